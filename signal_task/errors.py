@@ -1,0 +1,33 @@
+"""Failures that the command line reports in one line, each with its exit code."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A flag, file or input that cannot be used."""
+
+    exit_code = 2
+
+
+class RunError(RuntimeError):
+    """Work that started and could not finish."""
+
+    exit_code = 1
+
+
+class DivergedError(RunError):
+    """The loss is no longer a finite number."""
+
+
+def quoted(value: object) -> str:
+    """A user's value, made safe and short enough for a one-line message."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a mapping"
+    text = repr(value)
+    return text if len(text) <= 50 else f"{text[:47]}..."
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    nearest = get_close_matches(word.lower()[:100], list(known), n=1)
+    return f"; did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,67 @@
+"""Named points in the forward pass, where a value can be read or replaced."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from signal_task.errors import UserError, did_you_mean
+
+Edit = Tensor | Callable[[Tensor], Tensor]
+
+
+class Tap(nn.Identity):
+    """Passes a value on unchanged. Its path in the model is that value's name."""
+
+    @property
+    def watched(self) -> bool:
+        return bool(self._forward_hooks)
+
+
+def tap_names(model: nn.Module) -> list[str]:
+    """The name of every intermediate value, in the order of the forward pass."""
+    return [name for name, module in model.named_modules() if isinstance(module, Tap)]
+
+
+@contextmanager
+def patch(model: nn.Module, edits: Mapping[str, Edit]) -> Iterator[None]:
+    """Replace named values inside the block, each by a tensor or by a function of the old value.
+
+    >>> with patch(model, {"encoder.positions": torch.zeros_like}):
+    ...     model.predict(tokens)
+    """
+    known = tap_names(model)
+    with ExitStack() as hooks:
+        for name, edit in edits.items():
+            if name not in known:
+                raise UserError(f"this model has no tap {name!r}{did_you_mean(name, known)}")
+            hook = partial(_apply, name, edit)
+            hooks.enter_context(model.get_submodule(name).register_forward_hook(hook))
+        yield
+
+
+def _apply(name: str, edit: Edit, _tap: nn.Module, _inputs: object, old: Tensor) -> Tensor:
+    # A copy, so that a function may write in place without touching a parameter.
+    new = edit if isinstance(edit, Tensor) else edit(old.clone())
+    try:
+        return new.expand_as(old)
+    except RuntimeError:
+        raise UserError(f"{name} has shape {tuple(old.shape)}, not {tuple(new.shape)}") from None
+
+
+@torch.no_grad()
+def record(
+    model: nn.Module, tokens: Tensor, names: Iterable[str] | None = None
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """Run the model once. Returns its logits and the named values, by default all of them."""
+    values: dict[str, Tensor] = {}
+
+    def keep(name: str, value: Tensor) -> Tensor:
+        values[name] = value
+        return value
+
+    wanted = tap_names(model) if names is None else names
+    with patch(model, {name: partial(keep, name) for name in wanted}):
+        return model(tokens), values
