@@ -1,0 +1,62 @@
+"""Turns Ctrl-C and SIGTERM into a request, which work honours once its state is whole."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+class StopRequest:
+    """Inside `with`, a signal is only noted."""
+
+    def __init__(self) -> None:
+        self._number = 0
+        self._before: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            self._before = {number: signal.getsignal(number) for number in SIGNALS}
+            if self._before.get(getattr(signal, "SIGHUP", 0)) is signal.SIG_IGN:  # under nohup
+                del self._before[signal.SIGHUP]
+            self.listen()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    def requested(self) -> int:
+        """The number of the signal that came, or 0."""
+        return self._number
+
+    def listen(self) -> None:
+        """Take the signals, again if a library has put in handlers of its own since."""
+        for number in self._before:
+            signal.signal(number, self._note)
+
+    def _note(self, number: int, _frame: object) -> None:
+        self._number = number
+
+
+class Stopped(Exception):
+    """Work ended on request, with everything saved."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.exit_code = 128 + signal_number
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Delays the signals until the block ends, on systems that can."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

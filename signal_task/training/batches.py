@@ -1,0 +1,58 @@
+"""Batches made on the fly, each a pure function of (seed, split, step)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from signal_task.config import Config
+from signal_task.seeds import stream
+from signal_task.tasks import Task
+
+Batch = tuple[Tensor, Tensor]  # tokens (batch, steps), labels (batch, outputs)
+CHUNK_TOKENS = 100_000  # drawing many steps at once spreads numpy's cost per call
+
+
+class TrainingBatches:
+    """A batch has one length, so no input needs padding."""
+
+    def __init__(self, config: Config, task: Task) -> None:
+        self.config, self.task = config, task
+        self.chunk_steps = min(100, max(1, CHUNK_TOKENS // (config.batchsize * task.steps)))
+        self._cached: tuple[int, dict[int, Batch]] = (-1, {})
+
+    def __getitem__(self, step: int) -> Batch:
+        chunk, offset = divmod(step, self.chunk_steps)
+        if self._cached[0] != chunk:
+            self._cached = chunk, dict(self._draw(chunk))
+        return self._cached[1][offset]
+
+    def _draw(self, chunk: int) -> Iterator[tuple[int, Batch]]:
+        config, task = self.config, self.task
+        rng = stream(config.seed, "train", chunk)
+        lengths = rng.integers(config.shortest, config.max_len + 1, size=self.chunk_steps)
+        balanced = round(config.balanced * config.batchsize)
+        for length in sorted(set(lengths.tolist())):
+            offsets = np.flatnonzero(lengths == length).tolist()
+            shape = len(offsets), -1, task.signals + length  # (batches, inputs, steps)
+            parts = [
+                draw(rng, len(offsets) * size, length).reshape(shape)
+                for draw, size in [
+                    (task.sample_balanced, balanced),
+                    (task.sample, config.batchsize - balanced),
+                ]
+            ]
+            tokens = np.concatenate(parts, axis=1)
+            labels = task.label(tokens.reshape(-1, shape[2])).reshape(*tokens.shape[:2], -1)
+            batches = zip(torch.from_numpy(tokens), torch.from_numpy(labels).long(), strict=True)
+            yield from zip(offsets, batches, strict=True)
+
+
+def validation_batches(config: Config, task: Task) -> list[Batch]:
+    """The same uniform inputs of full length every time, whatever the recipe trains on."""
+    size = min(1000, max(32, CHUNK_TOKENS // task.steps))
+    tokens = task.sample(stream(config.seed, "val"), size, task.max_len)
+    rows = max(1, 4096 // task.steps)
+    labels = torch.from_numpy(task.label(tokens)).long()
+    return list(zip(torch.from_numpy(tokens).split(rows), labels.split(rows), strict=True))

@@ -1,0 +1,50 @@
+"""A progress bar that counts steps. Into a pipe or a file, a line a validation."""
+
+import time
+from typing import Any
+
+from pytorch_lightning import Callback
+
+from signal_task.training.module import SignalModule
+from signal_task.views.terminal import progress_bar, say
+
+REDRAW_SECONDS = 0.2
+
+
+class StepProgress(Callback):
+    def __init__(self, module: SignalModule) -> None:
+        self.module = module
+        self.bar = progress_bar()
+        self.drawn = 0.0
+
+    def on_train_start(self, *_: Any) -> None:
+        module = self.module
+        self.task = self.bar.add_task(
+            "step", total=module.config.steps, completed=module.step, note=""
+        )
+        self.bar.start()
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        if not self.bar.disable and time.monotonic() > self.drawn + REDRAW_SECONDS:
+            self._draw()
+
+    def on_validation_end(self, *_: Any) -> None:
+        if self.bar.disable:
+            say(f"step {self.module.step}/{self.module.config.steps}  {self._note()}")
+
+    def on_train_end(self, *_: Any) -> None:
+        if self.bar.live.is_started:
+            self._draw()
+            self.bar.stop()
+
+    on_exception = on_train_end
+
+    def _draw(self) -> None:
+        self.bar.update(self.task, completed=self.module.step, note=self._note(), refresh=True)
+        self.drawn = time.monotonic()
+
+    def _note(self) -> str:
+        latest = self.module.latest
+        if "loss/train" not in latest:
+            return ""
+        return f"loss {latest['loss/train']:.4f}  accuracy {latest['accuracy/train']:.1%}"

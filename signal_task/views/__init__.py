@@ -1,0 +1,1 @@
+"""Numbers in; text, pictures and pages out. Nothing here runs a model."""

@@ -1,0 +1,75 @@
+"""Talking to the terminal, or to whatever stands in for it."""
+
+import errno
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+def say(text: str = "") -> None:
+    """Print. A reader who has gone away, as `| head` does, must not end the work."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EIO):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def remark(text: str) -> None:
+    """One line on stderr, which keeps it out of --json."""
+    print(" ".join(text.splitlines()), file=sys.stderr, flush=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Plain columns: the first aligned left, the others right."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
+    lines = ([row[0].ljust(first), *map(str.rjust, row[1:], others)] for row in cells)
+    return "\n".join(("  " + "  ".join(line)).rstrip() for line in lines)
+
+
+def progress_bar() -> "Progress":
+    """Disabled unless stdout is a terminal. A task needs a `note` field."""
+    from rich import progress  # slow to import, and test.py draws no bar
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.MofNCompleteColumn(),
+        progress.BarColumn(bar_width=24),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TextColumn("{task.fields[note]}", markup=False),
+        auto_refresh=False,
+        disable=not sys.stdout.isatty(),
+    )
+
+
+def command_line(command: str, *arguments: object) -> str:
+    """Another of our commands, spelled the way this one was started."""
+    script = Path(sys.argv[0])
+    if script.name in ("train.py", "test.py"):
+        return shell_line("python", script.with_name(f"{command}.py"), *arguments)
+    if script.name == "__main__.py":
+        return shell_line("python", "-m", "signal_task", command, *arguments)
+    if script.suffix == ".py":
+        return shell_line("python", script, command, *arguments)
+    return shell_line("signal-task", command, *arguments)
+
+
+def shell_line(program: str, *arguments: object) -> str:
+    """Ready to paste, also when our virtual environment is not the active one."""
+    ours, found = shutil.which(program, path=Path(sys.executable).parent), shutil.which(program)
+    if ours and sys.prefix != sys.base_prefix and ours != found:
+        program = (
+            str(Path(ours).relative_to(Path.cwd())) if Path.cwd() in Path(ours).parents else ours
+        )
+    words = [program, *map(str, arguments)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
