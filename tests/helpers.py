@@ -1,0 +1,129 @@
+import io
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import signal_task
+from signal_task.build import build_model
+from signal_task.cli import main
+from signal_task.config import Config
+from signal_task.tasks import make_task
+
+ROOT = Path(__file__).parents[1]
+TINY = ("--steps", 30, "--hidden", 8, "--max_len", 4, "--batchsize", 16, "--heatmaps", 1)
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+def cli(*words):
+    """Run a command in this process, which saves importing Lightning again."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        code = main([str(word) for word in words])
+    return Result(code, out.getvalue(), err.getvalue())
+
+
+def succeeds(*words):
+    result = cli(*words)
+    assert result.code == 0, result.err
+    return result.out
+
+
+def refused(*words, code=2):
+    """The one line with which the command fails."""
+    result = cli(*words)
+    assert (result.code, len(result.err.splitlines())) == (code, 1), result
+    return result.err
+
+
+def train(root, *flags):
+    before = set(root.glob("version_*"))
+    succeeds("train", "--savepath", root, *flags)
+    (run,) = set(root.glob("version_*")) - before
+    return run
+
+
+def report(command, run, *flags):
+    return json.loads(succeeds(command, "--ckpt", run, "--json", *flags))
+
+
+@contextmanager
+def started(*words, env=None, **options):
+    """A real Python process. It and its children do not outlive the block."""
+    process = subprocess.Popen(
+        [sys.executable, *map(str, words)],
+        env=os.environ | (env or {}),
+        start_new_session=True,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": ROOT}
+        | options,
+    )
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+                member.kill()
+        process.wait()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=240)
+    return Result(process.returncode, out, err)
+
+
+def python(*words, **options):
+    with started(*words, **options) as process:
+        return finish(process)
+
+
+def wait_for(condition, process=None, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert process is None or process.poll() is None, finish(process)
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def saved_step(run):
+    path = run / "checkpoints/last.ckpt"
+    return torch.load(path, weights_only=True)["global_step"] if path.exists() else -1
+
+
+def weights(run):
+    return torch.nn.utils.parameters_to_vector(signal_task.load(run).parameters())
+
+
+def curve(run, tag):
+    return [(point.step, point.value) for point in EventAccumulator(str(run)).Reload().Scalars(tag)]
+
+
+def untrained(**settings):
+    """A model with large random weights, so that whatever it can react to shows."""
+    config = Config(**{"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1} | settings)
+    task = make_task(config)
+    return build_model(config, task).eval(), task
+
+
+def random_tokens(size=32, steps=11, seed=0):
+    return torch.randint(3, (size, steps), generator=torch.Generator().manual_seed(seed))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -1,0 +1,121 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from helpers import TINY, python, refused, report, succeeds, train
+from PIL import Image
+
+import signal_task
+from signal_task.analysis.evaluate import Evaluation
+from signal_task.config import ENCODINGS
+from signal_task.views import heatmaps
+from signal_task.views.scores import percent
+
+
+def test_scores_equal_a_plain_pass_over_every_input(tiny_run):
+    tokens = torch.tensor(list(itertools.product(range(3), repeat=5)))
+    truth = (tokens[:, 1:] == tokens[:, :1]).sum(1)
+    logits = signal_task.load(tiny_run)(tokens)[:, 0]
+    wrong = logits.argmax(-1) != truth
+    result = report("test", tiny_run)
+    assert (result["inputs"], result["exhaustive"], result["errors"]) == (243, True, wrong.sum())
+    assert result["loss"] == pytest.approx(torch.nn.functional.cross_entropy(logits, truth).item())
+    assert [row["errors"] for row in result["per_count"]] == [
+        wrong[truth == n].sum() for n in range(5)
+    ]
+    assert result["failures"]
+    for failure in result["failures"]:
+        text = failure["input"]
+        assert failure["prediction"] != failure["truth"] == [text[1:].count(text[0])]
+
+
+def test_the_example_can_be_chosen(solved_run, tiny_run):
+    example = report("test", solved_run, "--input", "babbcaacbba")["example"]
+    assert (example["input"], example["prediction"], example["truth"]) == ("BABBCAACBBA", [4], [4])
+    assert sum(example["attention"][0]) == pytest.approx(1)
+    table = signal_task.load(solved_run).encoder.scheme.table
+    assert example["position_norms"] == pytest.approx(table.norm(dim=1).tolist())
+    assert [report("test", tiny_run, "--signal", s)["example"]["input"][0] for s in "abc"] == list(
+        "ABC"
+    )
+
+
+@pytest.mark.parametrize(("flags", "cause"), [
+    (("--input", "ABCABC"), "only 5 steps"),
+    (("--input", "A"), "trained on 5"),
+    (("--input", "ABCDA"), "'D'"),
+    (("--signal", "AB"), "takes 1"),
+    (("--signal", "A", "--input", "AAAAA"), "either"),
+    (("--num_enc_layers", 6), "checkpoint's 1"),
+    (("--pos_enc=False",), "checkpoint's learned"),
+    (("--lengths", "10,x"), "'x'"),
+    (("--lengths", "2000000"), "1,000,000"),
+    (("--plot", __file__), "it is a file"),
+])  # fmt: skip
+def test_bad_requests(tiny_run, flags, cause):
+    assert cause in refused("test", "--ckpt", tiny_run, *flags)
+
+
+def test_retyped_flags_are_accepted_and_a_short_input_is_named(tiny_run):
+    out = succeeds("test", "--ckpt", tiny_run, "--pos_enc", "--num_enc_layers=1", "--input", "ABC")
+    assert "has 3 letters, and the model was trained on 5" in out
+
+
+def test_too_many_inputs_are_sampled(tmp_path):
+    run = train(tmp_path, *TINY, "--max_len", 40)
+    result = report("test", run, "--samples", 300)
+    assert (result["inputs"], result["exhaustive"]) == (300, False)
+    assert result["interval"][0] < result["accuracy"] < result["interval"][1]
+    assert "confidence interval" in succeeds("test", "--ckpt", run, "--samples", 300)
+
+
+def test_wilson_intervals_and_rounding():
+    # Newcombe (1998) works through 81 of 263.
+    assert Evaluation(263, False, 182, 0, 0, {}, []).interval == pytest.approx(
+        (0.2553, 0.3662), abs=1e-4
+    )
+    assert (percent(1 - 1 / 177_147), percent(1)) == ("99.99%", "100.00%")
+
+
+def test_lengths_that_a_model_cannot_serve_are_explained(tiny_run, tmp_path):
+    short, long = report("test", tiny_run, "--lengths", "20,3")["lengths"]
+    assert short["uniform"]["inputs"] == 500 and short["note"] is None
+    assert long["uniform"] is None and "position table" in long["note"]
+    marker = train(tmp_path, *TINY, "--pos_enc", "marker")
+    result = report("test", marker, "--lengths", 20, "--input", "A" * 9)
+    (row,) = result["lengths"]
+    assert row["balanced"]["errors"] >= row["balanced"]["beyond_classes"] > 300
+    assert "highest class, 4" in row["note"] and "highest class, 4" in result["example"]["notes"][1]
+
+
+@pytest.mark.parametrize("flags", [
+    *(("--pos_enc", name, "--heads", 2) for name in ENCODINGS),
+    ("--num_signals", 3, "--pos_enc", "marker", "--causal"),
+    ("--task", "counting", "--num_enc_layers", 0),
+    ("--task", "difference", "--readout", "sum", "--min_len", 1),
+])  # fmt: skip
+def test_every_variant_trains_tests_and_plots(tmp_path, flags):
+    run = train(tmp_path, *TINY, *flags)
+    assert "Every input" in succeeds("test", "--ckpt", run, "--plot", tmp_path / "plots")
+    for name in ("decoder_attention", "confusion_matrix"):
+        assert Image.open(tmp_path / f"plots/{name}.png").width > 200
+
+
+def test_a_heatmap_shades_the_right_cell_and_stays_small_for_long_inputs(tmp_path):
+    values = np.zeros((1001, 1001))
+    values[2, 5] = 1
+    (tmp_path / "map.png").write_bytes(
+        heatmaps.to_png(heatmaps.Heatmap("t", "c", values, "A" * 1001, 1))
+    )
+    pixels = np.asarray(Image.open(tmp_path / "map.png"))
+    assert max(pixels.shape) < 1200
+    left = np.flatnonzero(pixels[heatmaps.TOP + 5] == 0)[0]
+    cells = pixels[heatmaps.TOP + 5 :: heatmaps.CELL, left :: heatmaps.CELL][:36, :36]
+    assert np.argwhere(cells).tolist() == [[2, 5]]
+
+
+def test_testing_imports_neither_lightning_nor_matplotlib(tiny_run):
+    result = python("-X", "importtime", "test.py", "--ckpt", tiny_run)
+    assert result.code == 0 and " torch.nn\n" in result.err
+    assert "lightning" not in result.err and "matplotlib" not in result.err
