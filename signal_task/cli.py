@@ -1,6 +1,9 @@
 """Parses the command line, then imports the one command that was asked for."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +15,7 @@ from signal_task.views.terminal import remark
 
 def main(argv: Sequence[str] | None = None, command: str | None = None) -> int:
     """Returns the exit code. `command` is given by scripts that are one command, like train.py."""
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit the terminal's code
     try:
@@ -25,3 +29,13 @@ def main(argv: Sequence[str] | None = None, command: str | None = None) -> int:
         return RunError.exit_code
     except KeyboardInterrupt:
         return 130
+
+
+def tune_process() -> None:
+    """Takes effect only before torch is imported."""
+    # Importing torch makes a million lasting objects, which the collector would scan again and
+    # again, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Torch's idle threads spin for milliseconds. Two runs on the same cores then starve each other.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")

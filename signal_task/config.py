@@ -109,7 +109,8 @@ SETTINGS: dict[str, Field] = {setting.name: setting for setting in fields(Config
 
 def kind_of(name: str) -> type:
     """int for both `int` and `int | None`."""
-    return (get_args(SETTINGS[name].type) or [SETTINGS[name].type])[0]
+    annotation: Any = SETTINGS[name].type
+    return (get_args(annotation) or [annotation])[0]
 
 
 def setting_name(key: object) -> str:

@@ -1,6 +1,7 @@
 """YAML files, read as people save them. Every value stays text until a setting gives it a type."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -52,6 +53,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if len(raw) > MAX_BYTES:
         raise UserError(f"larger than the limit of {MAX_BYTES:,} bytes")
     text = _decode(raw).translate(PASTED).replace("\t", "  ")
+    text = re.sub(r"(?m)^```\w*", "", text)  # the fence of a block copied from Markdown
     try:
         _check_depth(text)
         documents = [node for node in yaml.compose_all(text, yaml.BaseLoader) if node.value]

@@ -35,6 +35,7 @@ def training_bytes(config: Config, task: Task) -> int:
     outputs = len(task.output_names)
     values_per_step = (
         config.hidden * (8 + layers * (14 if config.heads else 10))
+        + layers * heads * 3 * min(steps, 32)  # attention weights, until the fused kernel starts
         + outputs * (4 * heads + 4)
         + 10  # token ids and what sampling them takes
     )

@@ -40,7 +40,7 @@ class Task:
 
     @property
     def output_names(self) -> list[str]:
-        outputs = self.label(self.enumerate(0, 1)).shape[1]
+        outputs = self.label(np.zeros((1, self.steps), dtype=np.int64)).shape[1]
         return [f"answer {i + 1}" for i in range(outputs)] if outputs > 1 else ["answer"]
 
     @property

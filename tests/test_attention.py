@@ -11,7 +11,8 @@ QUERIES, KEYS, WIDTH = 3, 5, 16
 
 
 @pytest.fixture(autouse=True)
-def seeded():
+def seeded_and_fused_where_possible(monkeypatch):
+    monkeypatch.setattr("signal_task.nn.attention.FUSED_FROM", 0)
     torch.manual_seed(0)
 
 
@@ -57,7 +58,8 @@ def test_equals_torch_in_outputs_weights_and_gradients(leading, with_weights):
 
 def test_state_dict_keeps_the_known_names():
     assert set(MultiHeadAttention().state_dict()) == {
-        "query.weight", "key.weight", "value.weight", "final_fc_layer.weight", "final_fc_layer.bias",
+        "query.weight", "key.weight", "value.weight",
+        "final_fc_layer.weight", "final_fc_layer.bias",
     }  # fmt: skip
 
 

@@ -8,11 +8,12 @@ CLEAN = "# café\npos_enc: learned\nlr: 0.02\nsteps: 10\n"
 
 
 @pytest.mark.parametrize("content", [
-    *(CLEAN.encode(code) for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")),
+    *map(CLEAN.encode, ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]),
     CLEAN.replace("\n", "\r\n").encode(),
     CLEAN.replace("\n", "\r").encode(),
     CLEAN.replace(": ", ":\t").encode(),
     CLEAN.replace(": ", ":\u00a0").encode(),
+    f"```yaml\n{CLEAN}```\n".encode(),
     b"---\npos_enc: yes\nlr: 2e-2\nsteps: 010\n---\n",
     b"pos-enc: True\nLR: '0.02'\nsteps: \"1e1\"",
     b'{"pos_enc": true, "lr": 0.02, "steps": 10.0}',

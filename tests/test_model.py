@@ -8,6 +8,7 @@ from torch.testing import assert_close
 from signal_task import record
 from signal_task.config import ENCODINGS, Config
 from signal_task.errors import UserError
+from signal_task.nn.attention import FUSED_FROM
 from signal_task.nn.positions import SCHEMES
 
 
@@ -52,8 +53,9 @@ def test_order_is_invisible_exactly_when_the_config_says_so(pos_enc, causal, hea
 @pytest.mark.parametrize("extra", [{}, {"causal": True, "heads": 2, "log_length": True}])
 @pytest.mark.parametrize("pos_enc", ENCODINGS)
 def test_the_fused_kernel_equals_the_written_out_attention(pos_enc, extra):
-    model, _ = untrained(pos_enc=pos_enc, num_enc_layers=2, **extra)
-    assert_close(record(model, random_tokens())[0], model(random_tokens()))
+    model, task = untrained(pos_enc=pos_enc, num_enc_layers=2, max_len=FUSED_FROM, **extra)
+    tokens = random_tokens(steps=task.steps)
+    assert_close(record(model, tokens)[0], model(tokens))
 
 
 @pytest.mark.parametrize("hidden", [8, 7])

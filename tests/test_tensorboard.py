@@ -53,4 +53,4 @@ def test_a_real_tensorboard_serves_curves_the_limit_heatmaps_and_hparams(tmp_pat
         }
         (group,) = get("hparams/session_groups", request=json.dumps(request))["sessionGroups"]
         assert group["hparams"]["pos_enc"] == "learned"
-        assert {m["name"]["tag"] for m in group["metricValues"]} == {"loss/val", "accuracy/val"}
+        assert {m["name"]["tag"] for m in group["metricValues"]} >= {"loss/val", "accuracy/val"}

@@ -50,7 +50,7 @@ def test_the_example_can_be_chosen(solved_run, tiny_run):
     (("--num_enc_layers", 6), "checkpoint's 1"),
     (("--pos_enc=False",), "checkpoint's learned"),
     (("--lengths", "10,x"), "'x'"),
-    (("--lengths", "2000000"), "1,000,000"),
+    (("--lengths", "2000000"), "100,000"),
     (("--plot", __file__), "it is a file"),
 ])  # fmt: skip
 def test_bad_requests(tiny_run, flags, cause):

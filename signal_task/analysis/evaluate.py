@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,8 @@ from signal_task.tasks import Ids, Task
 MAX_EXHAUSTIVE = 2_000_000  # inputs
 SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
 BATCH_VALUES = 2**18  # a batch's embeddings then fit in the processor's cache
-BLOCK_BATCHES = 32  # batches drawn and scored at once
+MAX_THREADS = 8  # more would only queue for the interpreter
+BLOCK_BATCHES = 64  # batches drawn and scored at once
 FAILURES_KEPT = 100
 
 
@@ -93,19 +95,29 @@ def batch_rows(model: Transformer, steps: int) -> int:
     return max(1, BATCH_VALUES // (steps * max(32, model.encoder.embed.embedding_dim)))
 
 
-def _logits(model: Transformer, tokens: Ids) -> Iterator[torch.Tensor]:
-    return map(model, torch.from_numpy(tokens).split(batch_rows(model, tokens.shape[1])))
+def _with_logits(model: Transformer, blocks: Iterable[Ids]) -> Iterator[tuple[Ids, torch.Tensor]]:
+    """Each thread takes whole batches, which beats torch's splitting of every small operation."""
+    threads, forward = torch.get_num_threads(), torch.inference_mode()(model.__call__)
+    try:
+        with ThreadPoolExecutor(
+            min(threads, MAX_THREADS), initializer=torch.set_num_threads, initargs=(1,)
+        ) as pool:
+            torch.set_num_threads(1)
+            for tokens in blocks:
+                batches = torch.from_numpy(tokens).split(batch_rows(model, tokens.shape[1]))
+                yield tokens, torch.cat(list(pool.map(forward, batches)))
+    finally:
+        torch.set_num_threads(threads)
 
 
-@torch.inference_mode()
 def _score(model: Transformer, task: Task, blocks: Iterable[Ids], exhaustive: bool) -> Evaluation:
     inputs = errors = beyond = 0
     loss = 0.0
     confusion: Counter[tuple[int, int]] = Counter()
     failures: list[Failure] = []
-    for tokens in blocks:
-        logits, truth = torch.cat(list(_logits(model, tokens))), task.label(tokens).astype(np.int64)
-        prediction, classes = logits.argmax(-1).numpy(), logits.size(-1)
+    for tokens, logits in _with_logits(model, blocks):
+        truth = task.label(tokens).astype(np.int64)
+        prediction, classes = logits.numpy().argmax(-1), logits.size(-1)
         wrong = np.flatnonzero((prediction != truth).any(1))
         inputs, errors = inputs + len(tokens), errors + len(wrong)
         beyond += int((truth >= classes).any(1).sum())

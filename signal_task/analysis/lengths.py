@@ -7,8 +7,6 @@ from signal_task.analysis.example import length_problem
 from signal_task.nn.model import Transformer
 from signal_task.tasks import Task
 
-SAMPLES = 500
-
 
 @dataclass(frozen=True)
 class LengthResult:
@@ -22,8 +20,9 @@ def evaluate_length(
 ) -> LengthResult:
     if problem := length_problem(model, task, length):
         return LengthResult(length, {}, problem)
+    samples = samples or min(500, max(10, 500_000 // length))
     scores = {
-        name: evaluate_sample(model, task, draw, length, samples or SAMPLES, seed)
+        name: evaluate_sample(model, task, draw, length, samples, seed)
         for name, draw in [("uniform", task.sample), ("balanced", task.sample_balanced)]
     }
     beyond = sum(score.beyond_classes for score in scores.values())

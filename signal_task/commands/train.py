@@ -34,8 +34,12 @@ FREE_ON_RESUME = (
 )
 
 
+def requested_settings(args: Namespace) -> dict[str, Any]:
+    return (read_config(args.config) if args.config else {}) | given_settings(args)
+
+
 def run(args: Namespace) -> int:
-    given = (read_config(args.config) if args.config else {}) | given_settings(args)
+    given = requested_settings(args)
     with StopRequest() as stop:
         if args.resume is not None:
             return _resume(find_checkpoint(args.resume), given, stop)
@@ -78,6 +82,7 @@ def _train(
     config: Config, folder: Path | None, start: "Checkpoint | None", stop: StopRequest
 ) -> int:
     from signal_task.checkpoints import read_checkpoint
+    from signal_task.training.batches import validation_size
     from signal_task.training.hardware import choose_hardware
     from signal_task.training.module import SignalModule
     from signal_task.training.progress import StepProgress
@@ -110,7 +115,8 @@ def _train(
             return stopped.exit_code
 
     loss, accuracy = module.latest["loss/val"], module.latest["accuracy/val"]
-    say(f"Finished {config.steps} steps. Validation: loss {loss:.4f}, accuracy {accuracy:.2%}")
+    sample = f"{validation_size(task):,} random inputs"
+    say(f"Finished {config.steps} steps. On {sample}: loss {loss:.4f}, accuracy {accuracy:.1%}")
     say(limit_text(order_blind_limit(config, task), task))
     say("Next:")
     say(f"  {shell_line('tensorboard', '--logdir', folder.parent)}")

@@ -9,6 +9,9 @@ from torch.nn import functional as F
 from signal_task.nn.positions import Positions
 from signal_task.nn.taps import Tap
 
+# On fewer keys than this, the written-out form is the faster on a CPU, and its memory is no matter.
+FUSED_FROM = 32
+
 
 def attention_weights(
     query: Tensor,  # (..., q_len, size)
@@ -73,7 +76,7 @@ class Attention(nn.Module):
             # Rivals for a query's attention grow with the length. Sharper scores make up for it.
             q = q * math.log(k.size(-2))
 
-        if not (return_attention or self.weights.watched):
+        if k.size(-2) >= FUSED_FROM and not (return_attention or self.weights.watched):
             return self.from_heads(self.heads(_fused(q, k, v, mask, bias)))
         weights = self.weights(attention_weights(q, k, mask, bias=bias))
         output = self.from_heads(self.heads(weights @ v))

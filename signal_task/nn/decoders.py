@@ -64,6 +64,4 @@ class Summer(nn.Module):
         """Smooth L1 on the sum. Cross-entropy stops pulling once the rounding is right, and
         what it leaves on each gate adds up over a long input."""
         miss = logits.gather(-1, labels.unsqueeze(-1)) / self.SHARPNESS
-        return F.smooth_l1_loss(miss, torch.zeros_like(miss), beta=self.BETA)
-
-    BETA = 0.1
+        return F.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.1)

@@ -49,10 +49,13 @@ class TrainingBatches:
             yield from zip(offsets, batches, strict=True)
 
 
+def validation_size(task: Task) -> int:
+    return min(1000, max(32, CHUNK_TOKENS // task.steps))
+
+
 def validation_batches(config: Config, task: Task) -> list[Batch]:
     """The same uniform inputs of full length every time, whatever the recipe trains on."""
-    size = min(1000, max(32, CHUNK_TOKENS // task.steps))
-    tokens = task.sample(stream(config.seed, "val"), size, task.max_len)
+    tokens = task.sample(stream(config.seed, "val"), validation_size(task), task.max_len)
     rows = max(1, 4096 // task.steps)
     labels = torch.from_numpy(task.label(tokens)).long()
     return list(zip(torch.from_numpy(tokens).split(rows), labels.split(rows), strict=True))

@@ -62,8 +62,9 @@ class Board(Callback):
         shown |= {"heads": config.heads or 0, "min_len": config.shortest}  # a column has one type
         writer = self.logger.experiment
         # Not log_hyperparams: it would put a made-up first point on each curve.
-        for summary in hparams(shown, {"loss/val": 0, "accuracy/val": 0}):
-            writer.file_writer.add_summary(summary, self.module.step)
+        _columns, values, _status = hparams(shown, {})
+        # Without declared columns, TensorBoard first shows the settings in which runs differ.
+        writer.file_writer.add_summary(values, self.module.step)
         charts = {name: ["Multiline", [f"^{name}/"]] for name in ("loss", "accuracy")}
         writer.add_custom_scalars({"training, validation and the order-blind limit": charts})
 

@@ -1,6 +1,7 @@
 """A progress bar that counts steps. Into a pipe or a file, a line a validation."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from pytorch_lightning import Callback
@@ -37,10 +38,12 @@ class StepProgress(Callback):
             self._draw()
             self.bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_end()
 
     def _draw(self) -> None:
-        self.bar.update(self.task, completed=self.module.step, note=self._note(), refresh=True)
+        with suppress(OSError):  # the terminal has closed, and the run has yet to save
+            self.bar.update(self.task, completed=self.module.step, note=self._note(), refresh=True)
         self.drawn = time.monotonic()
 
     def _note(self) -> str:

@@ -44,7 +44,7 @@ def fit(
     torch.set_num_threads(hardware.threads)
     torch.set_flush_denormal(True)  # sharp attention yields tiny floats, on which CPUs crawl
     # Lightning guesses the rank from variables that SLURM also sets for independent runs.
-    rank_zero_only.rank = int(not hardware.is_main)
+    rank_zero_only.rank = int(not hardware.is_main)  # type: ignore[attr-defined]
     logger = RunLogger(folder, module.step)
     callbacks: list[Callback] = [Saver(module, folder, stop, logger.save)]
     if hardware.is_main:
@@ -73,6 +73,14 @@ def fit(
             trainer.fit(module, SignalData(config, module.task))
         except OSError as error:
             raise RunError(f"cannot write the logs in {folder}: {error.strerror}") from None
+        except torch.OutOfMemoryError:
+            raise RunError(
+                "the GPU ran out of memory; lower batchsize, max_len or hidden"
+            ) from None
+        except RuntimeError as error:
+            if "gloo" in str(error) or isinstance(error, torch.distributed.DistError):
+                raise RunError("lost contact with another process of this run") from None
+            raise
 
 
 @contextmanager

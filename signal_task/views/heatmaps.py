@@ -21,7 +21,7 @@ PALETTE = np.concatenate([
     np.linspace((255, 255, 255), (20, 24, 32), 8),
     np.linspace((255, 255, 255), (200, 70, 0), 8),
 ]).astype(np.uint8)  # fmt: skip
-CELL, TOP, BAR_WIDTH = 26, 80, 14
+CELL, TOP = 20, 66
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def example_heatmaps(example: "Example") -> dict[str, Heatmap]:
     axis = example.input, example.signals
     heads = len(example.decoder_attention)
     rows = [
-        f"{name}, head {head}" if heads > 1 else name
+        f"{name}, head {head}".removeprefix("count, ") if heads > 1 else name
         for head in range(heads)
         for name in example.output_names
     ]
@@ -60,66 +60,84 @@ def example_heatmaps(example: "Example") -> dict[str, Heatmap]:
     return maps
 
 
-def to_png(heatmap: Heatmap) -> bytes:
+def to_png(heatmap: Heatmap, zoom: int = 1) -> bytes:
+    """At zoom 1 the default size fits a TensorBoard card, which would garble text by shrinking."""
     letters, signals = heatmap.letters, heatmap.signals
     starts = _column_starts(len(letters))
     sizes = np.diff(starts, append=len(letters))
     values = np.add.reduceat(heatmap.values, starts, axis=1) / sizes
     if heatmap.rows is None:
         values = np.add.reduceat(values, starts, axis=0) / sizes[:, None]
-    labels = [
-        letters[start] if size == 1 else "…" for start, size in zip(starts, sizes, strict=True)
-    ]
-    rows = heatmap.rows or [
-        f"{start}  {label}" for start, label in zip(starts, labels, strict=True)
-    ]
+    labels = [letters[i] if size == 1 else "…" for i, size in zip(starts, sizes, strict=True)]
+    rows = heatmap.rows or [f"{i}  {label}" for i, label in zip(starts, labels, strict=True)]
     caption = heatmap.caption + ("; … is the mean of a range of steps" if sizes.max() > 1 else "")
 
-    left = 20 + max(_glyphs(row, 13).shape[1] for row in [*rows, "step"])
+    left = 12 + max(_width(row, 12) for row in [*rows, "step"])
     right, bottom = left + CELL * len(labels), TOP + CELL * len(rows)
-    bar_bottom = max(bottom, TOP + CELL + 18)
-    width = max(
-        max(right, left + 50) + 90,
-        24 + _glyphs(caption, 13).shape[1],
-        24 + _glyphs(heatmap.title, 17).shape[1],
-    )
-    canvas = np.full((bottom + 46, width), INK, dtype=np.uint8)  # INK + 0 is white
-
-    def write(text: str, x: int, y: int, size: int = 13, align: float = 0, ink: int = INK) -> None:
-        """`y` is the middle of the text; `align` is 0 for its left edge at `x`, 1 for its right."""
-        glyphs = _glyphs(text, size)
-        x, y = x - int(align * glyphs.shape[1]), y - len(glyphs) // 2
-        canvas[y : y + len(glyphs), x : x + glyphs.shape[1]] = ink + glyphs
-
-    write(heatmap.title, 12, 18, 17)
-    write(caption, 12, 40)
+    width = max(right + 60, left + 130, 16 + _width(caption, 12), 16 + _width(heatmap.title, 15))
+    canvas = _Canvas(width, bottom + 40, zoom)
+    canvas.write(heatmap.title, 6, 14, 15)
+    canvas.write(caption, 6, 33)
     for i, (start, label) in enumerate(zip(starts, labels, strict=True)):
-        x, ink = left + CELL * i + CELL // 2, SIGNAL_INK if start < signals else INK
-        write(f"[{label}]" if start < signals else label, x, TOP - 12, 15, 0.5, ink)
-        if start < 1000 or i % 2:  # longer numbers would touch
-            write(str(start), x, bottom + 10, 11, 0.5)
-    write("step", left - 8, bottom + 10, 11, 1)
-    if signals:
-        write("[ ] marks the signal", left, bottom + 30, 13, 0, SIGNAL_INK)
+        x, marked = left + CELL * i + CELL // 2, start < signals
+        canvas.write(f"[{label}]" if marked else label, x, TOP - 10, 13, 0.5, marked)
+        if start < 100 or i % 2:  # longer numbers would touch
+            canvas.write(str(start), x, bottom + 9, 10, 0.5)
     for i, row in enumerate(rows):
-        ink = SIGNAL_INK if heatmap.rows is None and starts[i] < signals else INK
-        write(row, left - 8, TOP + CELL * i + CELL // 2, 13, 1, ink)
+        marked = heatmap.rows is None and starts[i] < signals
+        canvas.write(row, left - 6, TOP + CELL * i + CELL // 2, 12, 1, marked)
+    canvas.write("step", left - 6, bottom + 9, 10, 1)
+    if signals:
+        canvas.write("[ ] marks the signal", left, bottom + 27, marked=True)
 
     values = np.nan_to_num(values, posinf=0)
-    highest = float(values.max()) or 1.0
-    shades = np.rint(values / highest * (SHADES - 1)).astype(np.uint8)
-    cells = canvas[TOP:bottom, left:right]
-    cells[:] = shades.repeat(CELL, 0).repeat(CELL, 1)
-    cells[::CELL] = cells[:, ::CELL] = INK
-    bar = np.linspace(SHADES - 1, 0, bar_bottom - TOP)[:, None]
-    canvas[TOP:bar_bottom, right + 14 : right + 14 + BAR_WIDTH] = bar
-    for share, y in [(1, TOP + 5), (0.5, (TOP + bar_bottom) // 2), (0, bar_bottom - 5)]:
-        write(f"{share * highest:.3g}", right + 20 + BAR_WIDTH, y, 11)
+    highest, bar_height = float(values.max()) or 1.0, max(bottom - TOP, 36)
+    canvas.shade(values / highest, left, TOP, CELL, CELL, ruled=True)
+    canvas.shade(np.linspace(1, 0, bar_height)[:, None], right + 8, TOP, 10, 1)
+    for share in (1, 0.5, 0):
+        y = TOP + 4 + int((1 - share) * (bar_height - 8))
+        canvas.write(f"{share * highest:.{3 if highest >= 1 else 2}g}", right + 22, y, 10)
+    return canvas.png()
 
-    image, png = Image.fromarray(canvas), io.BytesIO()
-    image.putpalette(PALETTE.tobytes())
-    image.save(png, "PNG", compress_level=4)
-    return png.getvalue()
+
+class _Canvas:
+    """Palette indices. Places and sizes are given in pixels at zoom 1."""
+
+    def __init__(self, width: int, height: int, zoom: int) -> None:
+        self.zoom = zoom
+        self.pixels = np.full((height * zoom, width * zoom), INK, dtype=np.uint8)  # no ink: white
+
+    def write(
+        self, text: str, x: int, y: int, size: int = 12, align: float = 0, marked: bool = False
+    ) -> None:
+        """`y` is the middle of the text. `align` is 0 for its left edge at `x`, 1 for its right."""
+        glyphs = _glyphs(text, size * self.zoom)
+        x, y = x * self.zoom - int(align * glyphs.shape[1]), y * self.zoom - len(glyphs) // 2
+        self._paste(glyphs + (SIGNAL_INK if marked else INK), max(x, 0), y)
+
+    def shade(
+        self, shares: np.ndarray, x: int, y: int, width: int, height: int, ruled: bool = False
+    ) -> None:
+        """A grid of cells, one for each value from 0 to 1."""
+        width, height = width * self.zoom, height * self.zoom
+        cells = np.rint(shares * (SHADES - 1)).astype(np.uint8).repeat(height, 0).repeat(width, 1)
+        if ruled:
+            cells[::height] = cells[:, ::width] = INK
+        self._paste(cells, x * self.zoom, y * self.zoom)
+
+    def png(self) -> bytes:
+        image, buffer = Image.fromarray(self.pixels), io.BytesIO()
+        image.putpalette(PALETTE.tobytes())
+        image.save(buffer, "PNG", compress_level=4)
+        return buffer.getvalue()
+
+    def _paste(self, block: np.ndarray, x: int, y: int) -> None:
+        area = self.pixels[y : y + len(block), x : x + block.shape[1]]
+        area[:] = block[: area.shape[0], : area.shape[1]]
+
+
+def _width(text: str, size: int) -> int:
+    return int(_glyphs(text, size).shape[1])
 
 
 def _column_starts(steps: int) -> np.ndarray:
@@ -133,7 +151,7 @@ def _column_starts(steps: int) -> np.ndarray:
 def _glyphs(text: str, size: int) -> np.ndarray:
     """(height, width): how much ink each pixel of the text has, from 0 to 7."""
     font = _font(size)
-    image = Image.new("L", (int(font.getlength(text)) + 1, size + 4))
+    image = Image.new("L", (int(font.getlength(text)) + 1, size * 4 // 3))
     ImageDraw.Draw(image).text((0, 0), text, fill=255, font=font)
     return np.asarray(image) // 32
 
