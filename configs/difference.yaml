@@ -1,0 +1,4 @@
+# The count of each letter, then |A - B|. It needs no positions.
+task: difference
+hidden: 32
+heads: 4
