@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from signal_task.config import MAX_LENGTH, SETTINGS, coerce, kind_of, number
+from signal_task.config import SETTINGS, coerce, kind_of, number
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.files import user_path
 
-MAX_LENGTHS = 50
+MAX_LENGTHS, LONGEST_SCORED = 50, 100_000  # time grows with the square of the length
 
 
 class Parser(argparse.ArgumentParser):
@@ -81,9 +81,53 @@ def _test(parser: Parser) -> None:
         _add_setting(parser, name, "not needed; checked against the checkpoint")
 
 
+def _explain(parser: Parser) -> None:
+    """Find out how a model counts, by patching, probing and ablation."""
+    _add_report_flags(parser, "a picture of each analysis")
+    parser.add_argument(
+        "--samples", type=_whole("samples", 100, 100_000), metavar="N",
+        help="inputs to use (default: 4000, fewer if they are long)",
+    )  # fmt: skip
+
+
+def _explore(parser: Parser) -> None:
+    """Open a page on which to change letters and watch the model."""
+    parser.add_argument(
+        "--ckpt", action="append", required=True, metavar="PATH",
+        help="checkpoint or run folder; give two to compare them",
+    )  # fmt: skip
+    parser.add_argument(
+        "--input", action="append", default=[], metavar="LETTERS",
+        help="input to start with; with --out, give as many as the page should hold",
+    )  # fmt: skip
+    parser.add_argument(
+        "--out", type=_path, metavar="FILE.html", help="write a page; serve nothing"
+    )
+    parser.add_argument(
+        "--port", type=_whole("port", 0, 65535), default=8000, metavar="N",
+        help="port on 127.0.0.1; 0 for any free one (default: 8000)",
+    )  # fmt: skip
+
+
+def _sweep(parser: Parser) -> None:
+    """Train and test a grid of settings over several seeds."""
+    parser.add_argument("file", type=_path, metavar="FILE.yaml", help="base, grid and seeds")
+    parser.add_argument("--out", type=_path, metavar="DIR", help="folder for the runs and results")
+    parser.add_argument("--dry_run", action="store_true", help="check and list the runs only")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--jobs", type=_whole("jobs", 1, 1024), metavar="N",
+        help="worker processes (default: one a core)",
+    )  # fmt: skip
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
 COMMANDS: dict[str, Callable[[Parser], None]] = {
     "train": _train,
     "test": _test,
+    "explain": _explain,
+    "explore": _explore,
+    "sweep": _sweep,
 }
 
 
@@ -124,7 +168,7 @@ def _whole(name: str, lowest: int, highest: int) -> Callable[[str], int]:
 
 def _lengths(text: str) -> list[int]:
     lengths = sorted(
-        {_whole("length", 1, MAX_LENGTH)(word) for word in text.replace(",", " ").split()}
+        {_whole("length", 1, LONGEST_SCORED)(word) for word in text.replace(",", " ").split()}
     )
     if not 1 <= len(lengths) <= MAX_LENGTHS:
         raise argparse.ArgumentTypeError(f"give 1 to {MAX_LENGTHS} lengths, such as 10,20,100")

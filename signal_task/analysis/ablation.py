@@ -1,0 +1,60 @@
+"""Mean ablation: replace a part's output by its average, and see what accuracy is left."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from signal_task.nn.attention import Attention
+from signal_task.nn.model import Transformer
+from signal_task.nn.taps import Edit, patch, record, tap_names
+
+
+@torch.no_grad()
+def accuracy(model: Transformer, tokens: Tensor, labels: Tensor) -> float:
+    return (model(tokens).argmax(-1) == labels).all(1).double().mean().item()
+
+
+def ablate(model: Transformer, tokens: Tensor, labels: Tensor) -> dict[str, float]:
+    """The accuracy without each part, by the part's name."""
+    results = {}
+    for part, edits in [*_layer_edits(model, tokens), *_position_edits(model, tokens.size(1))]:
+        with patch(model, edits):
+            results[part] = accuracy(model, tokens, labels)
+    return results
+
+
+def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict[str, Edit]]]:
+    names = [name for name in tap_names(model) if name.endswith((".heads", ".feed_forward"))]
+    # Averaged over inputs but not over steps: what is lost is all that depends on the input.
+    means = {name: value.mean(0) for name, value in record(model, tokens, names)[1].items()}
+
+    def heads(owner: str, tap: str) -> Iterator[tuple[str, dict[str, Edit]]]:
+        for head, mean in enumerate(means[tap]):
+            yield f"{owner} head {head}", {tap: _overwrite((slice(None), head), mean)}
+
+    for layer in range(len(model.encoder.layers)):
+        attention, ff = (f"encoder.layers.{layer}.{x}" for x in ("attention.heads", "feed_forward"))
+        yield from heads(f"layer {layer}", attention)
+        yield f"layer {layer} feed-forward", {ff: means[ff]}
+        yield f"layer {layer} whole", {attention: means[attention], ff: means[ff]}
+    if isinstance(model.decoder.attention, Attention):
+        yield from heads("decoder", "decoder.attention.heads")
+
+
+def _position_edits(model: Transformer, steps: int) -> Iterator[tuple[str, dict[str, Edit]]]:
+    """A positional vector is the same for every input, so here the mean is over the later steps."""
+    front, tap = model.marked or 1, "encoder.positions"
+    if model.encoder.scheme.adds_vectors and steps > front:
+        mean = record(model, torch.zeros(1, steps, dtype=torch.long), [tap])[1][tap][front:].mean(0)
+        first = "step 0" if front == 1 else "the signals"
+        yield f"position of {first}", {tap: _overwrite(slice(front), mean)}
+        yield "positions of the rest", {tap: _overwrite(slice(front, None), mean)}
+
+
+def _overwrite(where: slice | tuple[slice, int], mean: Tensor) -> Callable[[Tensor], Tensor]:
+    def edit(value: Tensor) -> Tensor:
+        value[where] = mean
+        return value
+
+    return edit

@@ -1,0 +1,131 @@
+"""An explanation as tables, and as a few sentences that follow from its numbers."""
+
+from __future__ import annotations
+
+import textwrap
+from statistics import mean
+from typing import TYPE_CHECKING
+
+from signal_task.views.terminal import table
+
+if TYPE_CHECKING:
+    from signal_task.analysis.explain import Explanation
+    from signal_task.analysis.focus import Focus
+    from signal_task.analysis.patching import Patching
+    from signal_task.analysis.probes import Probe
+
+LEARNED = 0.95  # accuracy below which there is no working mechanism to explain
+MOST, FEW = 0.8, 0.2  # a verdict needs one share above the first and its rival below the second
+ENOUGH_PAIRS = 30
+PROBED = {"signal": "the signal's letter", "count": "the count"}
+
+
+def site_label(site: str) -> str:
+    return "embeddings" if site.endswith("embeddings") else f"after layer {site.split('.')[2]}"
+
+
+def verdict(patching: Patching) -> str:
+    """Where the encoder's output holds the answer: "gathered", "spread" or "mixed"."""
+    signal, others = patching.signal[-1], patching.other_steps[-1]
+    if patching.pairs < ENOUGH_PAIRS or max(signal, others) < MOST or min(signal, others) > FEW:
+        return "mixed"
+    return "gathered" if signal > others else "spread"
+
+
+def sentences(found: Explanation) -> list[str]:
+    if found.accuracy < LEARNED:
+        return [
+            f"The model has not learned the task: it is right on {found.accuracy:.1%} of these "
+            "inputs. The numbers describe what it does, but they show no way of counting."
+        ]
+    said = [f"The model is right on {found.accuracy:.1%} of these inputs."]
+    if found.patching:
+        said.append(_patching_sentence(found.patching))
+    said.append(_probe_sentence(found.probes["count"]))
+    needed = [part for part, left in found.ablation.items() if left < found.accuracy / 2]
+    spare = [part for part, left in found.ablation.items() if left > found.accuracy - 0.01]
+    if needed:
+        said.append(f"Ablating any of these halves the accuracy or worse: {_some(needed)}.")
+    if spare:
+        said.append(f"Ablating any one of these costs under a point: {_some(spare)}.")
+    if found.attention:
+        said.append(_focus_sentence(found.attention))
+    return said
+
+
+def as_text(found: Explanation) -> str:
+    parts = [f"{found.inputs:,} distinct uniform inputs. All figures are percentages."]
+    if patching := found.patching:
+        rows = [
+            [*row, rest] for row, rest in zip(patching.by_step, patching.other_steps, strict=True)
+        ]
+        parts.append(
+            "Patching: the signal is changed and one site is restored. How often does the first\n"
+            f"answer return, in the {patching.pairs:,} inputs where it had changed?\n"
+            + _by_step(patching.sites, rows, "all others")
+        )
+    for target, probe in found.probes.items():
+        rows = [
+            [*row, mean(control)] for row, control in zip(probe.by_step, probe.control, strict=True)
+        ]
+        title = f"Linear probe for {PROBED[target]}: accuracy on {probe.held_out:,} held-out inputs"
+        parts.append(f"{title}\n{_by_step(probe.sites, rows, 'shuffled')}")
+    left = {"nothing": found.accuracy} | found.ablation
+    cells = [[part, f"{100 * share:.1f}"] for part, share in left.items()]
+    parts.append("Mean ablation\n" + table(["replaced by its mean", "accuracy"], cells))
+    if focus := found.attention:
+        cells = [
+            [k, f"{100 * focus.share[k]:.1f}", f"{100 * focus.uniform[k]:.1f}"] for k in focus.share
+        ]
+        parts.append("The decoder's attention\n" + table(["on", "share", "if uniform"], cells))
+    if found.not_applicable:
+        parts.append("\n".join(f"No {name}: {why}." for name, why in found.not_applicable.items()))
+    return "\n\n".join(
+        [
+            *parts,
+            "\n".join(textwrap.fill(line, 88, break_on_hyphens=False) for line in sentences(found)),
+        ]
+    )
+
+
+def _by_step(sites: list[str], rows: list[list[float]], last: str) -> str:
+    cells = [
+        [site_label(site), *(f"{100 * x:.0f}" for x in row)]
+        for site, row in zip(sites, rows, strict=True)
+    ]
+    return table(["step", *map(str, range(len(rows[0]) - 1)), last], cells)
+
+
+def _some(parts: list[str]) -> str:
+    return ", ".join(parts[:6]) + (f" and {len(parts) - 6} more" if len(parts) > 6 else "")
+
+
+def _patching_sentence(patching: Patching) -> str:
+    conclusion = {
+        "gathered": "What decides the answer is gathered at the signal",
+        "spread": "What decides the answer is spread over the steps after the signal",
+        "mixed": "The evidence on where the answer is held is mixed",
+    }[verdict(patching)]
+    return (
+        f"{conclusion}: restoring the encoder's output at the signal brings back "
+        f"{patching.signal[-1]:.0%} of {patching.pairs:,} answers, and at all other steps "
+        f"{patching.other_steps[-1]:.0%}."
+    )
+
+
+def _probe_sentence(probe: Probe) -> str:
+    scores, control = probe.by_step[-1], mean(probe.control[-1])
+    figures = f"{max(scores):.0%}, against {control:.0%} with shuffled labels"
+    if max(scores) < MOST:
+        return f"No probe reads the count well from one output step (at best {figures})."
+    clear = [str(step) for step, score in enumerate(scores) if score >= MOST]
+    where = "every step probed" if len(clear) == len(scores) else f"step {_some(clear)}"
+    return f"A linear probe reads the count from the encoder's output at {where} (up to {figures})."
+
+
+def _focus_sentence(focus: Focus) -> str:
+    return (
+        f"The decoder gives the signal {focus.share['signal']:.0%} of its attention (uniform: "
+        f"{focus.uniform['signal']:.0%}), and prefers matching letters to the others in "
+        f"{focus.favours_matching:.0%} of inputs."
+    )

@@ -1,0 +1,79 @@
+"""A picture of each analysis in an explanation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
+from matplotlib.ticker import PercentFormatter
+
+from signal_task.views.charts import new_figure, png_of, shade
+from signal_task.views.explanation import PROBED, site_label
+
+if TYPE_CHECKING:
+    from signal_task.analysis.explain import Explanation
+    from signal_task.analysis.focus import Focus
+
+
+def pictures(found: Explanation) -> dict[str, bytes]:
+    drawn = {"ablation": _ablation(found)}
+    if patching := found.patching:
+        title = "Restore one site after changing the signal: answers that return"
+        drawn["patching"] = _grid(
+            title, patching.sites, patching.by_step, patching.other_steps, "all\nothers"
+        )
+    for target, probe in found.probes.items():
+        title, control = (
+            f"Linear probe for {PROBED[target]}: held-out accuracy",
+            np.mean(probe.control, 1),
+        )
+        drawn[f"probe_{target}"] = _grid(
+            title, probe.sites, probe.by_step, list(control), "shuffled\nlabels"
+        )
+    if found.attention:
+        drawn["attention_shares"] = _focus(found.attention)
+    return drawn
+
+
+def _grid(
+    title: str, sites: list[str], by_step: list[list[float]], extra: list[float], name: str
+) -> bytes:
+    shares, steps = np.column_stack([by_step, extra]), len(by_step[0])
+    figure, (axes,) = new_figure(max(7, 2.8 + 0.5 * steps), 1.7 + 0.4 * len(sites))
+    image = shade(axes, shares, [[f"{100 * x:.0f}" for x in row] for row in shares], aspect="auto")
+    axes.axvline(steps - 0.5, color="black")
+    axes.set_xticks(range(steps + 1), [*map(str, range(steps)), name])
+    axes.set_yticks(range(len(sites)), [site_label(site) for site in sites])
+    axes.set(xlabel="step", title=title)
+    figure.colorbar(image, format=PercentFormatter(1))
+    return png_of(figure)
+
+
+def _ablation(found: Explanation) -> bytes:
+    left = {"nothing": found.accuracy} | found.ablation
+    figure, (axes,) = new_figure(7, min(60, 1.3 + 0.3 * len(left)))
+    _labelled(axes, axes.barh(list(left), list(left.values())))
+    axes.invert_yaxis()
+    axes.set(title="Accuracy when one part is replaced by its mean")
+    return png_of(figure)
+
+
+def _focus(focus: Focus) -> bytes:
+    figure, (axes,) = new_figure(7, 3.2)
+    places = np.arange(len(focus.share))
+    _labelled(axes, axes.barh(places - 0.2, list(focus.share.values()), 0.4, label="the decoder"))
+    uniform = list(focus.uniform.values())
+    _labelled(axes, axes.barh(places + 0.2, uniform, 0.4, label="if uniform", color="#bbbbbb"))
+    axes.set_yticks(places, ["the signal", "matching letters", "other letters"])
+    axes.invert_yaxis()
+    axes.set_title("Share of the decoder's attention")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return png_of(figure)
+
+
+def _labelled(axes: Axes, bars: BarContainer) -> None:
+    axes.bar_label(bars, fmt="{:.0%}", padding=3)
+    axes.set_xlim(0, 1.1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))

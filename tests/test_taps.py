@@ -1,0 +1,51 @@
+import pytest
+import torch
+from helpers import random_tokens, untrained
+
+from signal_task import patch, record, tap_names
+from signal_task.errors import UserError
+
+
+def test_the_names_and_shapes_are_stable():
+    model, _ = untrained(pos_enc=True, heads=2)
+    shapes = {name: value.shape for name, value in record(model, random_tokens(5))[1].items()}
+    assert list(shapes) == tap_names(model)
+    assert shapes == {
+        "encoder.positions": (11, 16),
+        "encoder.embeddings": (5, 11, 16),
+        "encoder.layers.0.attention.weights": (5, 2, 11, 11),
+        "encoder.layers.0.attention.heads": (5, 2, 11, 8),
+        "encoder.layers.0.attended": (5, 11, 16),
+        "encoder.layers.0.feed_forward": (5, 11, 16),
+        "encoder.layers.0.residual": (5, 11, 16),
+        "decoder.attention.weights": (5, 2, 1, 11),
+        "decoder.attention.heads": (5, 2, 1, 8),
+        "decoder.residual": (5, 1, 16),
+    }
+
+
+@pytest.mark.parametrize("readout", ["classify", "sum"])
+def test_every_tap_is_on_the_path_and_no_edit_outlives_its_block(readout):
+    model, tokens = untrained(pos_enc=True, num_enc_layers=2, readout=readout)[0], random_tokens()
+    before = model(tokens)
+    assert record(model, tokens)[0].equal(before)
+    for name in tap_names(model):
+        with patch(model, {name: torch.Tensor.zero_}):
+            assert not torch.allclose(model(tokens), before, atol=1e-3)
+        assert model(tokens).equal(before)
+
+
+def test_the_clean_embeddings_restore_the_clean_logits():
+    model, _ = untrained(pos_enc=True, heads=4)
+    logits, values = record(model, random_tokens(seed=0), ["encoder.embeddings"])
+    with patch(model, values):
+        assert model(random_tokens(seed=1)).equal(logits)
+
+
+def test_failures_clean_up():
+    model, tokens = untrained(pos_enc=True)[0], random_tokens()
+    before, good = model(tokens), {"encoder.positions": torch.zeros_like}
+    for bad, cause in [("encoder.embedings", "did you mean"), ("encoder.embeddings", "has shape")]:
+        with pytest.raises(UserError, match=cause), patch(model, good | {bad: torch.ones(7)}):
+            model(tokens)
+        assert model(tokens).equal(before)
