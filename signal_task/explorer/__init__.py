@@ -1,0 +1,1 @@
+"""The page to play with: its questions to the models, and its server."""
