@@ -89,7 +89,9 @@ def _save_plots(
 ) -> None:
     from signal_task.views import charts, heatmaps
 
-    pictures = {name: heatmaps.to_png(m) for name, m in heatmaps.example_heatmaps(example).items()}
+    pictures = {
+        name: heatmaps.to_png(m, zoom=2) for name, m in heatmaps.example_heatmaps(example).items()
+    }
     pictures["confusion_matrix"] = charts.confusion_matrix(evaluation)
     if lengths:
         pictures["accuracy_by_length"] = charts.accuracy_by_length(lengths, task.max_len)

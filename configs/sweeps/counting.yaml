@@ -1,0 +1,3 @@
+# The counting task.
+base: ../counting.yaml
+seeds: 5

@@ -1,0 +1,3 @@
+# The difference task.
+base: ../difference.yaml
+seeds: 5

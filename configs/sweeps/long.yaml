@@ -1,0 +1,3 @@
+# The model that counts at 100 times its training length.
+base: ../long.yaml
+seeds: 10

@@ -1,0 +1,1 @@
+"""Many runs: planning them, running them, and adding up what they gave."""

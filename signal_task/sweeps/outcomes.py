@@ -1,0 +1,100 @@
+"""What came of a run, as kept in its `result.json`, and the statistics over seeds."""
+
+import json
+import statistics
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from signal_task.config import Config
+from signal_task.errors import UserError
+from signal_task.files import write_atomically
+from signal_task.sweeps.plan import Job
+
+FORMAT_VERSION = 1
+RESULT = "result.json"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str  # done, diverged, failed or pending
+    error: str | None = None
+    inputs: int | None = None
+    exhaustive: bool | None = None
+    errors: int | None = None
+    accuracy: float | None = None
+    loss: float | None = None
+    curve: list[list[float]] = field(default_factory=list)  # validation: [step, loss, accuracy]
+
+    @property
+    def settled(self) -> bool:
+        """A diverged run would only diverge again. Any other failure is worth another try."""
+        return self.status in ("done", "diverged")
+
+
+PENDING = Outcome("pending")
+
+
+def write_outcome(folder: Path, outcome: Outcome) -> None:
+    write_atomically(
+        folder / RESULT, json.dumps({"format_version": FORMAT_VERSION} | asdict(outcome))
+    )
+
+
+def read_outcome(folder: Path) -> Outcome:
+    """A missing or damaged result is pending: the checkpoint will give it again."""
+    try:
+        content = json.loads((folder / RESULT).read_bytes())
+        if content.pop("format_version") <= FORMAT_VERSION:
+            return Outcome(**content)
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return PENDING
+    raise UserError(f"{folder / RESULT} is in a newer format; upgrade signal-task")
+
+
+@dataclass(frozen=True)
+class Group:
+    """One point of the grid, with all of its seeds."""
+
+    label: str
+    runs: list[tuple[Job, Outcome]]
+
+    @property
+    def config(self) -> Config:
+        """That of the first seed."""
+        return self.runs[0][0].config
+
+    @property
+    def ended(self) -> list[Outcome]:
+        return [outcome for _, outcome in self.runs if outcome.status != "pending"]
+
+    @property
+    def accuracies(self) -> list[float]:
+        """A run that failed answers nothing, so it counts as 0."""
+        return [outcome.accuracy or 0.0 for outcome in self.ended]
+
+    @property
+    def losses(self) -> list[float]:
+        return [outcome.loss for outcome in self.ended if outcome.loss is not None]
+
+    @property
+    def solved(self) -> int:
+        return sum(outcome.errors == 0 for outcome in self.ended)
+
+    @property
+    def failed(self) -> int:
+        return sum(outcome.status != "done" for outcome in self.ended)
+
+
+def group_by_point(outcomes: dict[Job, Outcome]) -> list[Group]:
+    groups: dict[str, Group] = {}
+    for job, outcome in outcomes.items():
+        groups.setdefault(job.label, Group(job.label, [])).runs.append((job, outcome))
+    return list(groups.values())
+
+
+def mean_and_spread(values: list[float], form: str) -> str:
+    """The mean and the sample standard deviation."""
+    if not values:
+        return "-"
+    spread = f" ± {statistics.stdev(values):{form}}" if len(values) > 1 else ""
+    return f"{statistics.fmean(values):{form}}{spread}"

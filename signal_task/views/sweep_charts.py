@@ -1,0 +1,74 @@
+"""Charts that compare settings over seeds. A limit is a (loss, accuracy) pair."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from signal_task.views.charts import COLOURS, new_figure, png_of
+
+MOST_CURVES = len(COLOURS)
+LIMIT_STYLE: dict[str, Any] = {"color": "#444444", "linestyle": "--", "linewidth": 1}
+LIMIT_LABEL = "order-blind limit"
+
+
+def band(axes: Axes, x: Sequence[float], values: list[list[float]], label: str) -> None:
+    """The mean at each x as a line, in a band from the lowest seed to the highest."""
+    (line,) = axes.plot(x, [np.mean(v) for v in values], marker=".", label=label)
+    low, high = [min(v) for v in values], [max(v) for v in values]
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+
+
+def learning_curves(
+    curves: dict[str, list[np.ndarray]], limits: list[tuple[float, float]]
+) -> bytes:
+    """A curve has rows of (step, loss, accuracy). One that diverged just ends early."""
+    figure, panels = new_figure(10, 3.8 + 0.13 * len(curves), columns=2)
+    for column, (axes, name) in enumerate(zip(panels, ["loss", "accuracy"], strict=True)):
+        for label, runs in curves.items():
+            seen = defaultdict(list)
+            for step, *values in (point for run in runs for point in run):
+                seen[step].append(values[column])
+            band(
+                axes, sorted(seen), [seen[step] for step in sorted(seen)], textwrap.fill(label, 55)
+            )
+        for i, limit in enumerate(limits):
+            axes.axhline(limit[column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
+        axes.set(xlabel="step", title=f"Validation {name}")
+    panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 4))  # a blow-up must not flatten the rest
+    panels[1].yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+    )
+    return png_of(figure)
+
+
+def comparison(
+    scores: dict[str, tuple[list[float], list[float]]], limits: list[tuple[float, float]]
+) -> bytes:
+    """`scores` has each setting's (accuracies, losses). A dot is a seed."""
+    figure, (left, right) = new_figure(10, 1.5 + 0.45 * len(scores), columns=2)
+    for column, (axes, name) in enumerate([(left, "Accuracy"), (right, "Loss")]):
+        for row, both in enumerate(scores.values()):
+            dots(axes, row, both[column], COLOURS[0])
+        for i, limit in enumerate(limits):
+            axes.axvline(limit[1 - column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
+        axes.set(title=f"{name} of each seed", ylim=(len(scores) - 0.5, -0.5))
+        axes.set_yticks(range(len(scores)), [textwrap.fill(k, 40) * (axes is left) for k in scores])
+        axes.grid(axis="y", color="#eeeeee")
+    left.xaxis.set_major_formatter(PercentFormatter(1))
+    if limits:
+        figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", frameon=False)
+    return png_of(figure)
+
+
+def dots(
+    axes: Axes, row: float, values: list[float], colour: str, label: str | None = None
+) -> None:
+    """Fanned out a little, so that equal values can be counted."""
+    rows = row + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
+    axes.plot(values, rows, "o", color=colour, alpha=0.7, markersize=5, label=label)

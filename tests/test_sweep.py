@@ -1,0 +1,160 @@
+import csv
+import os
+import shutil
+import signal
+import statistics
+
+import psutil
+import pytest
+from helpers import (
+    ROOT,
+    cli,
+    finish,
+    free_port,
+    refused,
+    report,
+    saved_step,
+    started,
+    succeeds,
+    train,
+    wait_for,
+    weights,
+)
+
+from signal_task.sweeps.outcomes import Outcome, read_outcome
+from signal_task.sweeps.plan import plan_jobs, read_sweep
+from signal_task.sweeps.report import as_csv
+
+BASE = "base: {steps: 40, hidden: 8, max_len: 4, batchsize: 16, heatmaps: 0, val_every: 20}\n"
+GRID = BASE + "grid: {lr: [1e-2, 1e30], pos_enc: [yes]}\nseeds: [3, 4]\n"
+
+
+def sweep(folder, text):
+    (folder / "s.yaml").write_text(text)
+    return "sweep", folder / "s.yaml", "--out", folder / "out"
+
+
+def rows(folder):
+    with (folder / "out/results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    return folder, cli(*sweep(folder, GRID), "--jobs", 2)
+
+
+def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_path):
+    folder, result = first
+    table = rows(folder)
+    assert result.code == 1 and "2 of 4 runs" in result.err
+    assert [(row["seed"], row["status"]) for row in table] == [
+        ("3", "done"),
+        ("4", "done"),
+        ("3", "diverged"),
+        ("4", "diverged"),
+    ]
+    accuracies = [100 * float(row["accuracy"]) for row in table[:2]]
+    summary = f"{statistics.mean(accuracies):.3f} ± {statistics.stdev(accuracies):.3f}"
+    page = (folder / "out/report.html").read_text("utf-8")
+    assert summary in result.out and summary in page and "0.000 ± 0.000" in result.out
+    assert page.count("data:image/png") == 2 and "http:" not in page
+
+    run = folder / "out" / table[0]["run"]
+    assert report("test", run)["errors"] == int(table[0]["errors"])
+    assert weights(train(tmp_path, "--config", run / "config.yaml")).equal(weights(run))
+    assert [point[0] for point in read_outcome(run).curve] == [20, 40]
+
+
+def test_a_moved_sweep_with_a_new_axis_runs_only_what_is_new(first, tmp_path):
+    shutil.copytree(first[0] / "out", tmp_path / "out")
+    grown = BASE + "grid: {pos_enc: [learned, none]}\nseeds: [3, 4]"
+    assert "2 already ended, 2 to run" in succeeds(*sweep(tmp_path, grown), "--jobs", 1)
+    assert rows(tmp_path)[:2] == rows(first[0])[:2]
+    assert "0 to run" in succeeds(*sweep(tmp_path, grown))
+
+
+def test_ctrl_c_and_a_killed_worker_lose_nothing(tmp_path):
+    command = (
+        *sweep(tmp_path, BASE.replace("steps: 40", "steps: 600, save_every: 20") + "seeds: 2"),
+        "--jobs",
+        1,
+    )
+    runs = [job.folder for job in plan_jobs(read_sweep(command[1]), tmp_path / "out")]
+    with started("-m", "signal_task", *command) as process:
+        wait_for(lambda: saved_step(runs[0]) > 0, process)
+        (worker,) = (
+            p for p in psutil.Process(process.pid).children() if "spawn_main" in str(p.cmdline())
+        )
+        worker.kill()
+        wait_for(lambda: saved_step(runs[1]) > 0, process)
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal sends it
+        result = finish(process)
+    assert (result.code, result.err) == (130, "")
+    assert [row["status"] for row in rows(tmp_path)] == ["failed", "pending"]
+    succeeds(*command)
+    for run in runs:
+        assert weights(run).equal(
+            weights(train(tmp_path, "--config", run / "config.yaml", "--savepath", tmp_path))
+        )
+
+
+def test_dask_gives_the_same_results(first, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    # Every listener is named, as Dask's HTTP servers would otherwise use all interfaces.
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
+        result = cli(*sweep(tmp_path, GRID), "--scheduler", cluster.scheduler_address)
+    assert result.code == 1 and rows(tmp_path) == rows(first[0])
+
+
+def test_no_scheduler(tmp_path, monkeypatch):
+    monkeypatch.setattr("signal_task.sweeps.pools.CONNECT_SECONDS", 0.5)
+    assert "Dask" in refused(*sweep(tmp_path, GRID), "--scheduler", f"127.0.0.1:{free_port()}")
+
+
+BAD = {
+    "hidden=6 heads=4: heads (4) must divide": "grid: {hidden: [8, 6], heads: [2, 4]}",
+    "did you mean grid": "gird: {}",
+    "did you mean hidden": "grid: {hiden: [1]}",
+    "no values for lr": "grid: {lr: []}",
+    "use seeds": "grid: {seed: [1, 2]}",
+    "seeds is how many": "seeds: []",
+    "limit of 10,000": "grid: {lr: [1, 2]}\nseeds: 6000",
+    "one process": "base: {devices: 2}",
+    "No such file": "base: absent.yaml",
+    "GB of memory": "grid: {hidden: [8, 1000000]}",
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_the_whole_grid_is_checked_before_anything_runs(tmp_path, cause):
+    assert cause in refused(*sweep(tmp_path, BAD[cause]))
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_lists_each_run_once(tmp_path):
+    (tmp_path / "b.yaml").write_text("heads: 2")
+    out = succeeds(
+        *sweep(tmp_path, "base: b.yaml\ngrid: [{heads: [none, 2]}, {lr: 0.01}]\nseeds: 3"),
+        "--dry_run",
+    )
+    assert (out.count("heads=None"), out.count("heads=2")) == (3, 3)
+    assert not (tmp_path / "out").exists()
+
+
+def test_text_in_the_csv_is_not_a_formula(tmp_path):
+    (job,) = plan_jobs(read_sweep(sweep(tmp_path, "")[1]), tmp_path)
+    assert ",'=1+1," in as_csv({job: Outcome("failed", "=1+1")})
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("configs/sweeps/*.yaml")), ids=lambda path: path.stem
+)
+def test_shipped_sweeps_are_valid_and_have_five_seeds(path):
+    assert len({config.seed for config in read_sweep(path)}) >= 5
