@@ -56,9 +56,9 @@ def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_p
         ("4", "diverged"),
     ]
     accuracies = [100 * float(row["accuracy"]) for row in table[:2]]
-    summary = f"{statistics.mean(accuracies):.3f} ± {statistics.stdev(accuracies):.3f}"
+    summary = f"{statistics.mean(accuracies):.4f} ± {statistics.stdev(accuracies):.4f}"
     page = (folder / "out/report.html").read_text("utf-8")
-    assert summary in result.out and summary in page and "0.000 ± 0.000" in result.out
+    assert summary in result.out and summary in page and "0.0000 ± 0.0000" in result.out
     assert page.count("data:image/png") == 2 and "http:" not in page
 
     run = folder / "out" / table[0]["run"]

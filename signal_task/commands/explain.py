@@ -9,7 +9,7 @@ from signal_task.files import make_writable_folder, write_pictures
 from signal_task.flags import given_settings
 from signal_task.runs import find_checkpoint
 from signal_task.views import explanation
-from signal_task.views.scores import heading
+from signal_task.views.captions import heading
 from signal_task.views.terminal import remark, say
 
 

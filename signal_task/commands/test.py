@@ -2,8 +2,6 @@
 
 import json
 from argparse import Namespace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from signal_task import memory
 from signal_task.analysis.bounds import order_blind_limit
@@ -13,13 +11,8 @@ from signal_task.flags import given_settings
 from signal_task.runs import find_checkpoint
 from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
-from signal_task.views import scores
+from signal_task.views.scores import Report
 from signal_task.views.terminal import remark, say
-
-if TYPE_CHECKING:
-    from signal_task.analysis.evaluate import Evaluation
-    from signal_task.analysis.example import Example
-    from signal_task.analysis.lengths import LengthResult
 
 
 def run(args: Namespace) -> int:
@@ -49,17 +42,16 @@ def run(args: Namespace) -> int:
     if args.plot:
         make_writable_folder(args.plot)
 
-    example = run_example(model, task, tokens, encoder_maps=bool(args.plot))
-    notes = scores.example_notes(example, config)
-    evaluation = evaluate(model, task, args.samples, seed)
-    limit = order_blind_limit(config, task)
-    lengths = [evaluate_length(model, task, n, args.samples, seed) for n in args.lengths or []]
-    if args.json:
-        say(json.dumps(scores.as_json(checkpoint, example, notes, evaluation, limit, lengths)))
-    else:
-        say(scores.as_text(checkpoint, example, notes, evaluation, limit, lengths))
+    report = Report(
+        checkpoint,
+        run_example(model, task, tokens, encoder_maps=bool(args.plot)),
+        evaluate(model, task, args.samples, seed),
+        order_blind_limit(config, task),
+        [evaluate_length(model, task, n, args.samples, seed) for n in args.lengths or []],
+    )
+    say(json.dumps(report.as_json()) if args.json else report.as_text())
     if args.plot:
-        _save_plots(args.plot, task, example, evaluation, lengths)
+        write_pictures(args.plot, _pictures(report))
         remark(f"Pictures saved in {args.plot}")
     return 0
 
@@ -80,19 +72,13 @@ def _example_tokens(task: Task, typed: str | None, signal: str | None, seed: int
     return tokens
 
 
-def _save_plots(
-    folder: Path,
-    task: Task,
-    example: "Example",
-    evaluation: "Evaluation",
-    lengths: "list[LengthResult]",
-) -> None:
+def _pictures(report: Report) -> dict[str, bytes]:
     from signal_task.views import charts, heatmaps
 
-    pictures = {
-        name: heatmaps.to_png(m, zoom=2) for name, m in heatmaps.example_heatmaps(example).items()
-    }
-    pictures["confusion_matrix"] = charts.confusion_matrix(evaluation)
-    if lengths:
-        pictures["accuracy_by_length"] = charts.accuracy_by_length(lengths, task.max_len)
-    write_pictures(folder, pictures)
+    maps = heatmaps.example_heatmaps(report.example)
+    pictures = {name: heatmaps.to_png(heatmap, zoom=2) for name, heatmap in maps.items()}
+    pictures["confusion_matrix"] = charts.confusion_matrix(report.evaluation)
+    if report.lengths:
+        trained = report.checkpoint.task.max_len
+        pictures["accuracy_by_length"] = charts.accuracy_by_length(report.lengths, trained)
+    return pictures

@@ -16,7 +16,7 @@ from signal_task.flags import given_settings
 from signal_task.runs import CHECKPOINT, claim_run_folder, find_checkpoint, locked, run_folder_of
 from signal_task.stopping import Stopped, StopRequest
 from signal_task.tasks import make_task
-from signal_task.views.scores import limit_text
+from signal_task.views.captions import limit_text
 from signal_task.views.terminal import command_line, say, shell_line
 
 if TYPE_CHECKING:

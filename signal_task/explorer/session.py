@@ -13,7 +13,7 @@ from signal_task.errors import UserError
 from signal_task.runs import run_folder_of
 from signal_task.seeds import stream
 from signal_task.tasks import Ids
-from signal_task.views.scores import describe, example_notes
+from signal_task.views.captions import describe, example_notes
 
 MAX_STEPS = 128  # beyond this a heatmap's cells are too small to point at
 SEARCHED = 2000  # random inputs tried in the search for a wrong answer

@@ -25,7 +25,7 @@ def summary_row(group: Group) -> list[str]:
         str(seeds) if ended == seeds else f"{ended} of {seeds}",
         f"{group.solved}{' (sampled)' * sampled}",
         str(group.failed),
-        mean_and_spread([100 * share for share in group.accuracies], ".3f"),
+        mean_and_spread([100 * share for share in group.accuracies], ".4f"),
         mean_and_spread(group.losses, ".4f") + f" (of {scored})" * (0 < scored < ended),
     ]
 

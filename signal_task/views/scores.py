@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from signal_task.views.captions import example_notes, heading, limit_text
 from signal_task.views.terminal import table
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from signal_task.analysis.example import Example
     from signal_task.analysis.lengths import LengthResult
     from signal_task.checkpoints import Checkpoint
-    from signal_task.config import Config
     from signal_task.tasks import Task
 
 SHOWN_STEPS, SHOWN_COUNTS, SHOWN_FAILURES = 16, 30, 5
@@ -25,107 +25,53 @@ def percent(share: float) -> str:
     return f"{math.floor(share * 1e4) / 1e4 if share > 0.9999 else share:.2%}"
 
 
-def describe(config: Config) -> str:
-    attention = f"{config.heads}-head attention" if config.heads else "plain attention"
-    extras = {
-        "causal": config.causal,
-        "log-length scores": config.log_length,
-        "sum readout": config.readout == "sum",
-    }
-    return ", ".join([
-        f"{config.task} task",
-        f"{'no' if config.pos_enc == 'none' else config.pos_enc} positions",
-        f"{config.num_enc_layers} layer{'s' * (config.num_enc_layers != 1)}",
-        attention,
-        *(name for name, on in extras.items() if on),
-    ])  # fmt: skip
+@dataclass(frozen=True)
+class Report:
+    checkpoint: Checkpoint
+    example: Example
+    evaluation: Evaluation
+    limit: Limit
+    lengths: list[LengthResult]
+
+    def as_text(self) -> str:
+        task, notes = self.checkpoint.task, example_notes(self.example, self.checkpoint.config)
+        parts = [
+            heading(self.checkpoint),
+            "\n".join([_example_text(self.example), *(f"Note: {note}" for note in notes)]),
+            _counts_text(self.evaluation),
+            f"{_totals_text(self.evaluation, task)}\n{limit_text(self.limit, task)}",
+        ]
+        return "\n\n".join([*parts, _lengths_text(self.lengths)] if self.lengths else parts)
+
+    def as_json(self) -> dict[str, Any]:
+        checkpoint, example, evaluation = self.checkpoint, self.example, self.evaluation
+        norms = example.position_norms
+        return {
+            "checkpoint": str(checkpoint.path),
+            "step": checkpoint.step,
+            "config": asdict(checkpoint.config),
+            **_score_json(evaluation),
+            "per_count": evaluation.per_count,
+            "failures": [asdict(failure) for failure in evaluation.failures[:SHOWN_FAILURES]],
+            "order_blind": asdict(self.limit),
+            "example": {
+                "input": example.input,
+                "prediction": example.prediction,
+                "truth": example.truth,
+                "attention": example.attention.tolist(),
+                "main_steps": example.main_steps,
+                "position_norms": None if norms is None else norms.tolist(),
+                "notes": example_notes(example, checkpoint.config),
+            },
+            "lengths": [
+                {"length": row.length, "uniform": None, "balanced": None, "note": row.note}
+                | {name: _score_json(score) for name, score in row.scores.items()}
+                for row in self.lengths
+            ],
+        }
 
 
-def heading(checkpoint: Checkpoint) -> str:
-    config = checkpoint.config
-    return f"{checkpoint.path}\n{describe(config)}; step {checkpoint.step} of {config.steps}"
-
-
-def limit_text(limit: Limit, task: Task) -> str:
-    if not task.order_matters:
-        return "Order-blind limit: none, as order does not matter in this task"
-    if limit.loss is None:
-        return f"Order-blind limit: left out, as {limit.reason}"
-    force = (
-        "binding: this model cannot see order"
-        if limit.binding
-        else "not binding: this model sees order"
-    )
-    return f"Order-blind limit: loss {limit.loss:.4f}, accuracy {limit.accuracy:.2%} ({force})"
-
-
-def example_notes(example: Example, config: Config) -> list[str]:
-    """What a reader must know before trusting the answer to this input."""
-    notes, steps, highest = [], len(example.input), example.probabilities.shape[1] - 1
-    shortest, longest = example.signals + config.shortest, example.signals + config.max_len
-    if not shortest <= steps <= longest:
-        trained = f"{shortest} to {longest}" if shortest < longest else longest
-        notes.append(f"this input has {steps} letters, and the model was trained on {trained}")
-    if max(example.truth) > highest:
-        notes.append(
-            f"the true count, {max(example.truth)}, is beyond the classifier's highest class, "
-            f"{highest}: the model cannot give it"
-        )
-    return notes
-
-
-def as_text(
-    checkpoint: Checkpoint,
-    example: Example,
-    notes: list[str],
-    evaluation: Evaluation,
-    limit: Limit,
-    lengths: list[LengthResult],
-) -> str:
-    parts = [
-        heading(checkpoint),
-        "\n".join([_example_text(example), *(f"Note: {note}" for note in notes)]),
-        _counts_text(evaluation),
-        f"{_totals_text(evaluation, checkpoint.task)}\n{limit_text(limit, checkpoint.task)}",
-    ]
-    return "\n\n".join([*parts, _lengths_text(lengths)] if lengths else parts)
-
-
-def as_json(
-    checkpoint: Checkpoint,
-    example: Example,
-    notes: list[str],
-    evaluation: Evaluation,
-    limit: Limit,
-    lengths: list[LengthResult],
-) -> dict[str, Any]:
-    norms = example.position_norms
-    return {
-        "checkpoint": str(checkpoint.path),
-        "step": checkpoint.step,
-        "config": asdict(checkpoint.config),
-        **score_json(evaluation),
-        "per_count": evaluation.per_count,
-        "failures": [asdict(failure) for failure in evaluation.failures[:SHOWN_FAILURES]],
-        "order_blind": asdict(limit),
-        "example": {
-            "input": example.input,
-            "prediction": example.prediction,
-            "truth": example.truth,
-            "attention": example.attention.tolist(),
-            "main_steps": example.main_steps,
-            "position_norms": None if norms is None else norms.tolist(),
-            "notes": notes,
-        },
-        "lengths": [
-            {"length": row.length, "uniform": None, "balanced": None, "note": row.note}
-            | {name: score_json(score) for name, score in row.scores.items()}
-            for row in lengths
-        ],
-    }
-
-
-def score_json(evaluation: Evaluation) -> dict[str, Any]:
+def _score_json(evaluation: Evaluation) -> dict[str, Any]:
     keys = ("inputs", "exhaustive", "errors", "accuracy", "interval", "loss", "beyond_classes")
     return {key: getattr(evaluation, key) for key in keys}
 
