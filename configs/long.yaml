@@ -1,4 +1,4 @@
-# Trains on 1 to 10 letters and counts in 1,000. docs/positions.md says why each line is needed.
+# Trains on 1 to 10 letters and counts in 1,000. docs/positions.md explains how.
 min_len: 1
 pos_enc: marker
 log_length: true

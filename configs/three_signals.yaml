@@ -2,4 +2,4 @@
 num_signals: 3
 pos_enc: learned
 hidden: 32
-heads: 4
+heads: 1

@@ -1,0 +1,1 @@
+"""Measurements behind the docs. Run from the top of the repository, through `make`."""
