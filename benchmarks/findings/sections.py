@@ -124,7 +124,9 @@ def length(groups: list[Group]) -> Section:
     figure, (ingredients, schemes) = new_figure(11, 4.8, columns=2)
     base, rows = asdict(groups[0].config), []
     for group in groups:
-        changes = {k: v for k, v in asdict(group.config).items() if v != base[k] and k != "savepath"}
+        changes = {
+            k: v for k, v in asdict(group.config).items() if v != base[k] and k != "savepath"
+        }
         name = " ".join(f"--{k} {str(v).lower()}" for k, v in changes.items()) or "long.yaml"
         samples = 200 if changes else 1000
         results = [

@@ -1,0 +1,179 @@
+"""`make bench`: our real training path beside the tutorial's loop, interleaved, with medians."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from signal_task.config import Config
+from signal_task.config_files import read_config
+from signal_task.views.terminal import table
+
+ROUNDS, FAST_SEEDS_A_ROUND = 5, 4
+FAST_SEEDS = range(20, 40)  # none of them was used for tuning
+FAST = "configs/fast.yaml"
+LONG_STEPS = {100: 60, 1000: 6}  # max_len: steps to time
+SWEEP_BASE = {"pos_enc": "learned", "steps": 100, "hidden": 16, "max_len": 6}
+Measure = dict[str, Any]
+
+
+def fit(*flags: object, who: str = "ours") -> Measure:
+    command = [sys.executable, "-m", "benchmarks.timed_fit", who, *map(str, flags)]
+    return dict(json.loads(subprocess.check_output(command)))
+
+
+def process(*words: object) -> Measure:
+    start = time.perf_counter()
+    child = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"failed: {words}")
+    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
+    return {"seconds": time.perf_counter() - start, "megabytes": kilobytes * 1024 / 1e6}
+
+
+def kernel(setup: str, work: str) -> Measure:
+    """Seconds for one warm call. In a child, as children start with this process's peak memory."""
+    timing = f"timeit.repeat(lambda: {work}, number=1, repeat=2)[1]"
+    script = f"import torch, timeit; {setup}; print({timing})"
+    return {"seconds": float(subprocess.check_output([sys.executable, "-c", script]))}
+
+
+def attention_alone(length: int) -> Measure:
+    """One step's self-attention, forward and backward, through torch's fused kernel."""
+    shape = Config.batchsize, 1, length + 1, Config.hidden
+    work = "torch.nn.functional.scaled_dot_product_attention(x, x, x).sum().backward()"
+    return kernel(f"x = torch.randn({shape}, requires_grad=True)", work)
+
+
+def flops(config: Config) -> float:
+    """In the matrix products of a whole run. The backward pass has twice those of the forward."""
+    steps, hidden = config.max_len + 1, config.hidden
+    per_input = steps * (8 * hidden**2 + 4 * steps * hidden + 6 * hidden)
+    return 3 * per_input * config.batchsize * config.steps
+
+
+def training_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
+    seeds = FAST_SEEDS[number * FAST_SEEDS_A_ROUND :][:FAST_SEEDS_A_ROUND]
+    return [
+        ("default fit", fit("--pos_enc", "--seed", number)),
+        ("baseline loop", fit("--seed", number, who="baseline")),
+        *(("fast.yaml fit", fit("--config", FAST, "--seed", seed)) for seed in seeds),
+        ("baseline process", process("benchmarks/baseline.py")),
+        (
+            "fast.yaml process",
+            process("train.py", "--config", FAST, "--savepath", scratch / "fast"),
+        ),
+        ("matrix product", kernel("x = torch.randn(2048, 2048)", "x @ x")),
+    ]
+
+
+def other_round(scratch: Path) -> list[tuple[str, Measure]]:
+    model = scratch / "version_0"
+    if not model.exists():
+        process("train.py", "--pos_enc", "--savepath", scratch)
+    return [
+        ("import torch", process("-c", "import torch")),
+        ("test.py", process("test.py", "--ckpt", model)),
+        ("explain", process("-m", "signal_task", "explain", "--ckpt", model)),
+        *((f"{n} steps", fit("--pos_enc", "--steps", n)) for n in (500, 5000)),
+        *(
+            pair
+            for n, steps in LONG_STEPS.items()
+            for pair in [
+                (
+                    f"max_len {n}",
+                    fit("--pos_enc", "--max_len", n, "--steps", steps, "--heatmaps", 0),
+                ),
+                (f"attention at {n}", attention_alone(n)),
+            ]
+        ),
+    ]
+
+
+def once(scratch: Path) -> list[tuple[str, Measure]]:
+    """Too long to repeat, and too far from their targets to need it."""
+    sweep, loop, long = scratch / "sweep.yaml", scratch / "loop", scratch / "long"
+    sweep.write_text(json.dumps({"base": SWEEP_BASE, "seeds": 16}))
+    flags, start = [f"--{name}={value}" for name, value in SWEEP_BASE.items()], time.perf_counter()
+    for seed in range(16):
+        process("train.py", *flags, "--seed", seed, "--savepath", loop)
+        process("test.py", "--ckpt", loop / f"version_{seed}")
+    return [
+        ("shell loop of 16", {"seconds": time.perf_counter() - start}),
+        ("sweep of 16", process("-m", "signal_task", "sweep", sweep, "--out", scratch / "out")),
+        (
+            "long.yaml process",
+            process("train.py", "--config", "configs/long.yaml", "--savepath", long),
+        ),
+        ("test.py at 1000", process("test.py", "--ckpt", long / "version_0", "--lengths", 1000)),
+    ]
+
+
+def report(runs: dict[str, list[Measure]]) -> None:
+    seconds = {name: [run["seconds"] for run in measures] for name, measures in runs.items()}
+    middle = {name: median(values) for name, values in seconds.items()}
+    peak = 2 * 2048**3 / min(seconds["matrix product"])
+    configs = {
+        "baseline loop": Config(),
+        "default fit": Config(),
+        "fast.yaml fit": Config(**read_config(Path(FAST))),
+        **{f"max_len {n}": Config(max_len=n, steps=steps) for n, steps in LONG_STEPS.items()},
+    }
+    rows = [
+        [
+            name,
+            f"{middle[name]:.3f}",
+            f"{min(seconds[name]):.2f} to {max(seconds[name]):.2f}",
+            f"{max(run['megabytes'] for run in measures):.0f}"
+            if "megabytes" in measures[0]
+            else "",
+            f"{flops(configs[name]) / middle[name] / peak:.0%}" if name in configs else "",
+        ]
+        for name, measures in runs.items()
+    ]
+    print(table(["", "median s", "range", "peak MB", "of peak FLOP/s"], rows))
+    print(f"Matrix-product peak: {peak / 1e9:.0f} GFLOP/s")
+    for ours, theirs, target in [
+        ("fast.yaml fit", "baseline loop", 0.2),
+        ("default fit", "baseline loop", 1.0),
+        ("fast.yaml process", "baseline process", 0.8),
+        ("test.py", "import torch", 2.0),
+        ("5000 steps", "500 steps", 10.5),
+        ("sweep of 16", "shell loop of 16", 0.5),
+    ]:
+        if ours in middle:
+            print(f"{ours} / {theirs}: {middle[ours] / middle[theirs]:.3f} (target: {target})")
+    for n, steps in LONG_STEPS.items():
+        if f"max_len {n}" in middle:
+            ratio = middle[f"max_len {n}"] / steps / middle[f"attention at {n}"]
+            print(f"a step at max_len {n} / its attention alone: {ratio:.2f}")
+    for name in ("baseline loop", "default fit", "fast.yaml fit"):
+        print(f"wrong of 177,147, {name}: {[run['wrong'] for run in runs[name]]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--training", action="store_true", help="only the rows with a baseline")
+    everything, measured = not parser.parse_args().training, []
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(ROUNDS):
+            print(f"Round {number + 1} of {ROUNDS}", flush=True)
+            measured += training_round(number, Path(folder))
+            measured += other_round(Path(folder)) if everything else []
+        measured += once(Path(folder)) if everything else []
+    runs = defaultdict(list)
+    for name, measure in measured:
+        runs[name].append(measure)
+    report(runs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Trains once in this process and prints JSON: seconds, peak memory, wrong inputs.
+
+`python -m benchmarks.timed_fit ours|baseline <train.py's flags>`; the baseline takes only --seed.
+Imports are outside the clock for both. Building the model and the Trainer is inside it.
+"""
+
+import json
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from signal_task.cli import tune_process
+from signal_task.commands.train import requested_settings
+from signal_task.config import Config
+from signal_task.flags import parse
+from signal_task.stopping import StopRequest
+from signal_task.tasks import make_task
+
+
+def time_ours(config: Config) -> tuple[float, Any]:
+    from signal_task.training.hardware import choose_hardware
+    from signal_task.training.module import SignalModule
+    from signal_task.training.run import fit
+
+    with tempfile.TemporaryDirectory() as folder:
+        start, task = time.perf_counter(), make_task(config)
+        module = SignalModule(config, task)
+        fit(module, Path(folder), choose_hardware(config, task), StopRequest())
+        return time.perf_counter() - start, module.model
+
+
+def time_baseline(seed: int) -> tuple[float, Any]:
+    from benchmarks import baseline
+
+    start = time.perf_counter()
+    model = baseline.train(seed)
+    return time.perf_counter() - start, model
+
+
+def wrong_inputs(model: Any) -> int:
+    import torch
+
+    torch.set_grad_enabled(False)
+    every = torch.cartesian_prod(*[torch.arange(3)] * 11)
+    answers = torch.cat([model(tokens)[:, 0].argmax(-1) for tokens in every.split(400)])
+    return int((answers != (every[:, 1:] == every[:, :1]).sum(1)).sum())
+
+
+def main() -> None:
+    who, *flags = sys.argv[1:]
+    if who == "ours":
+        tune_process()  # as train.py does, before it imports torch
+    import torch
+
+    torch.optim.Adam([torch.zeros(1)]).step()  # the first optimiser imports a second's worth
+    config = Config(**requested_settings(parse(flags, "train")))
+    seconds, model = time_baseline(config.seed) if who == "baseline" else time_ours(config)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    wrong = wrong_inputs(model) if config.max_len == 10 else None
+    print(json.dumps({"seconds": seconds, "megabytes": peak / 1e6, "wrong": wrong}))
+
+
+if __name__ == "__main__":
+    main()
