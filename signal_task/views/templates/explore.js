@@ -14,7 +14,7 @@ function answer(result, output) {
   const name = boot.outputs.length > 1 ? `${boot.outputs[output]}: ` : "";
   const verdict = div(
     `verdict ${prediction === truth ? "" : "wrong"}`,
-    element("b", {}, name + (prediction === truth ? "✓ right" : "✗ wrong")),
+    element("b", {}, name + (prediction === truth ? "✓\u00a0right" : "✗\u00a0wrong")),
     div("numbers", number("predicts", "prediction", prediction), number("truth", "truth", truth)),
   );
   const chances = result.probabilities[output];
