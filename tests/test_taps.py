@@ -3,6 +3,7 @@ import torch
 from helpers import random_tokens, untrained
 
 from signal_task import patch, record, tap_names
+from signal_task.config import ENCODINGS
 from signal_task.errors import UserError
 
 
@@ -33,6 +34,13 @@ def test_every_tap_is_on_the_path_and_no_edit_outlives_its_block(readout):
         with patch(model, {name: torch.Tensor.zero_}):
             assert not torch.allclose(model(tokens), before, atol=1e-3)
         assert model(tokens).equal(before)
+
+
+@pytest.mark.parametrize("pos_enc", ENCODINGS)
+@pytest.mark.parametrize("extra", [{}, {"causal": True}, {"log_length": True}, {"heads": 1}])
+def test_recording_changes_no_logit_in_any_variant(pos_enc, extra):
+    model, tokens = untrained(pos_enc=pos_enc, **extra)[0], random_tokens()
+    assert record(model, tokens)[0].equal(model(tokens))
 
 
 def test_the_clean_embeddings_restore_the_clean_logits():

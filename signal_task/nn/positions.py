@@ -17,6 +17,10 @@ class Positions(nn.Module):
     def adds_vectors(self) -> bool:
         return type(self).vectors is not Positions.vectors
 
+    @property
+    def changes_scores(self) -> bool:
+        return (type(self).rotate, type(self).bias) != (Positions.rotate, Positions.bias)
+
     def vectors(self, x: Tensor) -> Tensor:
         """(steps, hidden), added to the embeddings `x` (batch, steps, hidden)."""
         return x.new_zeros(x.shape[1:])
