@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from torch.optim.adamw import adamw
 
 from signal_task.config import Config
 
@@ -12,7 +13,7 @@ class FlatAdamW(torch.optim.AdamW):
     number of calls, and this makes a handful in all, not a handful for each tensor."""
 
     def __init__(self, model: nn.Module, config: Config) -> None:
-        self.parts, self.clip = list(model.parameters()), config.clip
+        self.parts, self.config = list(model.parameters()), config
         self.weights = parameters_to_vector(self.parts).detach()
         vector_to_parameters(self.weights, self.parts)  # each part is now a view of the vector
         betas = config.beta1, config.beta2
@@ -23,7 +24,16 @@ class FlatAdamW(torch.optim.AdamW):
         gradient = torch.cat([part.grad.flatten() for part in self.parts])  # type: ignore[union-attr]
         for part in self.parts:
             part.grad = None
-        if self.clip:
-            gradient /= (gradient.norm() / self.clip).clamp_(min=1)
-        self.weights.grad, self.param_groups[0]["lr"] = gradient, lr
-        self.step()
+        config, state = self.config, self.state[self.weights]
+        if config.clip:
+            gradient /= (gradient.norm() / config.clip).clamp_(min=1)
+        if not state:
+            state["step"] = gradient.new_zeros(())
+            state["exp_avg"], state["exp_avg_sq"] = (torch.zeros_like(gradient) for _ in range(2))
+        # What `step()` would call, less its hooks and checks, which take longer than the update.
+        adamw(
+            [self.weights], [gradient], [state["exp_avg"]], [state["exp_avg_sq"]], [],
+            [state["step"]], fused=True, lr=lr, beta1=config.beta1, beta2=config.beta2,
+            weight_decay=config.weight_decay, eps=self.defaults["eps"], amsgrad=False,
+            maximize=False,
+        )  # fmt: skip
