@@ -2,16 +2,13 @@
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
-from typing import Any
 
+from benchmarks.clocks import Measure, fit, fits, kernel, process
 from signal_task.config import Config
 from signal_task.config_files import read_config
 from signal_task.views.terminal import table
@@ -21,29 +18,6 @@ FAST_SEEDS = range(20, 40)  # none of them was used for tuning
 FAST = "configs/fast.yaml"
 LONG_STEPS = {100: 60, 1000: 6}  # max_len: steps to time
 SWEEP_BASE = {"pos_enc": "learned", "steps": 100, "hidden": 16, "max_len": 6}
-Measure = dict[str, Any]
-
-
-def fit(*flags: object, who: str = "ours") -> Measure:
-    command = [sys.executable, "-m", "benchmarks.timed_fit", who, *map(str, flags)]
-    return dict(json.loads(subprocess.check_output(command)))
-
-
-def process(*words: object) -> Measure:
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {words}")
-    kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return {"seconds": time.perf_counter() - start, "megabytes": kilobytes * 1024 / 1e6}
-
-
-def kernel(setup: str, work: str) -> Measure:
-    """Seconds for one warm call. In a child, as children start with this process's peak memory."""
-    timing = f"timeit.repeat(lambda: {work}, number=1, repeat=2)[1]"
-    script = f"import torch, timeit; {setup}; print({timing})"
-    return {"seconds": float(subprocess.check_output([sys.executable, "-c", script]))}
 
 
 def attention_alone(length: int) -> Measure:
@@ -62,10 +36,15 @@ def flops(config: Config) -> float:
 
 def training_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
     seeds = FAST_SEEDS[number * FAST_SEEDS_A_ROUND :][:FAST_SEEDS_A_ROUND]
+    baseline, default, *fast = fits(
+        ["baseline", "--seed", number],
+        ["ours", "--pos_enc", "--seed", number],
+        *(["ours", "--config", FAST, "--seed", seed] for seed in seeds),
+    )
     return [
-        ("default fit", fit("--pos_enc", "--seed", number)),
-        ("baseline loop", fit("--seed", number, who="baseline")),
-        *(("fast.yaml fit", fit("--config", FAST, "--seed", seed)) for seed in seeds),
+        ("baseline loop", baseline),
+        ("default fit", default),
+        *(("fast.yaml fit", measure) for measure in fast),
         ("baseline process", process("benchmarks/baseline.py")),
         (
             "fast.yaml process",
@@ -155,6 +134,8 @@ def report(runs: dict[str, list[Measure]]) -> None:
         if f"max_len {n}" in middle:
             ratio = middle[f"max_len {n}"] / steps / middle[f"attention at {n}"]
             print(f"a step at max_len {n} / its attention alone: {ratio:.2f}")
+    paired = zip(seconds["default fit"], seconds["baseline loop"], strict=True)
+    print("default fit / baseline loop, each round:", *(f"{a / b:.3f}" for a, b in paired))
     for name in ("baseline loop", "default fit", "fast.yaml fit"):
         print(f"wrong of 177,147, {name}: {[run['wrong'] for run in runs[name]]}")
 

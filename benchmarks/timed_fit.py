@@ -1,4 +1,4 @@
-"""Trains once in this process and prints JSON: seconds, peak memory, wrong inputs.
+"""Trains once in this process and prints JSON: start, end, peak memory, wrong inputs.
 
 `python -m benchmarks.timed_fit ours|baseline <train.py's flags>`; the baseline takes only --seed.
 Imports are outside the clock for both. Building the model and the Trainer is inside it.
@@ -9,6 +9,7 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +20,29 @@ from signal_task.flags import parse
 from signal_task.stopping import StopRequest
 from signal_task.tasks import make_task
 
+Training = Callable[[Config], Any]  # returns the trained model
 
-def time_ours(config: Config) -> tuple[float, Any]:
+
+def import_ours() -> Training:
+    tune_process()  # as train.py does, before it imports torch
     from signal_task.training.hardware import choose_hardware
     from signal_task.training.module import SignalModule
     from signal_task.training.run import fit
 
-    with tempfile.TemporaryDirectory() as folder:
-        start, task = time.perf_counter(), make_task(config)
+    def train(config: Config) -> Any:
+        task = make_task(config)
         module = SignalModule(config, task)
-        fit(module, Path(folder), choose_hardware(config, task), StopRequest())
-        return time.perf_counter() - start, module.model
+        with tempfile.TemporaryDirectory() as folder:
+            fit(module, Path(folder), choose_hardware(config, task), StopRequest())
+        return module.model
+
+    return train
 
 
-def time_baseline(seed: int) -> tuple[float, Any]:
+def import_baseline() -> Training:
     from benchmarks import baseline
 
-    start = time.perf_counter()
-    model = baseline.train(seed)
-    return time.perf_counter() - start, model
+    return lambda config: baseline.train(config.seed)
 
 
 def wrong_inputs(model: Any) -> int:
@@ -51,18 +56,19 @@ def wrong_inputs(model: Any) -> int:
 
 def main() -> None:
     who, *flags = sys.argv[1:]
-    if who == "ours":
-        tune_process()  # as train.py does, before it imports torch
+    train = import_baseline() if who == "baseline" else import_ours()
     import torch
 
     torch.optim.Adam([torch.zeros(1)]).step()  # the first optimiser imports a second's worth
     config = Config(**requested_settings(parse(flags, "train")))
-    seconds, model = time_baseline(config.seed) if who == "baseline" else time_ours(config)
+    print("ready", flush=True)
+    sys.stdin.readline()  # so that runs which take turns start together
+    start, model, end = time.time(), train(config), time.time()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )
     wrong = wrong_inputs(model) if config.max_len == 10 else None
-    print(json.dumps({"seconds": seconds, "megabytes": peak / 1e6, "wrong": wrong}))
+    print(json.dumps({"start": start, "end": end, "megabytes": peak / 1e6, "wrong": wrong}))
 
 
 if __name__ == "__main__":
