@@ -59,8 +59,14 @@ def other_round(scratch: Path) -> list[tuple[str, Measure]]:
     if not model.exists():
         process("train.py", "--pos_enc", "--savepath", scratch)
     return [
-        ("import torch", process("-c", "import torch")),
-        ("test.py", process("test.py", "--ckpt", model)),
+        *(
+            (name, process(*words))
+            for _ in range(3)  # short, and so noisy
+            for name, words in [
+                ("import torch", ["-c", "import torch"]),
+                ("test.py", ["test.py", "--ckpt", str(model)]),
+            ]
+        ),
         ("explain", process("-m", "signal_task", "explain", "--ckpt", model)),
         *((f"{n} steps", fit("--pos_enc", "--steps", n)) for n in (500, 5000)),
         *(

@@ -39,3 +39,6 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     # Torch's idle threads spin for milliseconds. Two runs on the same cores then starve each other.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands
+    # a batch's tensors back to the system, and the next batch pays for fresh pages.
+    bytes(16_000_000)

@@ -16,7 +16,7 @@ from signal_task.tasks import Ids, Task
 
 MAX_EXHAUSTIVE = 2_000_000  # inputs
 SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
-BATCH_VALUES = 2**18  # a batch's embeddings then fit in the processor's cache
+BATCH_VALUES = 2**17  # a batch's embeddings then fit in the processor's cache
 MAX_THREADS = 8  # more would only queue for the interpreter
 BLOCK_BATCHES = 64  # batches drawn and scored at once
 FAILURES_KEPT = 100
