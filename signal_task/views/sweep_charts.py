@@ -61,6 +61,7 @@ def comparison(
         axes.set_yticks(range(len(scores)), [textwrap.fill(k, 40) * (axes is left) for k in scores])
         axes.grid(axis="y", color="#eeeeee")
     left.xaxis.set_major_formatter(PercentFormatter(1))
+    left.locator_params(axis="x", nbins=5)  # close scores get long labels
     if limits:
         figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", frameon=False)
     return png_of(figure)
