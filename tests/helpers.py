@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -64,6 +65,8 @@ def report(command, run, *flags):
 @contextmanager
 def started(*words, env=None, **options):
     """A real Python process. It and its children do not outlive the block."""
+    # A shell's background job ignores Ctrl-C, and so would the child. A handler is not inherited.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(
         [sys.executable, *map(str, words)],
         env=os.environ | (env or {}),
