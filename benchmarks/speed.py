@@ -16,6 +16,11 @@ from signal_task.views.terminal import table
 ROUNDS, FAST_SEEDS_A_ROUND = 5, 4
 FAST_SEEDS = range(20, 40)  # none of them was used for tuning
 FAST = "configs/fast.yaml"
+# The baseline gets the same tuning of its process as our commands.
+TUNED_BASELINE = (
+    "from signal_task.machine import tune_process; tune_process(); "
+    "from benchmarks import baseline; baseline.train()"
+)
 LONG_STEPS = {100: 60, 1000: 6}  # max_len: steps to time
 SWEEP_BASE = {"pos_enc": "learned", "steps": 100, "hidden": 16, "max_len": 6}
 
@@ -45,7 +50,7 @@ def training_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
         ("baseline loop", baseline),
         ("default fit", default),
         *(("fast.yaml fit", measure) for measure in fast),
-        ("baseline process", process("benchmarks/baseline.py")),
+        ("baseline process", process("-c", TUNED_BASELINE)),
         (
             "fast.yaml process",
             process("train.py", "--config", FAST, "--savepath", scratch / "fast"),
@@ -127,9 +132,9 @@ def report(runs: dict[str, list[Measure]]) -> None:
     print(table(["", "median s", "range", "peak MB", "of peak FLOP/s"], rows))
     print(f"Matrix-product peak: {peak / 1e9:.0f} GFLOP/s")
     for ours, theirs, target in [
-        ("fast.yaml fit", "baseline loop", 0.2),
-        ("default fit", "baseline loop", 1.0),
-        ("fast.yaml process", "baseline process", 0.8),
+        ("fast.yaml fit", "baseline loop", 0.15),
+        ("default fit", "baseline loop", 1.2),
+        ("fast.yaml process", "baseline process", 0.5),
         ("test.py", "import torch", 2.0),
         ("5000 steps", "500 steps", 10.5),
         ("sweep of 16", "shell loop of 16", 0.5),

@@ -10,31 +10,23 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from signal_task.cli import tune_process
-from signal_task.commands.train import requested_settings
+from signal_task.cli import parse
 from signal_task.config import Config
-from signal_task.flags import parse
-from signal_task.stopping import StopRequest
-from signal_task.tasks import make_task
+from signal_task.config_files import read_settings
+from signal_task.flags import given_settings
+from signal_task.machine import tune_process
 
 Training = Callable[[Config], Any]  # returns the trained model
 
 
 def import_ours() -> Training:
-    tune_process()  # as train.py does, before it imports torch
-    from signal_task.training.hardware import choose_hardware
-    from signal_task.training.module import SignalModule
-    from signal_task.training.run import fit
+    import signal_task.training.launch
 
     def train(config: Config) -> Any:
-        task = make_task(config)
-        module = SignalModule(config, task)
         with tempfile.TemporaryDirectory() as folder:
-            fit(module, Path(folder), choose_hardware(config, task), StopRequest())
-        return module.model
+            return signal_task.train(config, savepath=folder, verbose=False).model
 
     return train
 
@@ -56,11 +48,13 @@ def wrong_inputs(model: Any) -> int:
 
 def main() -> None:
     who, *flags = sys.argv[1:]
+    tune_process()  # for both, and before torch is imported, as in train.py
     train = import_baseline() if who == "baseline" else import_ours()
     import torch
 
     torch.optim.Adam([torch.zeros(1)]).step()  # the first optimiser imports a second's worth
-    config = Config(**requested_settings(parse(flags, "train")))
+    args = parse(flags, "train")
+    config = Config(**read_settings(args.config) | given_settings(args))
     print("ready", flush=True)
     sys.stdin.readline()  # so that runs which take turns start together
     start, model, end = time.time(), train(config), time.time()

@@ -2,6 +2,7 @@
 # The recipe is explained in tutorial_no_positions.yaml.
 pos_enc: learned
 num_enc_layers: 6
+lr: 0.01
 balanced: 0
 warmup: 0
 decay: 0

@@ -4,32 +4,55 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from signal_task.checkpoints import load
-    from signal_task.nn.attention import MultiHeadAttention, attend, causal_mask
-    from signal_task.nn.taps import patch, record, tap_names
-    from signal_task.tasks import Task
-
-__all__ = [
-    "MultiHeadAttention",
-    "Task",
-    "attend",
-    "causal_mask",
-    "load",
-    "patch",
-    "record",
-    "tap_names",
-]
+    from signal_task.analysis.evaluate import evaluate as evaluate
+    from signal_task.api import Run as Run
+    from signal_task.api import open_run as open_run
+    from signal_task.api import train as train
+    from signal_task.checkpoints import load as load
+    from signal_task.config import Config as Config
+    from signal_task.config_files import load_config as load_config
+    from signal_task.nn.attention import MultiHeadAttention as MultiHeadAttention
+    from signal_task.nn.attention import attend as attend
+    from signal_task.nn.attention import causal_mask as causal_mask
+    from signal_task.nn.positions import Positions as Positions
+    from signal_task.nn.taps import patch as patch
+    from signal_task.nn.taps import record as record
+    from signal_task.nn.taps import tap_names as tap_names
+    from signal_task.plugins import load_plugin as load_plugin
+    from signal_task.tasks import Task as Task
+    from signal_task.tasks import make_task as make_task
+    from signal_task.training.data import SignalData as SignalData
+    from signal_task.training.heatmaps import Heatmaps as Heatmaps
+    from signal_task.training.module import SignalModule as SignalModule
 
 # Imported on first use, so that --help and mistyped flags never wait for torch.
 _HOMES = {
-    "load": "checkpoints",
-    "Task": "tasks",
-    **dict.fromkeys(["MultiHeadAttention", "attend", "causal_mask"], "nn.attention"),
-    **dict.fromkeys(["patch", "record", "tap_names"], "nn.taps"),
+    name: home
+    for home, names in {
+        "analysis.evaluate": ["evaluate"],
+        "api": ["Run", "open_run", "train"],
+        "checkpoints": ["load"],
+        "config": ["Config"],
+        "config_files": ["load_config"],
+        "nn.attention": ["MultiHeadAttention", "attend", "causal_mask"],
+        "nn.positions": ["Positions"],
+        "nn.taps": ["patch", "record", "tap_names"],
+        "plugins": ["load_plugin"],
+        "tasks": ["Task", "make_task"],
+        "training.data": ["SignalData"],
+        "training.heatmaps": ["Heatmaps"],
+        "training.module": ["SignalModule"],
+    }.items()
+    for name in names
 }
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,23 +3,27 @@
 import io
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
-from signal_task import memory
+from signal_task import memory, plugins
 from signal_task.build import build_model
 from signal_task.config import Config, coerce_all
 from signal_task.config_files import naming
-from signal_task.errors import UserError
+from signal_task.errors import UserError, quoted
 from signal_task.files import write_atomically
+from signal_task.migrations import from_format_1
 from signal_task.nn.model import Transformer
 from signal_task.runs import find_checkpoint
 from signal_task.tasks import Task, make_task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PREFIX = "model."  # the model's attribute in the LightningModule
 FOREIGN = "not a signal-task checkpoint"
 
@@ -31,7 +35,7 @@ class Checkpoint:
     task: Task
     model: Transformer
     step: int
-    optimizer_state: dict[int, dict[str, torch.Tensor]]
+    optimizer_state: dict[int, dict[str, torch.Tensor]]  # empty if only weights were saved
 
 
 def load(path: str | Path) -> Transformer:
@@ -39,17 +43,24 @@ def load(path: str | Path) -> Transformer:
     return read_checkpoint(path).model
 
 
-def write_checkpoint(path: Path, config: Config, step: int, state: dict[str, Any]) -> None:
-    """`state` is Lightning's. Its loop counters are left out: the step says where to go on."""
-    kept = ("state_dict", "optimizer_states", "pytorch-lightning_version")
-    content = {"format_version": FORMAT_VERSION, "config": asdict(config), "global_step": step}
+def description(config: Config, own_model: bool) -> dict[str, Any]:
+    """What we add to Lightning's checkpoint, so that it describes its run."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "config": asdict(config),
+        "plugins": plugins.sources(config.task, config.pos_enc),
+        "own_model": own_model,
+    }
+
+
+def write_checkpoint(path: Path, content: dict[str, Any]) -> None:
     buffer = io.BytesIO()
-    torch.save(content | {key: state[key] for key in kept}, buffer)
+    torch.save(content, buffer)
     write_atomically(path, buffer.getvalue())
 
 
-def read_checkpoint(path: str | Path) -> Checkpoint:
-    path = find_checkpoint(path)
+def read_content(path: Path) -> tuple[Config, dict[str, Any]]:
+    """The settings of a file that is sound and ours, and all that it holds."""
     with naming(path):
         content = _unpack(path)
         version = content.get("format_version") if isinstance(content, dict) else None
@@ -60,24 +71,60 @@ def read_checkpoint(path: str | Path) -> Checkpoint:
                 f"checkpoint format {version} is newer than this release reads "
                 f"({FORMAT_VERSION}); upgrade signal-task"
             )
-        try:
-            return _restore(path, content)
-        except (KeyError, IndexError, TypeError, AttributeError, RuntimeError):
-            raise UserError("damaged checkpoint: its parts are missing or do not match") from None
+        with _as_damage():
+            _require_plugins(content)
+            return Config(**coerce_all(content["config"])), content
 
 
-def _restore(path: Path, content: dict[str, Any]) -> Checkpoint:
-    config = Config(**coerce_all(content["config"]))
-    task = make_task(config)
-    memory.require(memory.weight_bytes(config, task), "this model", "use a larger machine")
-    model = build_model(config, task)
-    model.load_state_dict({k.removeprefix(PREFIX): v for k, v in content["state_dict"].items()})
-    if not all(weight.isfinite().all() for weight in model.parameters()):
-        raise UserError("damaged checkpoint: some weights are not finite")
-    step, moments = content["global_step"], content["optimizer_states"][0]["state"]
-    if not 0 <= step <= config.steps:
-        raise UserError(f"damaged checkpoint: it is at step {step} of {config.steps}")
-    return Checkpoint(path, config, task, model.eval(), int(step), moments)
+def upgraded(content: dict[str, Any]) -> dict[str, Any]:
+    if content.get("format_version") != 1:
+        return content
+    with _as_damage():
+        return from_format_1(content, Config(**coerce_all(content["config"])))
+
+
+def read_checkpoint(path: str | Path, model: nn.Module | None = None) -> Checkpoint:
+    """`model` takes the weights, if the run trained a model of the user's own."""
+    path = find_checkpoint(path)
+    config, content = read_content(path)
+    with naming(path):
+        if model is None and content.get("own_model"):
+            raise UserError("it holds a model of your own; in Python, give that as model=")
+        task = make_task(config)  # users' code runs here and in build_model: its errors are theirs
+        memory.require(memory.weight_bytes(config, task), "this model", "use a larger machine")
+        filled: Any = build_model(config, task).float() if model is None else model
+        with _as_damage():
+            filled.load_state_dict({
+                key.replace("_orig_mod.", "").removeprefix(PREFIX): value
+                for key, value in content["state_dict"].items()
+                if key.startswith(PREFIX)  # a subclass of the module may keep more
+            })  # fmt: skip
+            step = int(content["global_step"])
+            moments = (upgraded(content).get("optimizer_states") or [{"state": {}}])[0]["state"]
+        if step < 0 or not all(weight.isfinite().all() for weight in filled.parameters()):
+            raise UserError("damaged checkpoint: its step or some of its weights are impossible")
+    return Checkpoint(path, config, task, filled.eval(), step, moments)
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
+        raise UserError("damaged checkpoint: its parts are missing or do not match") from None
+
+
+def _require_plugins(content: dict[str, Any]) -> None:
+    stored = content["config"]
+    known = plugins.sources(stored.get("task"), stored.get("pos_enc"))
+    for setting, file in content.get("plugins", {}).items():
+        if setting not in known:
+            raise UserError(
+                f"its {setting} {quoted(stored[setting])} was defined in {file!r}; "
+                "if you trust that file, give it with --plugin, or to signal_task.load_plugin"
+            )
 
 
 def _unpack(path: Path) -> Any:

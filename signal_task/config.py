@@ -1,17 +1,24 @@
 """Every setting of a run, with its default, bounds and help text. Flags are generated from it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import Field, asdict, dataclass, field, fields
 from typing import Any, get_args
 
 from signal_task.errors import UserError, did_you_mean, quoted
+from signal_task.registry import SCHEMES
 
 MAX_LENGTH = 1_000_000
+MAX_LENGTHS, LONGEST_SCORED = 50, 100_000  # time can grow with the square of the length
 MAX_STEPS = 1_000_000_000
 YES, NO = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 NOTHING = ("", "none", "null", "~")
-ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker")
+# The built-in schemes, which --help names without importing torch. Others register themselves.
+ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope")
+SHALLOW_LR = 1e-2
+PLAIN_NUMBERS = "write numbers as 1500 or 0.5"
+PLUGIN_HINT = "; for one of your own, give --plugin FILE.py or use the script defining it"
 
 
 def _setting(group: str, default: Any, help: str, *allowed: Any, bare: str | None = None) -> Any:
@@ -24,29 +31,34 @@ def _setting(group: str, default: Any, help: str, *allowed: Any, bare: str | Non
 # fmt: off
 @dataclass(frozen=True)
 class Config:
-    task: str = _setting("task", "signal", "signal, counting or difference")
+    task: str = _setting(
+        "task", "signal",
+        "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
+        "modular_addition, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
         "task", None, "train on every length from this to max_len", 1, MAX_LENGTH)
-    vocab_size: int = _setting("task", 3, "letters in the alphabet, A to Z", 2, 26)
+    vocab_size: int = _setting("task", 3, "symbols in the alphabet, or the modulus", 2, 100_000)
     num_signals: int = _setting("task", 1, "signals at the front, each with its count", 1, 64)
 
     pos_enc: str = _setting(
         "model", "none", "positional encoding; the bare flag means learned", *ENCODINGS,
         bare="learned")
-    causal: bool = _setting("model", False, "let each encoder step attend only backwards")
+    causal: bool = _setting("model", False, "let each position attend only backwards")
     num_enc_layers: int = _setting("model", 1, "encoder layers", 0, 256)
     hidden: int = _setting("model", 64, "width of the embeddings", 1, 1_000_000)
     heads: int | None = _setting(
         "model", None, "use MultiHeadAttention with this many heads, not plain attention", 1, 1024)
-    log_length: bool = _setting("model", False, "multiply attention scores by log(steps)")
+    log_length: bool = _setting("model", False, "multiply attention scores by log(positions)")
     readout: str = _setting(
-        "model", "classify", "classify an average of the steps, or sum one gate a step",
+        "model", "classify", "classify an average of the positions, or sum one gate for each",
         "classify", "sum")
 
     steps: int = _setting("recipe", 2000, "training steps", 1, MAX_STEPS)
     batchsize: int = _setting("recipe", 100, "inputs a step, over all processes", 1, 10_000_000)
-    lr: float = _setting("recipe", 1e-2, "peak learning rate", 1e-12, 1e30)
+    lr: float = _setting(
+        "recipe", None, "peak learning rate; unset, 0.01, or 0.02 / layers from 3 layers on",
+        1e-12, 1e30)
     seed: int = _setting("recipe", 0, "seed of the first weights and of the data", 0, 2**63 - 1)
     balanced: float = _setting(
         "recipe", 0.25, "share of a batch drawn with every count equally likely", 0, 1)
@@ -69,22 +81,39 @@ class Config:
     gpus: int | None = _setting(
         "hardware", None, "GPUs to use; on a machine with none, the CPU", 0, 1024)
     accelerator: str | None = _setting(
-        "hardware", None, "use this kind of device or fail", "cpu", "cuda", "mps")
+        "hardware", None, "use this kind of device or fail", "cpu", "gpu", "cuda", "mps")
     devices: int | None = _setting("hardware", None, "processes on each node", 1, 1024)
     num_nodes: int = _setting("hardware", 1, "machines", 1, 1024)
     precision: str = _setting(
         "hardware", "32-true", "number format", "32-true", "32", "bf16-mixed")
     threads: int | None = _setting(
         "hardware", None, "CPU threads a process; unset, as many as the model can use", 1, 1024)
+
+    # New settings go last, so that positional arguments keep their meaning.
+    round_gates: bool = _setting(
+        "model", False, "with readout sum, round each gate to 0 or 1 when answering")
+    random_positions: int | None = _setting(
+        "model", None, "number the positions by a sorted random sample below this", 1, 10_000_000)
+    holdout: float = _setting("task", 0.0, "share of all inputs never to train on", 0, 0.999)
+    eps: float = _setting("recipe", 1e-8, "what Adam adds to its divisor", 1e-30, 1)
+    snapshots: int = _setting("logs", 0, "checkpoints to keep, closer together early on", 0, 200)
     # fmt: on
 
     def __post_init__(self) -> None:
         for name in SETTINGS:
             object.__setattr__(self, name, coerce(name, getattr(self, name)))
+        if self.lr is None:
+            # Each layer adds its own change to the stream. At the shallow rate, six feed-forwards
+            # can swamp the letters before the model has found the signal.
+            object.__setattr__(self, "lr", SHALLOW_LR * 2 / max(2, self.num_enc_layers))
         if self.hidden % (self.heads or 1):
             raise UserError(f"heads ({self.heads}) must divide hidden ({self.hidden})")
         if self.pos_enc == "rotary" and self.hidden // (self.heads or 1) % 2:
             raise UserError("pos_enc rotary turns pairs of dimensions: hidden / heads must be even")
+        if self.pos_enc == "cope" and not self.causal:
+            raise UserError("pos_enc cope counts backwards from each position: it needs causal")
+        if self.round_gates and self.readout != "sum":
+            raise UserError("round_gates needs readout sum: a classifier has no gates")
         if self.shortest > self.max_len:
             raise UserError(f"min_len ({self.min_len}) must not exceed max_len ({self.max_len})")
         if self.gpus and self.accelerator == "cpu":
@@ -99,12 +128,25 @@ class Config:
     @property
     def order_blind(self) -> bool:
         """Whether no reordering of an input can change the model's answer."""
-        if self.num_enc_layers == 0:  # the mask, rotary and alibi act in encoder layers only
-            return self.pos_enc in ("none", "rotary", "alibi")
+        if self.num_enc_layers == 0:  # the mask and these schemes act in encoder layers only
+            return self.pos_enc in ("none", "rotary", "alibi", "t5", "cope")
         return self.pos_enc == "none" and not self.causal
 
 
 SETTINGS: dict[str, Field] = {setting.name: setting for setting in fields(Config)}
+
+
+def as_config(config: Config | Mapping[str, Any] | None, **settings: Any) -> Config:
+    if isinstance(config, Config) and not settings:
+        return config
+    if not isinstance(config, Config | Mapping | None):
+        raise UserError(f"expected a Config, not {quoted(config)}; load_config makes one from a name or a file")
+    base = asdict(config) if isinstance(config, Config) else coerce_all(config or {})
+    return Config(**base | coerce_all(settings))
+
+
+def settings_in(config: Config, *groups: str) -> dict[str, Any]:
+    return {k: v for k, v in asdict(config).items() if SETTINGS[k].metadata["group"] in groups}
 
 
 def kind_of(name: str) -> type:
@@ -113,9 +155,13 @@ def kind_of(name: str) -> type:
     return (get_args(annotation) or [annotation])[0]
 
 
+def normal_key(key: object) -> str:
+    return str(key).strip().lstrip("-").replace("-", "_").lower()
+
+
 def setting_name(key: object) -> str:
     """The setting that a key names, also when it is spelled like a flag."""
-    name = str(key).strip().lstrip("-").replace("-", "_").lower()
+    name = normal_key(key)
     if name not in SETTINGS:
         raise UserError(f"unknown setting {quoted(key)}{did_you_mean(name, SETTINGS)}")
     return name
@@ -138,6 +184,8 @@ def coerce(name: str, value: object) -> Any:
     allowed, bare = setting.metadata["allowed"], setting.metadata["bare"]
     if isinstance(value, list | dict):
         raise UserError(f"{name} takes one value, not {quoted(value)}")
+    if isinstance(value, type):  # a task or a scheme, given as its class
+        value = getattr(value, "name", value)
     text = "" if value is None else str(value).strip()
     word = text.lower()
     if setting.default is None and word in NOTHING:
@@ -150,16 +198,26 @@ def coerce(name: str, value: object) -> Any:
         return word in YES
     if kind is not str:
         return number(name, text, kind, *allowed)
+    if name == "savepath":
+        return str(value)
+    if name == "pos_enc":
+        if text in SCHEMES:
+            return text
+        allowed = tuple(dict.fromkeys([*allowed, *SCHEMES]))
     if bare and word in YES + NO + NOTHING:
         return bare if word in YES else setting.default
     if allowed and word not in allowed:
-        hint = did_you_mean(word, allowed)
+        hint = did_you_mean(word, allowed) or (PLUGIN_HINT if name == "pos_enc" else "")
         raise UserError(f"{name} must be one of {', '.join(allowed)}, not {quoted(value)}{hint}")
     return word if allowed else text
 
 
 def number(name: str, text: str, kind: type, lowest: float, highest: float) -> Any:
     """Decimal text as an int or a float within bounds. `2e3` and `2000.0` are whole numbers."""
+    if re.fullmatch(r"\d+(,\d+)+", text) or (
+        kind is int and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text)
+    ):
+        raise UserError(f"{name} {quoted(text)} is ambiguous: {PLAIN_NUMBERS}")
     try:
         value = int(text) if text.isdecimal() else float(text)
     except ValueError:
@@ -170,3 +228,23 @@ def number(name: str, text: str, kind: type, lowest: float, highest: float) -> A
             f"{name} must be {what} from {lowest:{form}} to {highest:{form}}, not {quoted(text)}"
         )
     return kind(value)
+
+
+def check_commas(items: str) -> None:
+    """Refuses a list whose commas may be parts of numbers: `1,500, 2,500`, `1,500` or `0,05`."""
+    pieces = [piece for piece in re.split(r",\s+|\s*;\s*|\s+", items.strip(", \r\n")) if piece]
+    for piece in pieces:
+        if re.fullmatch(r"\d[\d.]*(,\d+)+(\.\d+)?", piece) and (
+            len(pieces) > 1 or re.search(r",0\d|^[1-9](,\d{3})+$", piece)
+        ):
+            raise UserError(
+                f"{quoted(piece)} is ambiguous: {PLAIN_NUMBERS}, with a space after each comma "
+                "of a list"
+            )
+
+
+def scored_lengths(words: Iterable[object]) -> list[int]:
+    lengths = sorted({number("a length", str(word), int, 1, LONGEST_SCORED) for word in words})
+    if not 1 <= len(lengths) <= MAX_LENGTHS:
+        raise UserError(f"give 1 to {MAX_LENGTHS} lengths, such as 10, 20, 100")
+    return lengths

@@ -1,6 +1,7 @@
 """Failures that the command line reports in one line, each with its exit code."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -31,3 +32,16 @@ def quoted(value: object) -> str:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(word.lower()[:100], list(known), n=1)
     return f"; did you mean {nearest[0]}?" if nearest else ""
+
+
+@contextmanager
+def memory_errors(advice: str) -> Iterator[None]:
+    """NumPy, CUDA, MPS and torch's CPU allocator each run out of memory in their own words."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        words = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc")
+        known = isinstance(error, MemoryError) or any(word in str(error) for word in words)
+        if isinstance(error, RunError) or not known:
+            raise
+        raise RunError(f"ran out of memory; {advice}") from error

@@ -1,14 +1,19 @@
 """Paths, and writing files so that a crash or a full disk never damages what was there."""
 
 import os
+import re
 import tempfile
+import time
 from pathlib import Path
 
 from signal_task.errors import RunError, UserError
 
 
 def user_path(text: str | Path) -> Path:
-    """With `~` expanded, which a shell does not do in `--flag=~/x` or in a config file."""
+    """With `~` expanded, which a shell does not do in `--flag=~/x` or in a config file.
+    Everything else, `$` too, means what was typed."""
+    if re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", str(text)):
+        raise UserError(f"{text} is a URL; only local paths are read and written")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on ~unknown)
 
 
@@ -20,16 +25,27 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.write(content if isinstance(content, bytes) else content.encode(errors="replace"))
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         if partial.is_file():
             partial.unlink()
         raise RunError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_pictures(folder: Path, pictures: dict[str, bytes]) -> None:
-    for name, png in pictures.items():
-        write_atomically(folder / f"{name}.png", png)
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses for as long as a reader, such as test.py or a virus scanner, has it open."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1, 3):
+        try:
+            partial.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    partial.replace(path)
+
+
+def write_pictures(folder: Path, pictures: dict[str, bytes], form: str = "png") -> None:
+    for name, picture in pictures.items():
+        write_atomically(folder / f"{name}.{form}", picture)
 
 
 def make_writable_folder(folder: Path) -> None:

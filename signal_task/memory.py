@@ -1,22 +1,25 @@
 """Estimates memory from sizes alone, so that a hopeless request is refused before it starts."""
 
-from pathlib import Path
-
-import psutil
+import math
 
 from signal_task.config import Config
 from signal_task.errors import UserError
+from signal_task.machine import cores, free_bytes
 from signal_task.tasks import Task
 
 FLOAT = 4  # bytes
 PROCESS = 500_000_000  # Python with torch and Lightning loaded
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+BATCH_VALUES = 2**17  # an analysis takes inputs in batches of this many embedding values
+MAX_THREADS = 8  # in scoring; more would only queue for the interpreter
+PROBED_STEPS = 16
+WITHOUT_MAPS = ("none", "learned", "sinusoidal", "rotary", "marker")
 
 
 def weight_bytes(config: Config, task: Task) -> int:
     hidden, projections = config.hidden, 4 * bool(config.heads)
     squares = config.num_enc_layers * (4 + projections) + projections
-    return FLOAT * hidden * (squares * hidden + len(task.symbols) + task.steps + task.classes)
+    vectors = len(task.symbols) + (config.random_positions or task.steps) + task.classes
+    return FLOAT * hidden * (squares * hidden + vectors)
 
 
 def map_bytes(config: Config, steps: int) -> int:
@@ -26,17 +29,34 @@ def map_bytes(config: Config, steps: int) -> int:
 
 def forward_bytes(config: Config, steps: int) -> int:
     """One input without gradients. Only a mask or a bias is as large as steps × steps."""
-    square = config.causal or config.pos_enc == "alibi"
-    return FLOAT * steps * 12 * config.hidden + square * map_bytes(config, steps)
+    return FLOAT * steps * 12 * config.hidden + _squares(config) * map_bytes(config, steps)
+
+
+def _squares(config: Config) -> int:
+    """How often `map_bytes` is needed where nobody looks at the maps. Indices are large."""
+    if config.pos_enc in WITHOUT_MAPS:
+        return int(config.causal)
+    return 2 if config.pos_enc == "alibi" else 3
+
+
+def scoring_bytes(config: Config, task: Task, steps: int) -> int:
+    """Each thread holds a batch, and its logits in three copies."""
+    rows = max(1, BATCH_VALUES // (steps * max(32, config.hidden)))
+    outputs = steps if task.per_position else len(task.output_names)
+    classes = steps if config.readout == "sum" else task.classes
+    each = forward_bytes(config, steps) + 3 * FLOAT * outputs * classes
+    return min(cores(), MAX_THREADS) * rows * each
 
 
 def training_bytes(config: Config, task: Task) -> int:
     layers, steps, heads = config.num_enc_layers, task.steps, config.heads or 1
     outputs = len(task.output_names)
+    # The fused kernel keeps no attention weights, but cannot serve a bias that is trained.
+    kept_keys = 3 * steps if _squares(config) == 3 else min(steps, 32)
     values_per_step = (
         config.hidden * (8 + layers * (14 if config.heads else 10))
-        + layers * heads * 3 * min(steps, 32)  # attention weights, until the fused kernel starts
-        + outputs * (4 * heads + 4)
+        + layers * heads * 3 * kept_keys
+        + (3 * task.classes if task.per_position else outputs * (4 * heads + 4))
         + 10  # token ids and what sampling them takes
     )
     # Weights, gradients, Adam's two moments, and a copy of three of them while saving.
@@ -45,14 +65,13 @@ def training_bytes(config: Config, task: Task) -> int:
 
 
 def analysis_bytes(config: Config, task: Task, inputs: int) -> int:
-    """One pass over all the inputs at once, keeping a few values of each layer."""
-    kept = FLOAT * task.steps * config.hidden * (12 + 3 * config.num_enc_layers)
-    return inputs * kept + forward_bytes(config, task.steps)
-
-
-def free_bytes() -> int:
-    limits = [Path(file).read_text().strip() for file in CONTAINER_LIMITS if Path(file).is_file()]
-    return min([psutil.virtual_memory().available, *(int(n) for n in limits if n.isdigit())])
+    """Passes run in batches. What stays is the inputs, and the vectors that probes are fitted to."""
+    probed = min(task.steps, PROBED_STEPS) * (config.num_enc_layers + 1)
+    seen = 4 * math.isqrt(task.classes) if task.counts else task.classes  # counts bunch together
+    fitting = 2 * (4 * config.hidden + seen)  # one position at a time, in float64
+    kept = FLOAT * ((probed + 2) * config.hidden + fitting + 14 * task.steps)
+    batch = 4 * scoring_bytes(config, task, task.steps) + map_bytes(config, task.steps)
+    return inputs * kept + batch + 6 * 2 * FLOAT * config.hidden**2
 
 
 def require(needed: int, what: str, advice: str, free: int | None = None) -> None:

@@ -3,7 +3,17 @@
 import numpy as np
 
 # A purpose's place in this list is part of its stream: append, never reorder.
-PURPOSES = ("weights", "train", "val", "test", "example", "explain")
+PURPOSES = (
+    "weights",
+    "train",
+    "val",
+    "test",
+    "example",
+    "explain",
+    "holdout",
+    "positions",
+    "proof",
+)
 
 
 def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:

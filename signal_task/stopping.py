@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
@@ -47,6 +48,25 @@ class Stopped(Exception):
     def __init__(self, signal_number: int) -> None:
         super().__init__(signal_number)
         self.exit_code = 128 + signal_number
+
+
+class Interrupted(KeyboardInterrupt):
+    """How `train` reports a stop: like Ctrl-C, so that a loop over runs does not carry on."""
+
+    def __init__(self, stopped: Stopped, path: Path | None, step: int, steps: int) -> None:
+        super().__init__(f"Stopped at step {step} of {steps}{' and saved' * bool(path)}")
+        self.exit_code, self.path, self.step = stopped.exit_code, path, step
+
+
+class Ticket(StopRequest):
+    """A file that exists while work is wanted. It reaches other processes and machines."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+
+    def requested(self) -> int:
+        return int(not self.path.exists())
 
 
 @contextmanager

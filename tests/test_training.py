@@ -19,13 +19,13 @@ from helpers import (
     untrained,
     weights,
 )
+from signal_task.training.optimizer import FlatAdamW
 from torch.testing import assert_close
 
 import signal_task
 from signal_task.checkpoints import read_checkpoint
 from signal_task.config import Config
 from signal_task.training.batches import validation_batches
-from signal_task.training.optimizer import FlatAdamW
 
 no_gpu = not (torch.cuda.is_available() or torch.backends.mps.is_available())
 

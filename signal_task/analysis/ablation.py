@@ -5,20 +5,25 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from signal_task.analysis.batching import answers, batches
 from signal_task.nn.attention import Attention
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import Edit, patch, record, tap_names
+from signal_task.results import Progress, silent
 
 
-@torch.no_grad()
 def accuracy(model: Transformer, tokens: Tensor, labels: Tensor) -> float:
-    return (model(tokens).argmax(-1) == labels).all(1).double().mean().item()
+    return (answers(model, tokens) == labels).all(1).double().mean().item()
 
 
-def ablate(model: Transformer, tokens: Tensor, labels: Tensor) -> dict[str, float]:
+def ablate(
+    model: Transformer, tokens: Tensor, labels: Tensor, progress: Progress = silent
+) -> dict[str, float]:
     """The accuracy without each part, by the part's name."""
-    results = {}
-    for part, edits in [*_layer_edits(model, tokens), *_position_edits(model, tokens.size(1))]:
+    results: dict[str, float] = {}
+    parts = [*_layer_edits(model, tokens), *_position_edits(model, tokens.size(1))]
+    for part, edits in parts:
+        progress("ablating", len(results) / len(parts))
         with patch(model, edits):
             results[part] = accuracy(model, tokens, labels)
     return results
@@ -27,7 +32,10 @@ def ablate(model: Transformer, tokens: Tensor, labels: Tensor) -> dict[str, floa
 def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict[str, Edit]]]:
     names = [name for name in tap_names(model) if name.endswith((".heads", ".feed_forward"))]
     # Averaged over inputs but not over steps: what is lost is all that depends on the input.
-    means = {name: value.mean(0) for name, value in record(model, tokens, names)[1].items()}
+    means: dict[str, Tensor] = {}
+    for (batch,) in batches(model, tokens):
+        for name, value in record(model, batch, names)[1].items():
+            means[name] = means.get(name, 0) + value.sum(0) / len(tokens)
 
     def heads(owner: str, tap: str) -> Iterator[tuple[str, dict[str, Edit]]]:
         for head, mean in enumerate(means[tap]):
@@ -38,7 +46,7 @@ def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict
         yield from heads(f"layer {layer}", attention)
         yield f"layer {layer} feed-forward", {ff: means[ff]}
         yield f"layer {layer} whole", {attention: means[attention], ff: means[ff]}
-    if isinstance(model.decoder.attention, Attention):
+    if isinstance(getattr(model.decoder, "attention", None), Attention):
         yield from heads("decoder", "decoder.attention.heads")
 
 

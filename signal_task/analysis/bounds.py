@@ -1,23 +1,15 @@
 """The best that any model can do if it sees which letters occur, but not where."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from signal_task.config import Config
+from signal_task.results import Limit
 from signal_task.tasks import Ids, Signal, Task
 
 MAX_CASES = 2_000_000  # (letter counts, signals) pairs: about a second
-
-
-@dataclass(frozen=True)
-class Limit:
-    loss: float | None  # the lowest, in nats an output
-    accuracy: float | None  # the highest share of whole answers
-    binding: bool  # whether this model is order-blind, and so cannot beat it
-    reason: str | None = None  # why the figures are left out
 
 
 def order_blind_limit(config: Config, task: Task) -> Limit:

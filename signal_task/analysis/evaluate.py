@@ -1,136 +1,125 @@
 """Scoring a model: on every input if there are few enough, else on a sample."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import torch
-from numpy.random import Generator
+from torch import nn
 
-from signal_task.nn.model import Transformer
+from signal_task.analysis.batching import batch_rows, device_of, thread_pool
+from signal_task.nn.model import answering
+from signal_task.nn.shapes import checked_logits
+from signal_task.results import Evaluation, Failure, HeldOut, Progress, silent
 from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
+from signal_task.tasks.checks import Sampler, draw
 
 MAX_EXHAUSTIVE = 2_000_000  # inputs
 SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
-BATCH_VALUES = 2**17  # a batch's embeddings then fit in the processor's cache
-MAX_THREADS = 8  # more would only queue for the interpreter
-BLOCK_BATCHES = 64  # batches drawn and scored at once
+BLOCK_TOKENS = 100_000  # drawn and scored at once
 FAILURES_KEPT = 100
 
 
-@dataclass(frozen=True)
-class Failure:
-    input: str
-    prediction: list[int]
-    truth: list[int]
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    inputs: int
-    exhaustive: bool
-    errors: int  # inputs with any output wrong
-    loss: float | None  # cross-entropy an output; None if a true count has no class
-    beyond_classes: int  # inputs with such a count, all of them wrong
-    confusion: dict[tuple[int, int], int]  # (truth, prediction): outputs
-    failures: list[Failure]
-
-    @property
-    def accuracy(self) -> float:
-        return 1 - self.errors / self.inputs
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        """Wilson's 95% interval for a sampled accuracy. It stays honest at 0 errors."""
-        if self.exhaustive:
-            return None
-        p, pull = self.accuracy, 1.959964**2 / self.inputs
-        half = math.sqrt(pull * p * (1 - p) + pull**2 / 4)
-        return max(0, (p + pull / 2 - half) / (1 + pull)), min(
-            1, (p + pull / 2 + half) / (1 + pull)
-        )
-
-    @property
-    def per_count(self) -> list[dict[str, float]]:
-        seen: Counter[int] = Counter()
-        for (truth, _), outputs in self.confusion.items():
-            seen[truth] += outputs
-        right = {count: self.confusion.get((count, count), 0) for count in seen}
-        return [
-            {"count": count, "inputs": n, "errors": n - right[count], "accuracy": right[count] / n}
-            for count, n in sorted(seen.items())
-        ]
-
-
 def evaluate(
-    model: Transformer, task: Task, samples: int | None = None, seed: int = 0
+    model: nn.Module,
+    task: Task,
+    samples: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> Evaluation:
-    """On uniform inputs of the full training length. `samples` applies only if it must sample."""
-    if task.num_inputs > MAX_EXHAUSTIVE:
-        samples = samples or min(100_000, max(100, SAMPLE_TOKENS // task.steps))
-        return evaluate_sample(model, task, task.sample, task.max_len, samples, seed)
-    size = BLOCK_BATCHES * batch_rows(model, task.steps)
-    blocks = (task.enumerate(start, start + size) for start in range(0, task.num_inputs, size))
-    return _score(model, task, blocks, exhaustive=True)
+    """On the task's own inputs of full length. `samples` applies only if it must sample."""
+    every = is_exhaustive(task)
+    total = task.num_inputs if every else samples or _default_samples(task)
+    return score(model, task, input_blocks(task, samples, seed), total, every, progress)
 
 
 def evaluate_sample(
-    model: Transformer,
+    model: nn.Module,
     task: Task,
-    draw: Callable[[Generator, int, int], Ids],
+    draw: Sampler,
     length: int,
     samples: int,
     seed: int = 0,
+    progress: Progress = silent,
 ) -> Evaluation:
-    rng, size = stream(seed, "test", length), max(1, 100_000 // length)
-    blocks = (draw(rng, min(size, samples - done), length) for done in range(0, samples, size))
-    return _score(model, task, blocks, exhaustive=False)
+    return score(model, task, _sampled(task, draw, length, samples, seed), samples, False, progress)
 
 
-def batch_rows(model: Transformer, steps: int) -> int:
-    return max(1, BATCH_VALUES // (steps * max(32, model.encoder.embed.embedding_dim)))
+def is_exhaustive(task: Task) -> bool:
+    return task.enumerable and task.num_inputs <= MAX_EXHAUSTIVE
 
 
-def _with_logits(model: Transformer, blocks: Iterable[Ids]) -> Iterator[tuple[Ids, torch.Tensor]]:
-    """Each thread takes whole batches, which beats torch's splitting of every small operation."""
-    threads, forward = torch.get_num_threads(), torch.inference_mode()(model.__call__)
-    try:
-        with ThreadPoolExecutor(
-            min(threads, MAX_THREADS), initializer=torch.set_num_threads, initargs=(1,)
-        ) as pool:
-            torch.set_num_threads(1)
-            for tokens in blocks:
-                batches = torch.from_numpy(tokens).split(batch_rows(model, tokens.shape[1]))
-                yield tokens, torch.cat(list(pool.map(forward, batches)))
-    finally:
-        torch.set_num_threads(threads)
+def input_blocks(task: Task, samples: int | None = None, seed: int = 0) -> Iterator[Ids]:
+    if not is_exhaustive(task):
+        return _sampled(task, task.sample, task.max_len, samples or _default_samples(task), seed)
+    size = max(1, BLOCK_TOKENS // task.steps)
+    return (task.enumerate(start, start + size) for start in range(0, task.num_inputs, size))
 
 
-def _score(model: Transformer, task: Task, blocks: Iterable[Ids], exhaustive: bool) -> Evaluation:
-    inputs = errors = beyond = 0
+def _default_samples(task: Task) -> int:
+    return min(100_000, max(100, SAMPLE_TOKENS // task.steps))
+
+
+def _sampled(task: Task, sampler: Sampler, length: int, samples: int, seed: int) -> Iterator[Ids]:
+    rng, size = stream(seed, "test", length), max(1, BLOCK_TOKENS // length)
+    for done in range(0, samples, size):
+        yield draw(task, sampler, rng, min(size, samples - done), length)
+
+
+def score(
+    model: nn.Module,
+    task: Task,
+    blocks: Iterable[Ids],
+    total: int,
+    exhaustive: bool,
+    progress: Progress = silent,
+) -> Evaluation:
+    inputs = errors = beyond = held = held_errors = 0
     loss = 0.0
     confusion: Counter[tuple[int, int]] = Counter()
     failures: list[Failure] = []
-    for tokens, logits in _with_logits(model, blocks):
-        truth = task.label(tokens).astype(np.int64)
-        prediction, classes = logits.numpy().argmax(-1), logits.size(-1)
-        wrong = np.flatnonzero((prediction != truth).any(1))
-        inputs, errors = inputs + len(tokens), errors + len(wrong)
-        beyond += int((truth >= classes).any(1).sum())
-        if not beyond:
-            chosen = logits.log_softmax(-1).gather(-1, torch.from_numpy(truth).unsqueeze(-1))
-            loss -= chosen.double().mean(1).sum().item()
-        pairs, times = np.unique(truth * classes + prediction, return_counts=True)
-        confusion.update(
-            {divmod(int(p), classes): int(n) for p, n in zip(pairs, times, strict=True)}
-        )
-        for i in wrong[: FAILURES_KEPT - len(failures)]:
-            failures.append(
-                Failure(task.format(tokens[i]), prediction[i].tolist(), truth[i].tolist())
+    device = device_of(model)
+
+    @torch.inference_mode()
+    def answer(tokens: torch.Tensor, truth: torch.Tensor) -> tuple[Ids, float, int]:
+        """The predictions, the summed loss and the number of classes."""
+        logits = checked_logits(model(tokens.to(device)), tokens, truth.size(1)).cpu().float()
+        chosen = logits.log_softmax(-1).gather(-1, truth.clamp(max=logits.size(-1) - 1)[..., None])
+        return logits.numpy().argmax(-1), -chosen.double().mean(1).sum().item(), logits.size(-1)
+
+    with answering(model), thread_pool() as pool:
+        for tokens in blocks:
+            truth, rows = task.labels(tokens), batch_rows(model, tokens.shape[1])
+            batches = (torch.from_numpy(x).split(rows) for x in (tokens, truth))
+            predictions, losses, (classes, *_) = zip(*pool.map(answer, *batches), strict=True)
+            prediction = np.concatenate(predictions)
+            wrong = (prediction != truth).any(1)
+            inputs, errors, loss = (
+                inputs + len(tokens),
+                errors + int(wrong.sum()),
+                loss + sum(losses),
             )
-    mean_loss = None if beyond else loss / inputs
-    return Evaluation(inputs, exhaustive, errors, mean_loss, beyond, dict(confusion), failures)
+            beyond += int((truth >= classes).any(1).sum())
+            if task.holdout:
+                unseen = task.held_out(tokens)
+                held, held_errors = held + int(unseen.sum()), held_errors + int(wrong[unseen].sum())
+            pairs, times = np.unique(truth * classes + prediction, return_counts=True)
+            confusion.update(
+                {divmod(int(p), classes): int(n) for p, n in zip(pairs, times, strict=True)}
+            )
+            for i in np.flatnonzero(wrong)[: FAILURES_KEPT - len(failures)]:
+                failures.append(
+                    Failure(task.format(tokens[i]), prediction[i].tolist(), truth[i].tolist())
+                )
+            progress(
+                f"scoring {total:,} inputs of length {tokens.shape[1] - task.signals:,}",
+                inputs / total,
+            )
+    right = sum(n for (truth_, said), n in confusion.items() if truth_ == said)
+    return Evaluation(
+        inputs, exhaustive, errors, None if beyond else abs(loss) / inputs, beyond,
+        dict(confusion), failures,
+        HeldOut(held, held_errors, 1 - held_errors / held if held else None) if task.holdout else None,
+        right / confusion.total() if task.per_position else None,
+    )  # fmt: skip

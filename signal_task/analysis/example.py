@@ -1,40 +1,16 @@
 """Everything that a person may want to see of one input."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 
 from signal_task.errors import UserError
-from signal_task.nn.model import Transformer
+from signal_task.nn.decoders import Summer
+from signal_task.nn.model import Transformer, answering
 from signal_task.nn.taps import record
+from signal_task.results import Example
+from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
-
-
-@dataclass(frozen=True)
-class Example:
-    input: str
-    signals: int
-    output_names: list[str]
-    prediction: list[int]
-    truth: list[int]
-    probabilities: np.ndarray  # (outputs, classes)
-    decoder_attention: np.ndarray  # (heads, outputs, steps)
-    self_attention: list[np.ndarray]  # a layer: (heads, steps, steps)
-    position_norms: np.ndarray | None  # (steps,); None if the scheme adds no vectors
-
-    @property
-    def attention(self) -> np.ndarray:
-        """(outputs, steps): the decoder's attention, averaged over its heads."""
-        return self.decoder_attention.mean(0)
-
-    @property
-    def main_steps(self) -> list[list[int]]:
-        """For each output, the steps that get clearly more than the mean weight, most first."""
-        return [
-            [int(step) for step in np.argsort(-row, kind="stable") if row[step] > 1.1 * row.mean()]
-            for row in self.attention
-        ]
+from signal_task.tasks.checks import draw
 
 
 def length_problem(model: Transformer, task: Task, length: int) -> str | None:
@@ -47,7 +23,28 @@ def length_problem(model: Transformer, task: Task, length: int) -> str | None:
         )
     if longest is not None and steps > longest:
         return f"{steps} letters are too many: the learned position table has only {longest} steps"
+    if (random_ids := model.encoder.random_ids) and steps > random_ids.limit:
+        return f"{steps} letters are too many: random_positions is {random_ids.limit}"
+    if length != task.max_len and task.fixed_length:
+        return f"the {task.name} task takes {task.steps} symbols, not {steps}"
     return None
+
+
+def example_tokens(task: Task, typed: str | None, signal: str | None = None, seed: int = 0) -> Ids:
+    """What was typed, or else a random input. A count of 0 would show nothing, so is passed over."""
+    if typed is not None and signal is not None:
+        raise UserError("--input already holds the signal; give either it or --signal")
+    if typed is not None:
+        return task.parse(typed)
+    drawn = draw(task, task.sample, stream(seed, "example"), 1 + 2000 // task.steps, task.max_len)
+    if signal is not None:
+        if not task.signals:
+            raise UserError(f"--signal does not apply: the {task.name} task has no signal")
+        front = task.parse(signal)
+        if len(front) != task.signals:
+            raise UserError(f"--signal has {len(front)} letters; this model takes {task.signals}")
+        drawn[:, : task.signals] = front
+    return drawn[task.labels(drawn).min(1).clip(max=2).argmax() if task.counts else 0]
 
 
 def run_example(model: Transformer, task: Task, tokens: Ids, encoder_maps: bool = True) -> Example:
@@ -57,17 +54,22 @@ def run_example(model: Transformer, task: Task, tokens: Ids, encoder_maps: bool 
     layers = range(len(model.encoder.layers) if encoder_maps else 0)
     maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     batch = torch.from_numpy(tokens[None]).to(model.encoder.embed.weight.device)
-    logits, taps = record(model, batch, ["encoder.positions", "decoder.attention.weights", *maps])
+    decoder = [] if task.per_position else ["decoder.attention.weights"]
+    with answering(model):
+        logits, taps = record(model, batch, ["encoder.positions", *decoder, *maps])
     values = {name: value.float().cpu().numpy() for name, value in taps.items()}
     norms = np.linalg.norm(values["encoder.positions"], axis=-1)
     return Example(
         input=task.format(tokens),
         signals=task.signals,
-        output_names=task.output_names,
+        output_names=[] if task.per_position else task.output_names,
         prediction=logits[0].argmax(-1).tolist(),
-        truth=task.label(tokens[None])[0].astype(int).tolist(),
+        truth=task.labels(tokens[None])[0].tolist(),
         probabilities=logits[0].float().softmax(-1).cpu().numpy(),
-        decoder_attention=values["decoder.attention.weights"][0],
+        decoder_attention=values[decoder[0]][0] if decoder else np.zeros((0, 0, len(tokens))),
         self_attention=[values[name][0] for name in maps],
         position_norms=norms if model.encoder.scheme.adds_vectors else None,
+        symbols=[task.symbols[token] for token in tokens],
+        gated=isinstance(model.decoder, Summer),
+        class_names=list(task.class_names) if task.class_names else None,
     )

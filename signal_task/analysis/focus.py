@@ -1,26 +1,20 @@
 """Where the decoder looks: at the signal, at the letters that match it, or at the others."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
+from signal_task.analysis.batching import batches
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import record
+from signal_task.results import Focus
 
 TAP = "decoder.attention.weights"
 
 
-@dataclass(frozen=True)
-class Focus:
-    share: dict[str, float]  # of all attention, on "signal", "matching" and "others"
-    uniform: dict[str, float]  # what even attention would give each
-    favours_matching: float  # share of inputs in which a match gets more than another letter
-
-
 def decoder_focus(model: Transformer, tokens: Tensor, signals: int) -> Focus:
     """Of the first output, which answers for step 0, with the heads averaged."""
-    weights = record(model, tokens, [TAP])[1][TAP].mean(1)[:, 0].double()  # (inputs, steps)
+    rows = [record(model, x, TAP)[1][TAP].mean(1)[:, 0] for (x,) in batches(model, tokens)]
+    weights = torch.cat(rows)  # (inputs, steps)
     step = torch.arange(tokens.size(1)).expand_as(tokens)
     matching = (tokens == tokens[:, :1]) & (step >= signals)
     groups = {"signal": step == 0, "matching": matching, "others": (step > 0) & ~matching}
@@ -29,7 +23,7 @@ def decoder_focus(model: Transformer, tokens: Tensor, signals: int) -> Focus:
     comparable = (match + other).isfinite().sum().clamp(min=1)
     total = weights.sum().clamp(min=1e-30)  # gates, unlike a softmax, need not add up to 1
     return Focus(
-        share={name: (weights[mask].sum() / total).item() for name, mask in groups.items()},
-        uniform={name: mask.double().mean().item() for name, mask in groups.items()},
+        share={name: ((weights * mask).sum() / total).item() for name, mask in groups.items()},
+        uniform={name: mask.sum().item() / mask.numel() for name, mask in groups.items()},
         favours_matching=((match > 1.001 * other).sum() / comparable).item(),
     )

@@ -1,33 +1,30 @@
 """Accuracy on inputs of other lengths than those of training."""
 
-from dataclasses import dataclass
-
-from signal_task.analysis.evaluate import Evaluation, evaluate_sample
+from signal_task.analysis.evaluate import evaluate_sample
 from signal_task.analysis.example import length_problem
 from signal_task.nn.model import Transformer
+from signal_task.results import LengthResult, Progress, silent
 from signal_task.tasks import Task
 
 
-@dataclass(frozen=True)
-class LengthResult:
-    length: int
-    scores: dict[str, Evaluation]  # on "uniform" and "balanced" inputs; empty if it cannot run
-    note: str | None
-
-
 def evaluate_length(
-    model: Transformer, task: Task, length: int, samples: int | None = None, seed: int = 0
+    model: Transformer,
+    task: Task,
+    length: int,
+    samples: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> LengthResult:
     if problem := length_problem(model, task, length):
         return LengthResult(length, {}, problem)
     samples = samples or min(500, max(10, 500_000 // length))
     scores = {
-        name: evaluate_sample(model, task, draw, length, samples, seed)
+        name: evaluate_sample(model, task, draw, length, samples, seed, progress)
         for name, draw in [("uniform", task.sample), ("balanced", task.sample_balanced)]
     }
     beyond = sum(score.beyond_classes for score in scores.values())
     note = (
-        f"{beyond:,} inputs have a count beyond the classifier's highest class, "
+        f"{beyond:,} inputs have {'a count' if task.counts else 'an answer'} beyond the classifier's highest class, "
         f"{task.classes - 1}, and are scored wrong"
     )
     return LengthResult(length, scores, note if beyond else None)

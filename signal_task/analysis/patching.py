@@ -1,23 +1,16 @@
 """Activation patching: change the signal, put one site back, and see if the answer comes back."""
 
-from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import torch
 from torch import Tensor
 
+from signal_task.analysis.batching import answers, batches
+from signal_task.memory import PROBED_STEPS
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch, record, tap_names
-
-SINGLE_STEPS = 16  # later steps are studied only as part of "all the others"
-
-
-@dataclass(frozen=True)
-class Patching:
-    pairs: int  # inputs whose answer changed with the signal; the shares are of these
-    sites: list[str]
-    by_step: list[list[float]]  # [site][step]: share of pairs in which the first answer returns
-    signal: list[float]  # [site]: the same for all signal steps together
-    other_steps: list[float]  # [site]: and for all the other steps together
+from signal_task.results import Patching, Progress, silent
 
 
 def residual_sites(model: Transformer) -> list[str]:
@@ -30,28 +23,27 @@ def residual_sites(model: Transformer) -> list[str]:
 
 @torch.no_grad()
 def patch_by_step(
-    model: Transformer, clean: Tensor, changed: Tensor, signals: int
+    model: Transformer, clean: Tensor, changed: Tensor, signals: int, progress: Progress = silent
 ) -> Patching | None:
     """None if the change never alters the model's answer, which leaves nothing to restore."""
-    differs = (model(clean).argmax(-1) != model(changed).argmax(-1)).any(1)
-    if not differs.any():
+    differs = (answers(model, clean) != answers(model, changed)).any(1)
+    if not (pairs := int(differs.sum())):
         return None
-    clean, changed, sites = clean[differs], changed[differs], residual_sites(model)
-    logits, values = record(model, clean, sites)
+    sites, done = residual_sites(model), 0
+    # Later positions are studied only as part of "all the others".
+    singles = [slice(step, step + 1) for step in range(min(clean.size(1), PROBED_STEPS))]
+    places = [*singles, slice(signals), slice(signals, None)]
+    returned = torch.zeros(len(sites), len(places), dtype=torch.float64)
+    for before, after in batches(model, clean[differs], changed[differs]):
+        logits, values = record(model, before, sites)
+        for (i, site), (j, place) in product(enumerate(sites), enumerate(places)):
+            with patch(model, {site: partial(_put_back, values[site], place)}):
+                returned[i, j] += (model(after).argmax(-1) == logits.argmax(-1)).all(1).sum()
+            progress("patching", done / pairs)
+        done += len(before)
+    shares = returned / pairs
+    return Patching(pairs, sites, shares[:, :-2].tolist(), *shares[:, -2:].T.tolist())
 
-    def restored(site: str, steps: slice) -> float:
-        def put_back(value: Tensor) -> Tensor:
-            value[:, steps] = values[site][:, steps]
-            return value
 
-        with patch(model, {site: put_back}):
-            return (model(changed).argmax(-1) == logits.argmax(-1)).all(1).double().mean().item()
-
-    singles = [slice(step, step + 1) for step in range(min(clean.size(1), SINGLE_STEPS))]
-    return Patching(
-        pairs=len(clean),
-        sites=sites,
-        by_step=[[restored(site, step) for step in singles] for site in sites],
-        signal=[restored(site, slice(signals)) for site in sites],
-        other_steps=[restored(site, slice(signals, None)) for site in sites],
-    )
+def _put_back(original: Tensor, place: slice, value: Tensor) -> None:
+    value[:, place] = original[:, place]

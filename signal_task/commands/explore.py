@@ -1,7 +1,8 @@
-"""`signal-task explore`: serve the page, or write it to a file."""
+"""Open a page on which to change letters and watch the model."""
 
 from argparse import Namespace
 
+from signal_task import flags
 from signal_task.errors import UserError
 from signal_task.files import make_writable_folder, write_atomically
 from signal_task.runs import find_checkpoint
@@ -9,6 +10,24 @@ from signal_task.views.pages import render_page
 from signal_task.views.terminal import say
 
 MAX_INPUTS = 100
+
+
+def add_flags(parser: flags.Parser) -> None:
+    parser.add_argument(
+        "--ckpt", action="append", required=True, metavar="PATH",
+        help="checkpoint or run folder; give two to compare them",
+    )  # fmt: skip
+    parser.add_argument(
+        "--input", action="append", default=[], metavar="LETTERS",
+        help="input to start with; with --out, give as many as the page should hold",
+    )  # fmt: skip
+    parser.add_argument(
+        "--out", type=flags.path, metavar="FILE.html", help="write a page; serve nothing"
+    )
+    parser.add_argument(
+        "--port", type=flags.whole("port", 0, 65535), default=8000, metavar="N",
+        help="port on 127.0.0.1; 0 for any free one (default: 8000)",
+    )  # fmt: skip
 
 
 def run(args: Namespace) -> int:

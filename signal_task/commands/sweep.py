@@ -1,11 +1,11 @@
-"""`signal-task sweep`: run what is missing of a grid, then report on all of it."""
+"""Train and test a grid of settings over several seeds."""
 
-import os
 import uuid
 from argparse import Namespace
 from contextlib import nullcontext, suppress
 
-from signal_task import memory
+from signal_task import flags, machine, memory
+from signal_task.config_files import PRESETS, find_config
 from signal_task.errors import RunError, UserError
 from signal_task.files import write_atomically
 from signal_task.runs import locked
@@ -17,7 +17,20 @@ from signal_task.tasks import make_task
 from signal_task.views.terminal import progress_bar, say, table
 
 
+def add_flags(parser: flags.Parser) -> None:
+    parser.add_argument("file", metavar="FILE.yaml", help="a sweep file, or a shipped one's name")
+    parser.add_argument("--out", type=flags.path, metavar="DIR", help="folder for the results")
+    parser.add_argument("--dry_run", action="store_true", help="check and list the runs only")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--jobs", type=flags.whole("jobs", 1, 1024), metavar="N",
+        help="worker processes (default: one a core)",
+    )  # fmt: skip
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
 def run(args: Namespace) -> int:
+    args.file = find_config(args.file, presets=PRESETS / "sweeps")
     configs = read_sweep(args.file)
     if not args.out and not args.dry_run:
         raise UserError("--out DIR is required, unless with --dry_run")
@@ -35,7 +48,9 @@ def run(args: Namespace) -> int:
         groups = group_by_point(outcomes)
         write_atomically(args.out / "results.csv", report.as_csv(outcomes))
         write_atomically(args.out / "report.html", report.as_html(args.file.name, groups))
-    say(table(report.HEADER, map(report.summary_row, groups)))
+    say(table(*report.summary(groups)))
+    if configs.lengths:
+        say(f"{report.BY_LENGTH}\n{table(*report.length_summary(groups))}")
     say(f"Wrote {args.out / 'results.csv'} and {args.out / 'report.html'}")
     if stop.requested():
         say("Stopped and saved. The same command continues the sweep.")
@@ -50,7 +65,7 @@ def run(args: Namespace) -> int:
 
 
 def _run_unsettled(args: Namespace, outcomes: dict[Job, Outcome], stop: StopRequest) -> None:
-    jobs = [job for job, outcome in outcomes.items() if not outcome.settled]
+    jobs = [job for job, outcome in outcomes.items() if not outcome.answers(job)]
     total, ended = len(outcomes), len(outcomes) - len(jobs)
     say(f"{total} runs: {ended} already ended, {len(jobs)} to run")
     if not jobs:
@@ -85,8 +100,7 @@ def _run_unsettled(args: Namespace, outcomes: dict[Job, Outcome], stop: StopRequ
 
 
 def _workers(asked: int | None, jobs: list[Job]) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     each = memory.PROCESS + max(memory.training_bytes(j.config, make_task(j.config)) for j in jobs)
-    workers = min(len(jobs), asked or max(1, min(cores or 1, memory.free_bytes() // each)))
+    workers = min(len(jobs), asked or max(1, min(machine.cores(), memory.free_bytes() // each)))
     memory.require(workers * each, f"running {workers} at once", "lower --jobs")
     return workers

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from signal_task.analysis.evaluate import MAX_EXHAUSTIVE, batch_rows, evaluate
+from signal_task.analysis.batching import batch_rows
+from signal_task.analysis.evaluate import MAX_EXHAUSTIVE, evaluate
 from signal_task.analysis.example import length_problem, run_example
 from signal_task.checkpoints import Checkpoint
 from signal_task.errors import UserError
@@ -89,7 +90,7 @@ def _result(checkpoint: Checkpoint, tokens: Ids) -> dict[str, Any]:
     return {
         "prediction": example.prediction,
         "truth": example.truth,
-        "notes": example_notes(example, checkpoint.config),
+        "notes": example_notes(example, task),
         "probabilities": _rounded(example.probabilities),
         "decoder_attention": _rounded(example.decoder_attention),
         "self_attention": [_rounded(layer) for layer in example.self_attention],

@@ -6,11 +6,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from signal_task.nn.placing import Placed
 from signal_task.nn.positions import Positions
+from signal_task.nn.precision import no_autocast, wide
+from signal_task.nn.shapes import check_inputs, checked_mask
 from signal_task.nn.taps import Tap
 
 # On fewer keys than this, the written-out form is the faster on a CPU, and its memory is no matter.
 FUSED_FROM = 32
+
+
+def attention_scores(query: Tensor, key: Tensor, scale: bool = True) -> Tensor:
+    """q kᵀ / √size: how well each query (..., q_len, size) matches each key (..., k_len, size)."""
+    scores = query @ key.mT  # (..., q_len, k_len)
+    return scores / math.sqrt(query.size(-1)) if scale else scores
+
+
+def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    if mask is None:
+        return scores.softmax(-1)
+    # Unlike -inf, the type's own minimum gives no NaN in a fully masked row. The second fill
+    # turns such a row into zeros.
+    scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+    return scores.softmax(-1).masked_fill(~mask, 0)
 
 
 def attention_weights(
@@ -21,39 +39,38 @@ def attention_weights(
     bias: Tensor | None = None,
 ) -> Tensor:
     """softmax(q kᵀ / √size + bias): how much each query takes from each key."""
-    scores = query @ key.mT  # (..., q_len, k_len)
-    if scale:
-        scores = scores / math.sqrt(query.size(-1))
-    if bias is not None:
-        scores = scores + bias
-    if mask is None:
-        return scores.softmax(-1)
-    # The type's own minimum cannot overflow in float16, and unlike -inf it gives no NaN in a
-    # fully masked row. The second fill turns such a row into zeros.
-    scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
-    return scores.softmax(-1).masked_fill(~mask, 0)
+    check_inputs(query, key, key)
+    with no_autocast(query):
+        scores = attention_scores(wide(query), wide(key), scale)
+    mask = checked_mask(mask, scores.shape)
+    return masked_softmax(scores if bias is None else scores + bias, mask).to(query.dtype)
 
 
 def attend(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, scale: bool = True
 ) -> tuple[Tensor, Tensor]:
     """A weighted average of the values for each query, and the weights."""
+    check_inputs(query, key, value)
     weights = attention_weights(query, key, mask, scale)
     return weights @ value, weights
 
 
 def causal_mask(steps: int, device: torch.device | str | None = None) -> Tensor:
-    """(steps, steps): each step may attend to itself and to the steps before it."""
+    """(steps, steps): each position may attend to itself and to those before it."""
     return torch.ones(steps, steps, dtype=torch.bool, device=device).tril()
 
 
 class Attention(nn.Module):
     """The tutorial's attention: one head, no projections, no parameters."""
 
+    embedding_dim: int | None = None  # any width will do
+
     def __init__(self, n_heads: int = 1, *, log_length: bool = False) -> None:
         super().__init__()
         self.n_heads = n_heads
         self.log_length = log_length
+        self.queries, self.keys, self.values = Tap(), Tap(), Tap()  # (batch, heads, length, size)
+        self.scores = Tap()  # (batch, heads, q_len, k_len), before the mask
         self.weights = Tap()  # (batch, heads, q_len, k_len)
         self.heads = Tap()  # (batch, heads, q_len, head_size)
 
@@ -65,36 +82,36 @@ class Attention(nn.Module):
         mask: Tensor | None = None,  # (q_len, k_len), (batch, q_len, k_len) or 4-D
         return_attention: bool = False,
         *,
-        positions: Positions | None = None,
+        positions: Positions | Placed | None = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        short, watched = key.size(1) < FUSED_FROM, return_attention or self.weights.watched
-        if short and not watched and mask is None and self._is_bare(positions):
-            return _bare(query, key, value)
+        check_inputs(query, key, value, rank=3, width=self.embedding_dim)
+        mask = checked_mask(mask, (query.size(0), self.n_heads, query.size(1), key.size(1)))
+        place = Placed.of(positions, key)
+        q, k, v = map(wide, self.to_heads(query, key, value))  # (batch, heads, length, head_size)
 
-        q, k, v = self.to_heads(query, key, value)  # (batch, heads, length, head_size)
-        mask = _for_all_heads(mask)
-        bias = None
-        if positions is not None:
-            q, k, bias = positions.rotate(q), positions.rotate(k), positions.bias(q)
-        if self.log_length:
-            # Rivals for a query's attention grow with the length. Sharper scores make up for it.
-            q = q * math.log(k.size(-2))
+        with no_autocast(q):
+            q, k, v = self.queries(place.rotate(q)), self.keys(place.rotate(k)), self.values(v)
+            if self.log_length:
+                # Rivals for attention grow with the length. Sharper scores make up for it.
+                q = q * math.log(k.size(-2))
+            if k.size(-2) >= FUSED_FROM and not (return_attention or self._needs_maps(place)):
+                heads = _fused(q, k, v, mask, place.bias(q))
+            else:
+                scores = self.scores(place.scores(attention_scores(q, k), q))
+                weights = self.weights(masked_softmax(scores, mask))
+                heads = weights @ v
 
-        if not (short or watched):
-            return self.from_heads(self.heads(_fused(q, k, v, mask, bias)))
-        weights = self.weights(attention_weights(q, k, mask, bias=bias))
-        output = self.from_heads(self.heads(weights @ v))
-        return (output, weights) if return_attention else output
+        output = self.from_heads(self.heads(heads.to(query.dtype)))
+        return (output, weights.to(query.dtype)) if return_attention else output
+
+    def _needs_maps(self, place: Placed) -> bool:
+        return self.scores.watched or self.weights.watched or place.reads_scores
 
     def to_heads(self, query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, ...]:
         return query.unsqueeze(1), key.unsqueeze(1), value.unsqueeze(1)
 
     def from_heads(self, heads: Tensor) -> Tensor:
         return heads.squeeze(1)
-
-    def _is_bare(self, positions: Positions | None) -> bool:
-        changes_scores = self.log_length or (positions is not None and positions.changes_scores)
-        return type(self) is Attention and not (changes_scores or self.heads.watched)
 
 
 class MultiHeadAttention(Attention):
@@ -106,6 +123,7 @@ class MultiHeadAttention(Attention):
         if n_heads < 1 or embedding_dim % n_heads:
             raise ValueError(f"n_heads ({n_heads}) must divide embedding_dim ({embedding_dim})")
         super().__init__(n_heads, log_length=log_length)
+        self.embedding_dim = embedding_dim
         self.query = nn.Linear(embedding_dim, embedding_dim, bias=False)
         self.key = nn.Linear(embedding_dim, embedding_dim, bias=False)
         self.value = nn.Linear(embedding_dim, embedding_dim, bias=False)
@@ -120,25 +138,8 @@ class MultiHeadAttention(Attention):
         return self.final_fc_layer(heads.transpose(1, 2).flatten(2))
 
 
-def _for_all_heads(mask: Tensor | None) -> Tensor | None:
-    """A boolean mask that broadcasts over (batch, heads, q_len, k_len)."""
-    if mask is None:
-        return None
-    if mask.dim() not in (2, 3, 4):
-        raise ValueError(f"a mask has 2, 3 or 4 dimensions, not {mask.dim()}")
-    if mask.dtype != torch.bool and not ((mask == 0) | (mask == 1)).all():
-        raise ValueError("a mask holds True (may attend) and False, not scores to add")
-    return (mask.unsqueeze(1) if mask.dim() == 3 else mask).bool()
-
-
-def _bare(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """`attention_weights(q, k) @ v` to the bit, on (batch, length, hidden). With no head axis,
-    autograd has no reshapes to undo, which saves a tenth of the default model's step."""
-    return (q.bmm(k.mT) / math.sqrt(q.size(-1))).softmax(-1).bmm(v)
-
-
 def _fused(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, bias: Tensor | None) -> Tensor:
-    """`attention_weights(...) @ v` in one kernel, which stores no (q_len, k_len) matrix."""
+    """The same result from one kernel, which stores no (q_len, k_len) matrix."""
     if bias is not None:
         mask = bias if mask is None else bias.masked_fill(~mask, -math.inf)
     return F.scaled_dot_product_attention(q, k, v, attn_mask=mask)

@@ -1,4 +1,4 @@
-"""From the encoder's steps (batch, steps, hidden) to logits (batch, outputs, classes)."""
+"""From the encoder's output (batch, steps, hidden) to logits (batch, outputs, classes)."""
 
 import math
 
@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from signal_task.nn.attention import Attention
+from signal_task.nn.precision import no_autocast, wide
 from signal_task.nn.taps import Tap
 
 
 class Classifier(nn.Module):
-    """One learned query an output averages the steps. A linear layer names the answer."""
+    """One learned query an output averages the positions. A linear layer names the answer."""
 
     def __init__(
         self, attention: Attention, hidden: int, outputs: int, classes: int, std: float
@@ -24,41 +25,64 @@ class Classifier(nn.Module):
         self.classify = nn.Linear(hidden, classes)
 
     def forward(self, x: Tensor) -> Tensor:
-        q = self.queries.expand(len(x), -1, -1)  # (batch, outputs, hidden)
+        q = self.queries.expand(x.size(0), -1, -1)  # (batch, outputs, hidden)
         return self.classify(self.residual(self.norm(q + self.attention(q, x, x))))
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
 
 
-class Gates(nn.Module):
-    """Attention with a sigmoid in place of the softmax: steps do not compete for weight."""
+class Tagger(nn.Module):
+    """One answer for each position, read from that position alone."""
 
-    def __init__(self) -> None:
+    def __init__(self, hidden: int, classes: int) -> None:
         super().__init__()
+        self.classify = nn.Linear(hidden, classes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.classify(x)  # (batch, steps, classes)
+
+    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+
+
+class Gates(nn.Module):
+    """Attention with a sigmoid in place of the softmax: positions do not compete for weight."""
+
+    def __init__(self, rounded: bool = False) -> None:
+        """`rounded` gates are 0 or 1 in eval mode. Training needs the slope of the sigmoid."""
+        super().__init__()
+        self.rounded = rounded
+        self.scores = Tap()  # (batch, 1, outputs, steps)
         self.weights = Tap()  # (batch, 1, outputs, steps)
 
     def forward(self, queries: Tensor, x: Tensor) -> Tensor:
-        scores = (x @ queries.T).mT / math.sqrt(x.size(-1))
-        # At least float32 under mixed precision: bfloat16 cannot add 1 to 256.
-        return self.weights(scores.to(queries.dtype).sigmoid().unsqueeze(1)).squeeze(1)
+        with no_autocast(x):
+            scores = self.scores((wide(x) @ wide(queries).T).mT[:, None] / math.sqrt(x.size(-1)))
+        gates = scores.sigmoid()
+        return self.weights(gates.round() if self.rounded and not self.training else gates)[:, 0]
 
 
 class Summer(nn.Module):
-    """The answer is the sum of one gate a step, so it can grow with the input."""
+    """The answer is the sum of one gate a position, so it can grow with the input."""
 
     SHARPNESS = 8.0  # a sum that hits a whole number gives it 99.9% of the probability
 
-    def __init__(self, hidden: int, outputs: int, marked: int, std: float) -> None:
+    def __init__(
+        self, hidden: int, outputs: int, marked: int, std: float, rounded: bool = False
+    ) -> None:
         super().__init__()
         self.marked = marked
         self.queries = nn.Parameter(std * torch.randn(outputs, hidden))
-        self.attention = Gates()
+        self.attention = Gates(rounded)
 
     def forward(self, x: Tensor) -> Tensor:
-        total = self.attention(self.queries, x).sum(-1, keepdim=True)  # (batch, outputs, 1)
-        counts = torch.arange(x.size(1) - self.marked + 1, device=x.device)
-        return -self.SHARPNESS * (total - counts).abs()  # highest at the nearest count
+        return self.logits(self.attention(self.queries, x).sum(-1), x.size(1) - self.marked)
+
+    def logits(self, total: Tensor, length: int) -> Tensor:
+        """From each sum (batch, outputs): highest at the nearest count from 0 to `length`."""
+        counts = torch.arange(length + 1, device=total.device)
+        return -self.SHARPNESS * (total.unsqueeze(-1) - counts).abs()
 
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Smooth L1 on the sum. Cross-entropy stops pulling once the rounding is right, and

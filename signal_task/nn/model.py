@@ -1,19 +1,24 @@
 """The transformer: token ids (batch, steps) in, logits (batch, outputs, classes) out."""
 
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, causal_mask
-from signal_task.nn.decoders import Classifier, Summer
+from signal_task.nn.decoders import Classifier, Summer, Tagger
+from signal_task.nn.placing import Placed, RandomIds
 from signal_task.nn.positions import Positions
+from signal_task.nn.shapes import checked_tokens
 from signal_task.nn.taps import Tap
 
 
 class EncoderLayer(nn.Module):
-    """Steps exchange information by attention. Then each is processed by itself."""
+    """Positions exchange information by attention. Then each is processed by itself."""
 
     def __init__(self, attention: Attention, hidden: int) -> None:
         super().__init__()
@@ -21,59 +26,97 @@ class EncoderLayer(nn.Module):
         self.attention_norm = nn.LayerNorm(hidden)
         self.attended = Tap()
         self.widen = nn.Linear(hidden, 2 * hidden)
+        self.feed_forward_hidden = Tap()  # (batch, steps, 2 × hidden)
         self.narrow = nn.Linear(2 * hidden, hidden)
         self.feed_forward = Tap()
         self.feed_forward_norm = nn.LayerNorm(hidden)
         self.residual = Tap()
 
-    def forward(self, x: Tensor, mask: Tensor | None, positions: Positions) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor | None, positions: Positions | Placed) -> Tensor:
         update = self.attention(x, x, x, mask, positions=positions)  # (batch, steps, hidden)
         x = self.attended(self.attention_norm(x + update))
-        update = self.feed_forward(self.narrow(self.widen(x).relu()))
+        update = self.feed_forward(self.narrow(self.feed_forward_hidden(self.widen(x).relu())))
         return self.residual(self.feed_forward_norm(x + update))
 
 
 class Encoder(nn.Module):
     def __init__(
-        self, embed: nn.Embedding, scheme: Positions, layers: list[EncoderLayer], causal: bool
+        self,
+        embed: nn.Embedding,
+        scheme: Positions,
+        layers: list[EncoderLayer],
+        causal: bool,
+        random_ids: RandomIds | None = None,
     ) -> None:
         super().__init__()
         self.embed = embed
         self.scheme = scheme
         self.causal = causal
+        self.random_ids = random_ids
         self.positions = Tap()  # (steps, hidden)
         self.embeddings = Tap()  # (batch, steps, hidden)
         self.layers = nn.ModuleList(layers)
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
+        if tokens.dim() != 2:
+            raise UserError(f"tokens must be (batch, steps), not {tuple(tokens.shape)}")
         steps, longest = tokens.size(1), self.scheme.max_steps
         if longest is not None and steps > longest:
             raise UserError(f"the learned position table has {longest} steps, the input {steps}")
+        if ids is None and self.random_ids:  # a model that is answering must be repeatable
+            ids = self.random_ids.draw(steps, None if self.training else -steps)
         x = self.embed(tokens)  # (batch, steps, hidden)
-        x = self.embeddings(x + self.positions(self.scheme.vectors(x)))
-        mask = causal_mask(steps, x.device) if self.causal else None
+        place = Placed.of(self.scheme, x) if ids is None else Placed(self.scheme, ids.to(x.device))
+        x = self.embeddings(x + self.positions(place.vectors(x)))
+        mask = causal_mask(steps, x.device)[None] if self.causal else None
         for layer in self.layers:
-            x = layer(x, mask, self.scheme)
+            x = layer(x, mask, place)
         return x
 
 
 class Transformer(nn.Module):
-    def __init__(self, encoder: Encoder, decoder: Classifier | Summer, marked: int) -> None:
-        """The first `marked` steps ask the question; the others are there to be counted."""
+    def __init__(
+        self,
+        encoder: Encoder,
+        decoder: Classifier | Summer | Tagger,
+        marked: int,
+        trained_lengths: Sequence[int] | None = None,
+    ) -> None:
+        """The first `marked` positions ask the question. A length is of those that follow."""
         super().__init__()
         self.encoder = encoder
         self.decoder = decoder
         self.marked = marked
+        self.trained_lengths = trained_lengths
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.decoder(self.encoder(tokens))
+    def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
+        """`ids` (steps,) are position numbers to use in place of the model's own."""
+        return self.decoder(self.encoder(tokens) if ids is None else self.encoder(tokens, ids))
 
     @torch.no_grad()
-    def predict(self, tokens: Tensor) -> Tensor:
-        """The likeliest answers, (batch, outputs)."""
-        logits = self(tokens)
-        highest, length = logits.size(-1) - 1, tokens.size(1) - self.marked
-        if length > highest:
-            message = f"a count can reach {length} here, but the classes end at {highest}"
+    def predict(self, tokens: Any) -> Tensor:
+        """The likeliest answers: (batch, outputs), or (outputs,) for one row of ids."""
+        embed = self.encoder.embed
+        tokens = checked_tokens(tokens, embed.num_embeddings, embed.weight.device)
+        if (length := tokens.size(-1) - self.marked) < 1:
+            raise UserError(f"tokens {tuple(tokens.shape)} hold nothing after the signals")
+        with answering(self):
+            logits = self(torch.atleast_2d(tokens))
+        if self.trained_lengths and length not in self.trained_lengths:
+            message = f"this model never trained on a length of {length}"
+            if (highest := logits.size(-1) - 1) == self.trained_lengths[-1] < length:
+                message += f", and its classes end at {highest}"
             warnings.warn(message, stacklevel=3)
-        return logits.argmax(-1)
+        return logits.argmax(-1) if tokens.dim() == 2 else logits[0].argmax(-1)
+
+
+@contextmanager
+def answering(model: nn.Module) -> Iterator[None]:
+    """Eval mode inside the block. Afterwards each part is in the mode that it had."""
+    training = [part for part in model.modules() if part.training]
+    model.eval()
+    try:
+        yield
+    finally:
+        for part in training:
+            part.training = True

@@ -1,60 +1,82 @@
-"""Ways to tell a transformer where each step stands."""
+"""Ways to tell a transformer where each token stands."""
+
+import inspect
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from signal_task.nn.precision import wide, wide_dtype
+from signal_task.registry import SCHEMES
+
 
 class Positions(nn.Module):
-    """No position at all. A scheme overrides one of the three methods, which do nothing here."""
+    """No position at all. A scheme has a `name`, and overrides any of the four hooks.
 
+    The argument named `ids` (steps,) has the position numbers: 0, 1, 2, … unless they are random.
+    A hook that needs none may leave it out.
+    """
+
+    name: ClassVar[str] = "none"
     max_steps: int | None = None  # the longest input that the scheme can place
+    hooks: ClassVar[dict[str, bool]] = {}  # those that it overrides, and whether each takes `ids`
+
+    def __init_subclass__(cls) -> None:
+        cls.hooks = {
+            hook: "ids" in inspect.signature(getattr(cls, hook)).parameters
+            for hook in ("vectors", "rotate", "bias", "rescore")
+            if getattr(cls, hook) is not getattr(Positions, hook)
+        }
+        if "name" in vars(cls):
+            SCHEMES[cls.name] = cls
 
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
-        """`steps` is the training length, of which the first `marked` hold the signals."""
+        """`steps` is how many positions there are, of which the first `marked` hold the signals."""
         super().__init__()
 
-    @property
-    def adds_vectors(self) -> bool:
-        return type(self).vectors is not Positions.vectors
+    def build(self, heads: int, head_size: int) -> None:
+        """Called once, to make any parameters whose shapes depend on the heads."""
 
-    @property
-    def changes_scores(self) -> bool:
-        return (type(self).rotate, type(self).bias) != (Positions.rotate, Positions.bias)
-
-    def vectors(self, x: Tensor) -> Tensor:
+    def vectors(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
         """(steps, hidden), added to the embeddings `x` (batch, steps, hidden)."""
         return x.new_zeros(x.shape[1:])
 
-    def rotate(self, x: Tensor) -> Tensor:
+    def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
         """Applied to queries and to keys (batch, heads, steps, head_size) before they meet."""
         return x
 
-    def bias(self, query: Tensor) -> Tensor | None:
+    def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor | None:
         """(1, heads, steps, steps), added to the attention scores."""
         return None
 
+    def rescore(self, scores: Tensor, query: Tensor, ids: Tensor | None = None) -> Tensor:
+        """New scores (batch, heads, steps, steps) from the old ones, before the mask."""
+        return scores
+
+    @property
+    def adds_vectors(self) -> bool:
+        return "vectors" in self.hooks
+
+    @property
+    def changes_scores(self) -> bool:
+        return bool(self.hooks.keys() - {"vectors"})
+
+
+SCHEMES["none"] = Positions
+
 
 class Learned(Positions):
-    """A trained vector for each step, so none for a step that training never reached."""
+    """A trained vector for each position, so none for one that training never reached."""
+
+    name = "learned"
 
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
         super().__init__(steps, marked, hidden, std)
         self.max_steps = steps
         self.table = nn.Parameter(std * torch.randn(steps, hidden))
 
-    def vectors(self, x: Tensor) -> Tensor:
-        return self.table[: x.size(1)]
-
-
-class Marker(Positions):
-    """A trained vector on each signal step and nothing elsewhere, so valid at any length."""
-
-    def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
-        super().__init__(steps, marked, hidden, std)
-        self.marks = nn.Parameter(std * torch.randn(marked, hidden))
-
-    def vectors(self, x: Tensor) -> Tensor:
-        return nn.functional.pad(self.marks, (0, 0, 0, x.size(1) - len(self.marks)))
+    def vectors(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
+        return self.table.index_select(0, _numbers(x, ids))
 
 
 class Sinusoidal(Positions):
@@ -63,8 +85,10 @@ class Sinusoidal(Positions):
     The paper multiplies the embeddings by √hidden. Dividing the waves gives the same ratio.
     """
 
-    def vectors(self, x: Tensor) -> Tensor:
-        angles, hidden = _angles(x), x.size(-1)
+    name = "sinusoidal"
+
+    def vectors(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
+        angles, hidden = _angles(x, ids), x.size(-1)
         waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :hidden]
         return (waves / hidden**0.5).to(x.dtype)
 
@@ -72,36 +96,90 @@ class Sinusoidal(Positions):
 class Rotary(Positions):
     """Su et al. (2021): turn each pair of dimensions by its angle, so scores see only offsets."""
 
-    def rotate(self, x: Tensor) -> Tensor:
-        angles = _angles(x)
+    name = "rotary"
+
+    def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
+        angles = _angles(x, ids)
         cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
         even, odd = x[..., 0::2], x[..., 1::2]
         return torch.stack([even * cos - odd * sin, even * sin + odd * cos], -1).flatten(-2)
 
 
 class Alibi(Positions):
-    """Press et al. (2022): head h of H lowers a score by 2^(−8h/H) for each step of distance."""
+    """Press et al. (2022): head h of H lowers a score by 2^(−8h/H) for each unit of distance."""
 
-    def bias(self, query: Tensor) -> Tensor:
-        _, heads, steps, _ = query.shape
-        slopes = 2 ** (-8 * torch.arange(1, heads + 1, device=query.device) / heads)
-        step = torch.arange(steps, device=query.device)
-        distance = (step[:, None] - step).abs()  # (steps, steps)
-        return (-slopes[None, :, None, None] * distance).to(query.dtype)
+    name = "alibi"
 
-
-def _angles(x: Tensor) -> Tensor:
-    """(steps, size / 2): step / 10000^(2i / size), for `x` of shape (..., steps, size)."""
-    steps, size = x.shape[-2:]
-    frequencies = 10_000 ** (-torch.arange(0, size, 2, device=x.device) / size)
-    return torch.arange(steps, device=x.device)[:, None] * frequencies
+    def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
+        head = torch.arange(1, query.size(1) + 1, device=query.device, dtype=wide_dtype(query))
+        slopes = 2 ** (-8 * head / query.size(1))
+        return -slopes[None, :, None, None] * _offsets(query, ids).abs()
 
 
-SCHEMES: dict[str, type[Positions]] = {
-    "none": Positions,
-    "learned": Learned,
-    "sinusoidal": Sinusoidal,
-    "rotary": Rotary,
-    "alibi": Alibi,
-    "marker": Marker,
-}
+class Marker(Positions):
+    """A trained vector on each signal and nothing elsewhere, so valid at any length."""
+
+    name = "marker"
+
+    def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
+        super().__init__(steps, marked, hidden, std)
+        self.marks = nn.Parameter(std * torch.randn(marked, hidden))
+
+    def vectors(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        return nn.functional.pad(self.marks, (0, 0, 0, x.size(1) - len(self.marks)))
+
+
+class T5(Positions):
+    """Raffel et al. (2020): a trained number for each head and bucket of offset. Each side has 16
+    buckets: one for each distance under 8, and the others spaced by logarithm up to 128."""
+
+    name = "t5"
+    STARTS = (*range(1, 8), *(8 * 16 ** (i / 8) for i in range(8)))  # of buckets 1 to 15
+
+    def build(self, heads: int, head_size: int) -> None:
+        self.table = nn.Parameter(torch.zeros(heads, 32))
+
+    def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
+        offsets = _offsets(query, ids)
+        starts = torch.tensor(self.STARTS, device=query.device, dtype=torch.float32)
+        buckets = torch.bucketize(offsets.abs(), starts, right=True) + 16 * (offsets > 0)
+        return self.table[None, :, buckets].to(wide_dtype(query))
+
+
+class Cope(Positions):
+    """Golovneva et al. (2024): a key's position is the sum of the query's gates from that key up
+    to the query, so a head can count what it chooses. It needs a causal mask."""
+
+    name = "cope"
+
+    def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
+        super().__init__(steps, marked, hidden, std)
+        self.last = steps  # the highest sum in training
+
+    def build(self, heads: int, head_size: int) -> None:
+        self.table = nn.Parameter(torch.zeros(self.last + 1, head_size))
+
+    def rescore(self, scores: Tensor, query: Tensor) -> Tensor:  # type: ignore[override]
+        gates = scores.sigmoid().tril()
+        position = gates.flip(-1).cumsum(-1).flip(-1).clamp(max=self.last)
+        whole = position.detach().nan_to_num().long()  # a diverged run must not crash on an index
+        at_whole = query @ wide(self.table).T  # (batch, heads, steps, last + 1)
+        below, above = (at_whole.gather(-1, i) for i in (whole, (whole + 1).clamp(max=self.last)))
+        return scores + torch.lerp(below, above, position - whole)
+
+
+def _numbers(x: Tensor, ids: Tensor | None) -> Tensor:
+    """(steps,), for `x` of shape (..., steps, size)."""
+    return torch.arange(x.size(-2), device=x.device) if ids is None else ids
+
+
+def _offsets(x: Tensor, ids: Tensor | None) -> Tensor:
+    """(steps, steps): the key's number less the query's."""
+    numbers = _numbers(x, ids)
+    return numbers - numbers[:, None]
+
+
+def _angles(x: Tensor, ids: Tensor | None) -> Tensor:
+    """(steps, size / 2): position / 10000^(2i / size)."""
+    even = torch.arange(0, x.size(-1), 2, device=x.device, dtype=wide_dtype(x))
+    return _numbers(x, ids)[:, None] * 10_000 ** (-even / x.size(-1))

@@ -10,7 +10,7 @@ from signal_task.errors import UserError
 from signal_task.files import write_atomically
 from signal_task.sweeps.plan import Job
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks the fields after `curve`
 RESULT = "result.json"
 
 
@@ -24,6 +24,15 @@ class Outcome:
     accuracy: float | None = None
     loss: float | None = None
     curve: list[list[float]] = field(default_factory=list)  # validation: [step, loss, accuracy]
+    token_accuracy: float | None = None
+    held_out_accuracy: float | None = None
+    # By length: accuracy, token_accuracy and guessing. None if the model cannot read that length.
+    lengths: dict[str, dict[str, float | None] | None] = field(default_factory=dict)
+
+    def answers(self, job: Job) -> bool:
+        """A sweep that asks for more lengths has its finished runs scored again, not trained."""
+        scored = all(str(length) in self.lengths for length in job.lengths)
+        return self.settled and (scored or self.status != "done")
 
     @property
     def settled(self) -> bool:
@@ -75,6 +84,13 @@ class Group:
     @property
     def losses(self) -> list[float]:
         return [outcome.loss for outcome in self.ended if outcome.loss is not None]
+
+    def at_length(self, length: int, figure: str = "accuracy") -> list[float]:
+        """Of each seed that can read that length. A run that failed counts as 0."""
+        rows = [o.lengths.get(str(length)) if o.status == "done" else {} for o in self.ended]
+        if figure == "guessing":
+            return [row[figure] or 0.0 for row in rows if row]
+        return [row.get(figure) or 0.0 for row in rows if row is not None]
 
     @property
     def solved(self) -> int:

@@ -7,21 +7,36 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from signal_task import memory
-from signal_task.config import SETTINGS, Config, coerce, coerce_all, number, setting_name
-from signal_task.config_files import naming, read_config, read_mapping
+from signal_task import memory, plugins
+from signal_task.config import (
+    SETTINGS,
+    SHALLOW_LR,
+    Config,
+    coerce,
+    coerce_all,
+    normal_key,
+    number,
+    scored_lengths,
+    setting_name,
+    settings_in,
+)
+from signal_task.config_files import find_config, naming, read_config, read_mapping
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.files import user_path
+from signal_task.resuming import REPORTING
 from signal_task.runs import CONFIG
 from signal_task.tasks import make_task
+from signal_task.tasks.checks import check_task
 
-KEYS = ("base", "grid", "seeds")
+KEYS = ("base", "grid", "seeds", "lengths")
+PLUGINS = "plugins.txt"  # in a run's folder: the version of the plugins that it ran with
 MAX_RUNS = 10_000
 # Sums round differently on another number of threads. With one, --jobs cannot change a result.
 SWEEP_DEFAULTS = {"threads": 1}
+PLAIN_RECIPE = settings_in(Config(), "recipe")
 
 
 @dataclass(frozen=True)
@@ -29,51 +44,95 @@ class Job:
     config: Config
     label: str  # the settings in which it differs from other points of the grid
     folder: Path
+    lengths: tuple[int, ...] = ()  # to score it on, beside its own
+    plugins: tuple[Path, ...] = ()
+    version: str = ""  # of those plugins, if it needs them
 
 
-def read_sweep(path: Path) -> list[Config]:
+class Sweep(list[Config]):
+    """The runs of a sweep file."""
+
+    lengths: tuple[int, ...] = ()
+    without_lr: frozenset[Config] = frozenset()  # those that leave the rate to the default
+
+
+def read_sweep(path: Path) -> Sweep:
     with naming(path):
-        content = read_mapping(path)
-        for key in content.keys() - KEYS:
-            hint = did_you_mean(key, KEYS) or f"; a sweep file has {', '.join(KEYS)}"
-            raise UserError(f"unknown key {quoted(key)}{hint}")
+        content = _content(path)
         base = SWEEP_DEFAULTS | _base(content.get("base") or {}, path.parent)
         seeds = _seeds(content["seeds"]) if "seeds" in content else [base.get("seed", 0)]
         grids = [_axes(grid) for grid in _as_list(content.get("grid") or {})]
         runs = len(seeds) * sum(math.prod(map(len, axes.values())) for axes in grids)
         if runs > MAX_RUNS:
             raise UserError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
+        _check_labels.cache_clear()
         points = [point for axes in grids for point in _checked_points(base, axes)]
-        return list(dict.fromkeys(replace(point, seed=seed) for point in points for seed in seeds))
+        configs = {replace(point, seed=seed): unset for point, unset in points for seed in seeds}
+        sweep = Sweep({_identity(config): config for config in configs}.values())
+        sweep.without_lr = frozenset(config for config, unset in configs.items() if unset)
+        if "lengths" in content:
+            sweep.lengths = tuple(scored_lengths(_as_list(content["lengths"])))
+        return sweep
 
 
-def plan_jobs(configs: list[Config], out: Path) -> list[Job]:
+def _content(path: Path) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for key, value in read_mapping(path).items():
+        if (name := normal_key(key)) not in KEYS:
+            hint = did_you_mean(key, KEYS) or f"; a sweep file has {', '.join(KEYS)}"
+            raise UserError(f"unknown key {quoted(key)}{hint}")
+        if name in content:
+            raise UserError(f"duplicate key {name}")
+        content[name] = value
+    if not any(content.values()) and "seeds" not in content:
+        raise UserError(f"the sweep is empty; give it any of {', '.join(KEYS)}")
+    return content
+
+
+def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
     """A run is known by its saved settings, so it is found again however the grid has changed."""
-    root, known = out.absolute() / "runs", {}
+    root, known, first_release = out.absolute() / "runs", {}, set()
     for file in sorted(root.glob(f"*/{CONFIG}")):
         with suppress(UserError):
-            known[_identity(Config(**read_config(file)))] = file.parent
-    taken = set(known.values())
-    varied = [n for n in SETTINGS if n != "seed" and len({getattr(c, n) for c in configs}) > 1]
-    jobs = []
-    for config in configs:
+            stored, note = read_config(file), file.with_name(PLUGINS)
+            version = note.read_text() if note.exists() else ""
+            known[_identity(Config(**stored), version)] = file.parent
+            if "holdout" not in stored:
+                first_release.add(_identity(replace(Config(**stored), seed=0)))
+
+    def as_begun(config: Config) -> Config:
+        """Runs of the first release had one default rate at every depth. Their point keeps it."""
+        then = replace(config, lr=SHALLOW_LR)
+        begun = config in sweep.without_lr and _identity(replace(then, seed=0)) in first_release
+        return then if begun else config
+
+    taken, jobs = set(known.values()), []
+    unlabelled = {"seed", *REPORTING, *["lr"] * sweep.without_lr.issuperset(sweep)}
+    varied = [
+        n for n in SETTINGS if n not in unlabelled and len({getattr(c, n) for c in sweep}) > 1
+    ]
+    for config in map(as_begun, sweep):
         label = " ".join(f"{name}={getattr(config, name)}" for name in varied) or "base"
-        folder = known.get(_identity(config)) or next(
-            root / name for name in _names(config, label) if root / name not in taken
+        version = plugins.version(config.task, config.pos_enc)
+        identity = _identity(config, version)
+        folder = known.get(identity) or next(
+            root / name for name in _names(identity, label, config.seed) if root / name not in taken
         )
-        jobs.append(Job(replace(config, savepath=str(root)), label, folder))
+        config = replace(config, savepath=str(root))
+        jobs.append(Job(config, label, folder, sweep.lengths, tuple(plugins.LOADED), version))
     return jobs
 
 
-def _identity(config: Config) -> str:
-    return repr(asdict(config) | {"savepath": None})
+def _identity(config: Config, version: str = "") -> str:
+    """All that can change what a run learns. A setting that its file lacks has its default."""
+    return repr(asdict(config) | dict.fromkeys(["savepath", *REPORTING])) + version
 
 
-def _names(config: Config, label: str) -> Iterator[str]:
+def _names(identity: str, label: str, seed: int) -> Iterator[str]:
     readable = re.sub(r"[^\w.=-]+", ",", label)[:100]
     for attempt in itertools.count():
-        digest = hashlib.sha256(f"{_identity(config)}{attempt}".encode()).hexdigest()[:8]
-        yield f"{readable},seed={config.seed},{digest}"
+        digest = hashlib.sha256(f"{identity}{attempt}".encode()).hexdigest()[:8]
+        yield f"{readable},seed={seed},{digest}"
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -83,7 +142,7 @@ def _as_list(value: Any) -> list[Any]:
 def _base(base: Any, folder: Path) -> dict[str, Any]:
     if isinstance(base, list):
         raise UserError("base is a config file's name or a mapping of settings, not a list")
-    return read_config(folder / user_path(base)) if isinstance(base, str) else coerce_all(base)
+    return read_config(find_config(base, folder)) if isinstance(base, str) else coerce_all(base)
 
 
 def _seeds(seeds: Any) -> list[int]:
@@ -112,7 +171,10 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     return axes
 
 
-def _checked_points(base: dict[str, Any], axes: dict[str, list[Any]]) -> Iterator[Config]:
+def _checked_points(
+    base: dict[str, Any], axes: dict[str, list[Any]]
+) -> Iterator[tuple[Config, bool]]:
+    """Each point, and whether it leaves the rate unset."""
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         with naming(" ".join(f"{name}={value}" for name, value in point.items()) or "base"):
@@ -120,4 +182,14 @@ def _checked_points(base: dict[str, Any], axes: dict[str, list[Any]]) -> Iterato
             if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
                 raise UserError("a sweep gives each run one process; use --jobs for more")
             memory.require_for_training(config, make_task(config))
-        yield config
+            _check_labels(replace(config, **PLAIN_RECIPE))
+            if config.random_positions:
+                from signal_task.build import check_scheme  # it needs torch
+
+                check_scheme(config)
+        yield config, (base | point).get("lr") is None
+
+
+@cache
+def _check_labels(config: Config) -> None:
+    check_task(config, make_task(config))

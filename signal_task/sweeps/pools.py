@@ -1,10 +1,6 @@
 """Where jobs run: in local processes or on Dask. Each yields outcomes as they come."""
 
 import logging
-import multiprocessing
-import os
-import signal
-import threading
 import time
 from asyncio import CancelledError
 from collections.abc import Iterator
@@ -17,6 +13,7 @@ from signal_task.sweeps.outcomes import Outcome
 from signal_task.sweeps.plan import Job
 from signal_task.sweeps.worker import failure, run_job
 from signal_task.views.terminal import remark
+from signal_task.workers import new_worker
 
 POLL_SECONDS, CONNECT_SECONDS = 0.1, 10
 
@@ -25,7 +22,7 @@ def run_locally(
     jobs: list[Job], ticket: Path, stop: StopRequest, workers: int
 ) -> Iterator[tuple[Job, Outcome]]:
     """A pool of one for each worker: when a process dies, its pool fails all that it holds."""
-    waiting, idle = jobs[::-1], [_new_worker() for _ in range(min(workers, len(jobs)))]
+    waiting, idle = jobs[::-1], [new_worker() for _ in range(min(workers, len(jobs)))]
     busy: dict[Future[Outcome], tuple[Job, ProcessPoolExecutor]] = {}
     try:
         while busy or (waiting and not stop.requested()):
@@ -38,26 +35,12 @@ def run_locally(
             for future in wait(busy, POLL_SECONDS, FIRST_COMPLETED).done:
                 job, worker = busy.pop(future)
                 died = future.exception() is not None
-                idle.append(_new_worker() if died else worker)
+                idle.append(new_worker() if died else worker)
                 yield job, Outcome("failed", "its worker process died") if died else future.result()
     finally:
         ticket.unlink(missing_ok=True)
         for worker in idle:
             worker.shutdown(wait=False)
-
-
-def _new_worker() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
-
-
-def _start_worker() -> None:
-    def leave_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows cannot hold signals
-    threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
 def run_on_dask(

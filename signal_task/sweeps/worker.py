@@ -1,27 +1,19 @@
 """Trains and tests one run of a sweep, in a local worker or a Dask worker."""
 
 import threading
-from dataclasses import replace
+import traceback
+from contextlib import suppress
 from pathlib import Path
 
-from signal_task.errors import DivergedError, UserError
-from signal_task.runs import CHECKPOINT, locked
-from signal_task.stopping import Stopped, StopRequest
+from signal_task import api, plugins
+from signal_task.errors import DivergedError, RunError, UserError
+from signal_task.files import make_writable_folder, write_atomically
+from signal_task.results import LengthResult
+from signal_task.stopping import Interrupted, Ticket
 from signal_task.sweeps.outcomes import PENDING, Outcome, write_outcome
-from signal_task.sweeps.plan import Job
+from signal_task.sweeps.plan import PLUGINS, Job
 
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's generator is shared
-
-
-class Ticket(StopRequest):
-    """A file that exists while the sweep wants work done. It reaches other machines too."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self.path = path
-
-    def requested(self) -> int:
-        return int(not self.path.exists())
 
 
 def run_job(job: Job, ticket: Path) -> Outcome:
@@ -30,14 +22,18 @@ def run_job(job: Job, ticket: Path) -> Outcome:
         try:
             if not ticket.exists():
                 return PENDING
-            with locked(job.folder):
-                outcome = _train_and_test(job, Ticket(ticket))
-                write_outcome(job.folder, outcome)
-                return outcome
-        except Stopped:
+            outcome = _train_and_test(job, Ticket(ticket))
+            write_outcome(job.folder, outcome)
+            return outcome
+        except Interrupted:
             return PENDING
-        except Exception as error:
+        except (UserError, RunError) as error:
             return failure(error)
+        except Exception as error:  # most likely in a plugin, whose author needs the place
+            file = job.folder / "traceback.txt"
+            with suppress(RunError):
+                write_atomically(file, traceback.format_exc())
+            return failure(RuntimeError(f"{type(error).__name__}: {error} (see {file})"))
 
 
 def failure(error: BaseException) -> Outcome:
@@ -48,25 +44,31 @@ def _train_and_test(job: Job, stop: Ticket) -> Outcome:
     # Imported here, as the process that hands out the jobs needs none of it.
     import torch
 
-    from signal_task.analysis.evaluate import evaluate
-    from signal_task.checkpoints import read_checkpoint
-    from signal_task.tasks import make_task
     from signal_task.training.board import validation_curve
-    from signal_task.training.hardware import choose_hardware
-    from signal_task.training.module import SignalModule
-    from signal_task.training.run import fit
 
-    task, path = make_task(job.config), job.folder / CHECKPOINT
-    hardware = choose_hardware(job.config, task)
-    torch.set_num_threads(hardware.threads)
-    start = read_checkpoint(path) if path.exists() else None
-    if start and replace(start.config, savepath=job.config.savepath) != job.config:
-        raise UserError(f"{path} has other settings than this run; move it away")
-    if start is None or start.step < job.config.steps:
-        try:
-            fit(SignalModule(job.config, task, start), job.folder, hardware, stop)
-        except DivergedError as error:
-            return Outcome("diverged", str(error), curve=validation_curve(job.folder))
-    score = evaluate(read_checkpoint(path).model, task)
-    figures = score.inputs, score.exhaustive, score.errors, score.accuracy, score.loss
-    return Outcome("done", None, *figures, validation_curve(job.folder))
+    make_writable_folder(job.folder)
+    for plugin in job.plugins:
+        plugins.load_plugin(plugin)
+    if plugins.version(job.config.task, job.config.pos_enc) != job.version:
+        raise UserError("a plugin has changed since the sweep began; start the sweep again")
+    if job.version:
+        write_atomically(job.folder / PLUGINS, job.version)
+    if job.config.threads:
+        torch.set_num_threads(job.config.threads)
+    try:
+        run = api.train(job.config, folder=job.folder, stop=stop, verbose=False)
+    except DivergedError as error:
+        return Outcome("diverged", str(error), curve=validation_curve(job.folder))
+    score = run.evaluate()
+    return Outcome(
+        "done", None, score.inputs, score.exhaustive, score.errors, score.accuracy, score.loss,
+        validation_curve(job.folder), score.token_accuracy,
+        score.held_out.accuracy if score.held_out else None,
+        {str(row.length): _figures(row) for row in run.evaluate_lengths(job.lengths)},
+    )  # fmt: skip
+
+
+def _figures(row: LengthResult) -> dict[str, float | None] | None:
+    if not (score := row.scores.get("uniform")):
+        return None
+    return {name: getattr(score, name) for name in ("accuracy", "token_accuracy", "guessing")}

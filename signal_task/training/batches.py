@@ -8,7 +8,8 @@ from torch import Tensor
 
 from signal_task.config import Config
 from signal_task.seeds import stream
-from signal_task.tasks import Task
+from signal_task.tasks import Ids, Task
+from signal_task.tasks.checks import draw, draw_for_training, training_labels
 
 Batch = tuple[Tensor, Tensor]  # tokens (batch, steps), labels (batch, outputs)
 CHUNK_TOKENS = 100_000  # drawing many steps at once spreads numpy's cost per call
@@ -31,21 +32,24 @@ class TrainingBatches:
     def _draw(self, chunk: int) -> Iterator[tuple[int, Batch]]:
         config, task = self.config, self.task
         rng = stream(config.seed, "train", chunk)
-        lengths = rng.integers(config.shortest, config.max_len + 1, size=self.chunk_steps)
+        lengths = np.array(
+            [task.lengths[i] for i in rng.integers(len(task.lengths), size=self.chunk_steps)]
+        )
         balanced = round(config.balanced * config.batchsize)
         for length in sorted(set(lengths.tolist())):
             offsets = np.flatnonzero(lengths == length).tolist()
             shape = len(offsets), -1, task.signals + length  # (batches, inputs, steps)
             parts = [
-                draw(rng, len(offsets) * size, length).reshape(shape)
-                for draw, size in [
+                draw_for_training(task, sampler, rng, len(offsets) * size, length).reshape(shape)
+                for sampler, size in [
                     (task.sample_balanced, balanced),
                     (task.sample, config.batchsize - balanced),
                 ]
             ]
             tokens = np.concatenate(parts, axis=1)
-            labels = task.label(tokens.reshape(-1, shape[2])).reshape(*tokens.shape[:2], -1)
-            batches = zip(torch.from_numpy(tokens), torch.from_numpy(labels).long(), strict=True)
+            labels = training_labels(config, task, tokens.reshape(-1, shape[2]))
+            labels = labels.reshape(*tokens.shape[:2], -1)
+            batches = zip(torch.from_numpy(tokens), torch.from_numpy(labels), strict=True)
             yield from zip(offsets, batches, strict=True)
 
 
@@ -55,7 +59,11 @@ def validation_size(task: Task) -> int:
 
 def validation_batches(config: Config, task: Task) -> list[Batch]:
     """The same uniform inputs of full length every time, whatever the recipe trains on."""
-    tokens = task.sample(stream(config.seed, "val"), validation_size(task), task.max_len)
-    rows = max(1, 4096 // task.steps)
-    labels = torch.from_numpy(task.label(tokens)).long()
+    rng = stream(config.seed, "val")
+    return split(task, draw(task, task.sample, rng, validation_size(task), task.max_len))
+
+
+def split(task: Task, tokens: Ids) -> list[Batch]:
+    """Labelled batches of a size that suits scoring."""
+    rows, labels = max(1, 4096 // task.steps), torch.from_numpy(task.labels(tokens))
     return list(zip(torch.from_numpy(tokens).split(rows), labels.split(rows), strict=True))

@@ -1,26 +1,20 @@
-"""What TensorBoard shows beside the module's metrics: settings, the limit, heatmaps."""
+"""A run's TensorBoard log, and what it shows beside the module's metrics."""
 
 import time
-from dataclasses import asdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Callback
+from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.utilities import rank_zero_only
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
-from tensorboard.compat.proto.summary_pb2 import Summary
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.analysis.example import run_example
-from signal_task.config import SETTINGS
-from signal_task.seeds import stream
+from signal_task.config import settings_in
 from signal_task.training.module import SignalModule
-from signal_task.training.schedule import heatmap_steps
-from signal_task.views.heatmaps import Heatmap, example_heatmaps, to_png
-
-FIXED_INPUTS = 2
 
 
 class RunLogger(TensorBoardLogger):
@@ -30,46 +24,61 @@ class RunLogger(TensorBoardLogger):
             time.sleep(1)
         # purge_step hides whatever a killed run logged after the checkpoint that it resumes from.
         super().__init__(
-            folder.absolute(), name="", version="", default_hp_metric=False,
-            purge_step=step + 1, max_queue=1000,
+            ".", name="", version="", default_hp_metric=False,
+            purge_step=step + 1, max_queue=1000, flush_secs=2,
         )  # fmt: skip
+        self.folder = str(folder.absolute())
+
+    @property
+    def log_dir(self) -> str:
+        """As it was typed. Lightning would expand `$NAME` in it, and take `a::b` for a URL."""
+        return self.folder
+
+    @property
+    def save_dir(self) -> str:
+        return self.folder
+
+    @property
+    def root_dir(self) -> str:
+        return ""  # nothing for Lightning to create
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        """At step N after N updates. Lightning numbers that update N − 1."""
+        shown = {tag: value for tag, value in metrics.items() if tag != "epoch"}
+        super().log_metrics(shown, None if step is None else step + 1)
 
     def save(self) -> None:
         """Without Lightning's hparams.yaml: config.yaml has the settings."""
+
+    @rank_zero_only
+    def flush(self) -> None:
         self.experiment.flush()
 
 
 class Board(Callback):
     def __init__(self, module: SignalModule, logger: RunLogger) -> None:
         self.module, self.logger = module, logger
-        config, task = module.config, module.task
-        # The same inputs in every run, so that pictures compare across seeds too.
-        self.inputs = task.sample(stream(0, "example"), FIXED_INPUTS, task.max_len)
-        self.heatmap_steps = heatmap_steps(config)
 
     def on_train_start(self, *_: Any) -> None:
         self._log_settings()
         self._log_limit()
 
-    def on_train_batch_end(self, *_: Any) -> None:
-        if self.module.step in self.heatmap_steps:
-            self._log_heatmaps()
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step == 1 < min(trainer.log_every_n_steps, trainer.max_steps):
+            self.logger.log_metrics(trainer.logged_metrics, 0)  # type: ignore[arg-type]
 
     def _log_settings(self) -> None:
-        config = self.module.config
-        groups = ("task", "model", "recipe")
-        shown = {k: v for k, v in asdict(config).items() if SETTINGS[k].metadata["group"] in groups}
-        shown |= {"heads": config.heads or 0, "min_len": config.shortest}  # a column has one type
-        writer = self.logger.experiment
+        config, writer = self.module.config, self.logger.experiment
+        shown = settings_in(config, "task", "model", "recipe")
+        shown = {k: 0 if v is None else v for k, v in shown.items()}  # a column has one type
         # Not log_hyperparams: it would put a made-up first point on each curve.
-        _columns, values, _status = hparams(shown, {})
+        _columns, values, _status = hparams(shown | {"min_len": self.module.task.lengths[0]}, {})
         # Without declared columns, TensorBoard first shows the settings in which runs differ.
         writer.file_writer.add_summary(values, self.module.step)
         charts = {name: ["Multiline", [f"^{name}/"]] for name in ("loss", "accuracy")}
         writer.add_custom_scalars({"training, validation and the order-blind limit": charts})
 
     def _log_limit(self) -> None:
-        """As a run of its own with the validation tags, which puts it on the same charts."""
         module = self.module
         limit = order_blind_limit(module.config, module.task)
         if limit.loss is None or not module.task.order_matters:
@@ -79,19 +88,6 @@ class Board(Callback):
             for step in (0, module.config.steps):
                 writer.add_scalar("loss/val", limit.loss, step)
                 writer.add_scalar("accuracy/val", limit.accuracy, step)
-
-    def _log_heatmaps(self) -> None:
-        module = self.module
-        pictures: dict[str, Heatmap] = {}
-        for number, tokens in enumerate(self.inputs, 1):
-            example = run_example(module.model, module.task, tokens)
-            for name, heatmap in example_heatmaps(example).items():
-                same_for_all = name == "position_norms"
-                pictures.setdefault(name if same_for_all else f"{name}/input_{number}", heatmap)
-        for tag, heatmap in pictures.items():
-            image = Summary.Image(encoded_image_string=to_png(heatmap))
-            summary = Summary(value=[Summary.Value(tag=tag, image=image)])
-            self.logger.experiment.file_writer.add_summary(summary, module.step)
 
 
 def validation_curve(folder: Path) -> list[list[float]]:

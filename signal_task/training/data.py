@@ -1,40 +1,91 @@
-"""Feeds the Trainer. An "epoch" is the stretch of steps from one validation to the next."""
+"""Feeds the Trainer. An "epoch" is the `val_every` batches from one validation to the next."""
 
-from collections.abc import Iterator
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningDataModule
 
-from signal_task.config import Config
-from signal_task.tasks import Task
-from signal_task.training.batches import Batch, TrainingBatches, validation_batches
-from signal_task.training.module import SignalModule
-from signal_task.training.schedule import burst_end, next_multiple
+from signal_task.analysis.evaluate import input_blocks
+from signal_task.config import Config, as_config
+from signal_task.errors import UserError
+from signal_task.tasks import Task, make_task
+from signal_task.tasks.checks import check_task
+from signal_task.training.batches import Batch, TrainingBatches, split, validation_batches
 
 
 class SignalData(LightningDataModule):
-    def __init__(self, config: Config, task: Task) -> None:
+    """Batches are (tokens, labels). They are made as needed, so no loader has workers."""
+
+    def __init__(self, config: Config, task: Task | None = None) -> None:
         super().__init__()
-        self.config, self.task = config, task
-        self.batches = TrainingBatches(config, task)
+        self.config = as_config(config)
+        self.task = task or make_task(self.config)
+        check_task(self.config, self.task)
+        self.batches = TrainingBatches(self.config, self.task)
 
-    def __iter__(self) -> Iterator[list[Batch]]:
-        """One epoch of bursts. It starts at the model's step, wherever a run was resumed."""
-        assert self.trainer is not None
-        step = cast(SignalModule, self.trainer.lightning_module).step
-        stop = min(self.config.steps, next_multiple(step, self.config.val_every))
-        # Every rank makes the same global batch and takes its own rows.
-        mine = slice(self.trainer.global_rank, None, self.trainer.world_size)
-        while step < stop:
-            start, step = step, burst_end(self.config, step)
-            burst = (self.batches[index] for index in range(start, step))
-            yield [(tokens[mine], labels[mine]) for tokens, labels in burst]
+    def train_dataloader(self) -> "Epochs":
+        return Epochs(self)
 
-    def train_dataloader(self) -> "SignalData":
-        return self
+    def val_dataloader(self) -> "Batches":
+        return Batches(validation_batches(self.config, self.task).__iter__)
 
-    def val_dataloader(self) -> torch.utils.data.DataLoader:
-        # Every rank scores all of it. Splitting would pad the set and skew the metrics.
-        batches: Any = validation_batches(self.config, self.task)
-        return torch.utils.data.DataLoader(batches, batch_size=None)
+    def test_dataloader(self) -> "Batches":
+        """The inputs of test.py: all of them, if there are few enough."""
+        return Batches(self._test_batches)
+
+    def predict_dataloader(self) -> "Batches":
+        return self.test_dataloader()
+
+    def _test_batches(self) -> Iterator[Batch]:
+        for tokens in input_blocks(self.task):
+            yield from split(self.task, tokens)
+
+
+class Epochs:
+    """Each pass goes on through one endless stream of batches, from where the Trainer stands."""
+
+    def __init__(self, data: SignalData) -> None:
+        self.data, self.drawn = data, 0
+
+    def __len__(self) -> int:
+        return self.data.config.val_every
+
+    def __iter__(self) -> Iterator[Batch]:
+        trainer, group = self.data.trainer, torch.distributed
+        if trainer and trainer.training:
+            # Batches, not updates: accumulation takes several to an update.
+            done = trainer.fit_loop.epoch_loop.batch_progress
+            self.drawn = (done.current if trainer.overfit_batches else done.total).processed
+        shared = group.is_available() and group.is_initialized()
+        rank, ranks = (group.get_rank(), group.get_world_size()) if shared else (0, 1)
+        if (size := self.data.config.batchsize) % ranks:
+            raise UserError(f"batchsize ({size}) must divide among {ranks} processes")
+        for _ in range(len(self)):
+            tokens, labels = self.data.batches[self.drawn]
+            self.drawn += 1
+            yield tokens[rank::ranks], labels[rank::ranks]  # every rank makes the whole batch
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"drawn": self.drawn}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.drawn = state["drawn"]
+
+
+class Batches:
+    """Every rank scores all of them. A DataLoader would be split and padded, and skew the score."""
+
+    def __init__(self, make: Callable[[], Iterator[Batch]]) -> None:
+        self.make = make
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self.make()
+
+    def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def _length(self) -> int:
+        return sum(1 for _ in self)

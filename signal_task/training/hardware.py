@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,10 +23,12 @@ from signal_task import memory
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.tasks import Task
+from signal_task.training.arithmetic import useful_threads
 
 RENDEZVOUS = "SIGNAL_TASK_RENDEZVOUS"  # names a file at which the ranks meet
-CORES = torch.get_num_threads()  # read before any run changes it
-VALUES_PER_THREAD = 32_768  # with a smaller share of each tensor, a thread only adds waiting
+RANKS = ("RANK", "LOCAL_RANK", "NODE_RANK", "GROUP_RANK", "WORLD_SIZE")
+LOOPBACK = {"linux": "lo", "darwin": "lo0"}  # Windows has no such name
+SPECIAL_STEPS = 0xFFFFFFF0  # from here on, SLURM's step ids are its batch and interactive shells
 
 
 @dataclass(frozen=True)
@@ -48,53 +51,97 @@ class Hardware:
 
 
 def choose_hardware(config: Config, task: Task) -> Hardware:
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    """It removes variables that belong to no launcher, so the caller must restore them."""
     accelerator, asked, notice = config.accelerator or "cpu", config.gpus or config.devices, None
-    if config.gpus and not config.accelerator:
-        accelerator = next((kind for kind, number in present.items() if number), "cpu")
-        if accelerator == "cpu":
-            asked, notice = None, "No GPU found: training on the CPU."
+    if accelerator != "cpu" or config.gpus:
+        accelerator, problem = _find_gpu(config.accelerator)
+        if problem and config.accelerator:
+            raise UserError(f"accelerator {config.accelerator} was asked for, but {problem}")
+        if problem:
+            asked, notice = None, f"No GPU to use, as {problem}. Training on the CPU."
     devices, nodes, cluster = _launch(asked, config.num_nodes)
-    if accelerator != "cpu" and devices > present[accelerator]:
-        raise UserError(
-            f"{devices} {accelerator} device(s) asked for; this machine has {present[accelerator]}"
-        )
+    present = torch.cuda.device_count() if accelerator == "cuda" else 1
+    if accelerator != "cpu" and devices > present:
+        raise UserError(f"{devices} {accelerator} device(s) asked for; this machine has {present}")
     if config.batchsize % (devices * nodes):
         raise UserError(
             f"batchsize ({config.batchsize}) must divide among {devices * nodes} processes"
         )
-    if accelerator == "cuda":
-        memory.require_for_training(config, task, devices * torch.cuda.mem_get_info()[1])
+    if accelerator == "cuda":  # asking for a card's free memory would open a context on it
+        sizes = [torch.cuda.get_device_properties(i).total_memory for i in range(devices)]
+        memory.require_for_training(config, task, devices * min(sizes))
     else:
         memory.require_for_training(config, task)
         memory.require((devices - 1) * memory.PROCESS, f"starting {devices} processes", "use fewer")
-    useful = config.batchsize * task.steps * config.hidden // VALUES_PER_THREAD
-    threads = config.threads or max(1, min(useful, CORES) // devices)
+    threads = useful_threads(config, task, devices)
     return Hardware(accelerator, devices, nodes, threads, cluster, notice)
 
 
+def _find_gpu(wanted: str | None) -> tuple[str, str | None]:
+    """The kind of GPU that works, or else "cpu" and the reason."""
+    with warnings.catch_warnings(record=True) as complaints:  # torch names an old driver in these
+        warnings.simplefilter("always")
+        if wanted != "mps" and (cards := torch.cuda.device_count()):
+            rank = os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID", "")
+            kind, device = "cuda", f"cuda:{int(rank) % cards if rank.isdigit() else 0}"
+        elif wanted != "cuda" and torch.backends.mps.is_available():
+            kind = device = "mps"
+        elif complaints:
+            return "cpu", _first_line(complaints[0].message)
+        elif torch.backends.cuda.is_built() or torch.backends.mps.is_built():
+            return "cpu", "none was found"
+        else:
+            return "cpu", "this build of torch is for the CPU only"
+        try:
+            torch.ones(1, device=device).add(1).item()  # an old card is counted, and fails here
+        except Exception as error:
+            return "cpu", f"the one found cannot be used: {_first_line(error)}"
+    return kind, None
+
+
+def _first_line(problem: object) -> str:
+    return str(problem).strip().partition("\n")[0].rstrip(".")
+
+
 def _launch(devices: int | None, nodes: int) -> tuple[int, int, ClusterEnvironment]:
-    if TorchElasticEnvironment.detect():
-        local, world = int(os.environ["LOCAL_WORLD_SIZE"]), int(os.environ["WORLD_SIZE"])
+    env = os.environ
+    if TorchElasticEnvironment.detect() and {"LOCAL_WORLD_SIZE", "WORLD_SIZE"} <= env.keys():
+        local, world = int(env["LOCAL_WORLD_SIZE"]), int(env["WORLD_SIZE"])
         if devices not in (None, local) or nodes not in (1, world // local):
             raise UserError(
                 f"devices or num_nodes contradicts torchrun's {world} processes, {local} a node"
             )
         return local, world // local, TorchElasticEnvironment()
     devices = devices or 1
-    if devices * nodes > 1 and SLURMEnvironment.detect():
-        tasks = int(os.environ["SLURM_NTASKS"])
-        if tasks == devices * nodes:
-            return devices, nodes, SLURMEnvironment(auto_requeue=False)
-        if tasks > 1:
+    if devices * nodes > 1 and (tasks := _srun_tasks(nodes)) > 1:
+        each = env.setdefault("SLURM_NTASKS_PER_NODE", str(devices))  # Lightning insists on it
+        used = env.get("SLURM_STEP_NUM_NODES") or env.get("SLURM_NNODES") or str(nodes)
+        if (tasks, each, used) != (devices * nodes, str(devices), str(nodes)):
             raise UserError(
-                f"SLURM started {tasks} tasks, but devices x num_nodes is {devices * nodes}"
+                f"SLURM started {tasks} tasks on {used} node(s), but devices is {devices} and "
+                f"num_nodes is {nodes}; give srun --nodes {nodes} --ntasks-per-node {devices}"
             )
-    if nodes > 1 and not {"MASTER_ADDR", "MASTER_PORT", "NODE_RANK"} <= os.environ.keys():
+        env["SLURM_NNODES"] = used
+        return devices, nodes, SLURMEnvironment(auto_requeue=False)
+    if nodes > 1 and not {"MASTER_ADDR", "MASTER_PORT", "NODE_RANK"} <= env.keys():
         raise UserError(
             "num_nodes needs torchrun, srun, or MASTER_ADDR, MASTER_PORT and NODE_RANK to be set"
         )
+    launched = devices * nodes > 1 and "MASTER_ADDR" in env
+    for name in list(env):
+        if name.startswith("SLURM_") or (name in RANKS and not launched):
+            del env[name]  # Lightning would wait for other ranks, or resume from a stray file
     return devices, nodes, LightningEnvironment()
+
+
+def _srun_tasks(nodes: int) -> int:
+    """How many copies of this command run. A batch script sees the job's tasks, yet is alone."""
+    env = os.environ
+    step = env.get("SLURM_STEP_ID") or env.get("SLURM_STEPID", "")
+    in_step = (step.isdigit() and int(step) < SPECIAL_STEPS) or env.get("SLURM_PROCID", "0") != "0"
+    if not (in_step or (nodes > 1 and RENDEZVOUS in env)):
+        return 1
+    return int(env.get("SLURM_STEP_NUM_TASKS") or env.get("SLURM_NTASKS") or 1)
 
 
 class FileRendezvousDDP(DDPStrategy):
@@ -119,7 +166,8 @@ def strategy_for(hardware: Hardware) -> Iterator[DDPStrategy | str]:
         return
     with ExitStack() as cleanup:
         if hardware.nodes == 1:
-            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+            if sys.platform in LOOPBACK:
+                os.environ.setdefault("GLOO_SOCKET_IFNAME", LOOPBACK[sys.platform])
             if not hardware.cluster.creates_processes_externally:
                 meeting = cleanup.enter_context(tempfile.TemporaryDirectory())
                 os.environ[RENDEZVOUS] = str(Path(meeting, "rendezvous"))

@@ -47,7 +47,7 @@ class StepProgress(Callback):
         self.drawn = time.monotonic()
 
     def _note(self) -> str:
-        latest = self.module.latest
+        latest = self.module.trainer.callback_metrics
         if "loss/train" not in latest:
             return ""
-        return f"loss {latest['loss/train']:.4f}  accuracy {latest['accuracy/train']:.1%}"
+        return f"loss {abs(latest['loss/train']):.4f}  accuracy {latest['accuracy/train']:.1%}"

@@ -1,25 +1,26 @@
-"""One run, from its folder to its last checkpoint. `train.py` and sweeps both come here."""
+"""The Trainer of one run, from its folder to its last checkpoint."""
 
 import logging
 import threading
+import traceback
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import ProgressBar
 from pytorch_lightning.utilities import rank_zero_only
 
-from signal_task.config_files import write_config
-from signal_task.errors import RunError
-from signal_task.files import make_writable_folder
-from signal_task.runs import CHECKPOINT, CONFIG
+from signal_task.errors import RunError, memory_errors
 from signal_task.stopping import StopRequest
+from signal_task.training.arithmetic import Arithmetic
 from signal_task.training.board import Board, RunLogger
 from signal_task.training.data import SignalData
 from signal_task.training.hardware import Hardware, strategy_for
+from signal_task.training.heatmaps import Heatmaps
 from signal_task.training.module import SignalModule
 from signal_task.training.saving import AtomicCheckpointIO, Saver
 
@@ -28,7 +29,7 @@ NOISE = (
     r".*LeafSpec",
     r"GPU available but not used",
     r"The `srun` command is available",
-    r".*does not have many workers",
+    r"The number of training batches",
 )
 
 
@@ -37,65 +38,93 @@ def fit(
     folder: Path,
     hardware: Hardware,
     stop: StopRequest,
-    extra_callbacks: Iterable[Callback] = (),
-) -> None:
-    """Train to the configured step. The caller holds the lock; only the main rank uses `folder`."""
+    extra_callbacks: Sequence[Callback] = (),
+) -> Path:
+    """Train to the configured step. The caller holds the lock. Only the main rank needs to know
+    the folder, and all get it back."""
     config = module.config
-    torch.set_num_threads(hardware.threads)
-    torch.set_flush_denormal(True)  # sharp attention yields tiny floats, on which CPUs crawl
-    # Lightning guesses the rank from variables that SLURM also sets for independent runs.
-    rank_zero_only.rank = int(not hardware.is_main)  # type: ignore[attr-defined]
-    logger = RunLogger(folder, module.step)
-    callbacks: list[Callback] = [Saver(module, folder, stop, logger.save)]
-    if hardware.is_main:
-        make_writable_folder(folder / CHECKPOINT.parent)
-        write_config(folder / CONFIG, config)
-        callbacks += [Board(module, logger), *extra_callbacks]
-
-    with _quiet(), strategy_for(hardware) as strategy:
+    with _borrowed_process(hardware, config.seed), strategy_for(hardware) as strategy:
+        logger = RunLogger(folder, module.step)
+        saver = Saver(module, folder, stop, logger.flush)
+        callbacks = [Arithmetic(hardware.threads), saver, *extra_callbacks]
+        if hardware.is_main:
+            callbacks.append(Board(module, logger))
+            drawn = module.own_model or any(isinstance(x, Heatmaps) for x in callbacks)
+            callbacks += [] if drawn else [Heatmaps()]
         trainer = Trainer(
             accelerator=hardware.accelerator,
             devices=hardware.devices,
             num_nodes=hardware.nodes,
             strategy=strategy,
             precision=cast(Any, config.precision),
-            plugins=[AtomicCheckpointIO(module), hardware.cluster],
+            plugins=[AtomicCheckpointIO(), hardware.cluster],
             logger=logger,
             callbacks=callbacks,
-            max_epochs=-1,  # the module stops at its last step
+            default_root_dir=folder.absolute(),
+            max_steps=config.steps,
+            log_every_n_steps=config.log_every,
             num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-            enable_checkpointing=False,  # Saver and StepProgress stand in for these two
-            enable_progress_bar=False,
+            enable_progress_bar=any(isinstance(x, ProgressBar) for x in callbacks),
             enable_model_summary=False,
+            enable_autolog_hparams=False,
         )
-        try:
+        with _named_failures(folder):
             trainer.fit(module, SignalData(config, module.task))
-        except OSError as error:
-            raise RunError(f"cannot write the logs in {folder}: {error.strerror}") from None
-        except torch.OutOfMemoryError:
-            raise RunError(
-                "the GPU ran out of memory; lower batchsize, max_len or hidden"
-            ) from None
-        except RuntimeError as error:
-            if "gloo" in str(error) or isinstance(error, torch.distributed.DistError):
-                raise RunError("lost contact with another process of this run") from None
-            raise
+    return saver.folder
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    for package in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(package).setLevel(logging.WARNING)  # banners and advertising are INFO
-    report = threading.excepthook
-    # TensorBoard's writer thread prints a traceback on a full disk, then hands us the error too.
-    threading.excepthook = lambda args: (
-        None if isinstance(args.exc_value, OSError) else report(args)
-    )
+def _named_failures(folder: Path) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            for message in NOISE:
-                warnings.filterwarnings("ignore", message)
+        with memory_errors("lower batchsize, max_len or hidden"):
+            yield
+    except OSError as error:
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+        if not any("tensorboard" in Path(file).parts for file in files):
+            raise
+        raise RunError(f"cannot write the logs in {folder}: {error.strerror}") from None
+    except RuntimeError as error:
+        if "gloo" in str(error).lower() or isinstance(error, torch.distributed.DistError):
+            cause = str(error).strip().partition("\n")[0]
+            raise RunError(f"the processes of this run cannot communicate: {cause}") from error
+        raise
+    except SystemExit as leaving:  # Lightning's answer to a KeyboardInterrupt
+        if isinstance(leaving.__context__, KeyboardInterrupt):
+            raise leaving.__context__ from None
+        raise
+
+
+@contextmanager
+def _borrowed_process(hardware: Hardware, seed: int) -> Iterator[None]:
+    """Sets up what is global to the process, and puts it all back."""
+    with ExitStack() as undo:
+        for package in ("pytorch_lightning", "lightning_fabric"):  # banners and adverts are INFO
+            logger = logging.getLogger(package)
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
+        undo.enter_context(warnings.catch_warnings())
+        for message in NOISE:
+            warnings.filterwarnings("ignore", message)
+        # TensorBoard's writer thread prints a traceback on a full disk, then hands us the error.
+        report = threading.excepthook
+        undo.callback(setattr, threading, "excepthook", report)
+        threading.excepthook = lambda x: None if isinstance(x.exc_value, OSError) else report(x)
+        # Lightning guesses the rank from variables that SLURM also sets for independent runs.
+        undo.callback(setattr, rank_zero_only, "rank", getattr(rank_zero_only, "rank", 0))
+        rank_zero_only.rank = int(not hardware.is_main)  # type: ignore[attr-defined]
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.enter_context(torch.random.fork_rng(devices=[]))
+        torch.default_generator.manual_seed(seed)  # for dropout in a model of the user's own
+        yield
+
+
+@contextmanager
+def torch_defaults() -> Iterator[None]:
+    """A run is the same whatever dtype and modes the caller has set."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
             yield
     finally:
-        threading.excepthook = report
+        torch.set_default_dtype(dtype)

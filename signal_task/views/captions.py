@@ -1,15 +1,10 @@
 """Short lines about a model, its limit and an example, which several commands print."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from signal_task.analysis.bounds import Limit
-    from signal_task.analysis.example import Example
-    from signal_task.checkpoints import Checkpoint
-    from signal_task.config import Config
-    from signal_task.tasks import Task
+from signal_task.config import Config
+from signal_task.results import Example, Limit, Stored
+from signal_task.tasks import Task
 
 
 def describe(config: Config) -> str:
@@ -18,6 +13,9 @@ def describe(config: Config) -> str:
         "causal": config.causal,
         "log-length scores": config.log_length,
         "sum readout": config.readout == "sum",
+        "rounded gates": config.round_gates,
+        f"random positions below {config.random_positions}": config.random_positions,
+        f"{100 * config.holdout:g}% held out": config.holdout,
     }
     return ", ".join([
         f"{config.task} task",
@@ -28,7 +26,7 @@ def describe(config: Config) -> str:
     ])  # fmt: skip
 
 
-def heading(checkpoint: Checkpoint) -> str:
+def heading(checkpoint: Stored) -> str:
     config = checkpoint.config
     return f"{checkpoint.path}\n{describe(config)}; step {checkpoint.step} of {config.steps}"
 
@@ -46,16 +44,26 @@ def limit_text(limit: Limit, task: Task) -> str:
     return f"Order-blind limit: loss {limit.loss:.4f}, accuracy {limit.accuracy:.2%} ({force})"
 
 
-def example_notes(example: Example, config: Config) -> list[str]:
+def answers_text(answers: list[int], names: Sequence[str] | None = None, most: int = 64) -> str:
+    shown = [names[answer] if names else str(answer) for answer in answers[:most]]
+    return ", ".join(shown) + ", ..." * (len(answers) > most)
+
+
+def answer_noun(task: Task) -> str:
+    return "count" if task.counts else "answer"
+
+
+def example_notes(example: Example, task: Task) -> list[str]:
     """What a reader must know before trusting the answer to this input."""
-    notes, steps, highest = [], len(example.input), example.probabilities.shape[1] - 1
-    shortest, longest = example.signals + config.shortest, example.signals + config.max_len
-    if not shortest <= steps <= longest:
+    notes, steps, highest = [], len(example.symbols), example.probabilities.shape[1] - 1
+    shortest, longest = example.signals + task.lengths[0], task.steps
+    if steps - example.signals not in task.lengths:
         trained = f"{shortest} to {longest}" if shortest < longest else longest
-        notes.append(f"this input has {steps} letters, and the model was trained on {trained}")
+        unit = "letters" if isinstance(task.symbols, str) else "symbols"
+        notes.append(f"this input has {steps} {unit}, and the model was trained on {trained}")
     if max(example.truth) > highest:
         notes.append(
-            f"the true count, {max(example.truth)}, is beyond the classifier's highest class, "
-            f"{highest}: the model cannot give it"
+            f"the true {answer_noun(task)}, {max(example.truth)}, is beyond the classifier's "
+            f"highest class, {highest}: the model cannot give it"
         )
     return notes

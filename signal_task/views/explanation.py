@@ -1,27 +1,23 @@
 """An explanation as tables, and as a few sentences that follow from its numbers."""
 
-from __future__ import annotations
-
 import textwrap
 from statistics import mean
-from typing import TYPE_CHECKING
 
+from signal_task.results import Explanation, Focus, Patching, Probe
 from signal_task.views.terminal import table
-
-if TYPE_CHECKING:
-    from signal_task.analysis.explain import Explanation
-    from signal_task.analysis.focus import Focus
-    from signal_task.analysis.patching import Patching
-    from signal_task.analysis.probes import Probe
 
 LEARNED = 0.95  # accuracy below which there is no working mechanism to explain
 MOST, FEW = 0.8, 0.2  # a verdict needs one share above the first and its rival below the second
 ENOUGH_PAIRS = 30
-PROBED = {"signal": "the signal's letter", "count": "the count"}
+PROBED = {"signal": "the signal's letter", "count": "the count", "answer": "the first answer"}
 
 
 def site_label(site: str) -> str:
     return "embeddings" if site.endswith("embeddings") else f"after layer {site.split('.')[2]}"
+
+
+def part_label(part: str) -> str:
+    return "the first position's vector" if part == "position of step 0" else part
 
 
 def verdict(patching: Patching) -> str:
@@ -36,14 +32,19 @@ def sentences(found: Explanation) -> list[str]:
     if found.accuracy < LEARNED:
         return [
             f"The model has not learned the task: it is right on {found.accuracy:.1%} of these "
-            "inputs. The numbers describe what it does, but they show no way of counting."
+            "inputs. The numbers describe what it does, but they show no way of solving it."
         ]
     said = [f"The model is right on {found.accuracy:.1%} of these inputs."]
     if found.patching:
         said.append(_patching_sentence(found.patching))
-    said.append(_probe_sentence(found.probes["count"]))
-    needed = [part for part, left in found.ablation.items() if left < found.accuracy / 2]
-    spare = [part for part, left in found.ablation.items() if left > found.accuracy - 0.01]
+    target = list(found.probes)[-1]
+    said.append(_probe_sentence(found.probes[target], PROBED[target]))
+    needed = [
+        part_label(part) for part, left in found.ablation.items() if left < found.accuracy / 2
+    ]
+    spare = [
+        part_label(part) for part, left in found.ablation.items() if left > found.accuracy - 0.01
+    ]
     if needed:
         said.append(f"Ablating any of these halves the accuracy or worse: {_some(needed)}.")
     if spare:
@@ -54,7 +55,7 @@ def sentences(found: Explanation) -> list[str]:
 
 
 def as_text(found: Explanation) -> str:
-    parts = [f"{found.inputs:,} distinct uniform inputs. All figures are percentages."]
+    parts = [f"{found.inputs:,} distinct random inputs. All figures are percentages."]
     if patching := found.patching:
         rows = [
             [*row, rest] for row, rest in zip(patching.by_step, patching.other_steps, strict=True)
@@ -71,7 +72,7 @@ def as_text(found: Explanation) -> str:
         title = f"Linear probe for {PROBED[target]}: accuracy on {probe.held_out:,} held-out inputs"
         parts.append(f"{title}\n{_by_step(probe.sites, rows, 'shuffled')}")
     left = {"nothing": found.accuracy} | found.ablation
-    cells = [[part, f"{100 * share:.1f}"] for part, share in left.items()]
+    cells = [[part_label(part), f"{100 * share:.1f}"] for part, share in left.items()]
     parts.append("Mean ablation\n" + table(["replaced by its mean", "accuracy"], cells))
     if focus := found.attention:
         cells = [
@@ -93,7 +94,7 @@ def _by_step(sites: list[str], rows: list[list[float]], last: str) -> str:
         [site_label(site), *(f"{100 * x:.0f}" for x in row)]
         for site, row in zip(sites, rows, strict=True)
     ]
-    return table(["step", *map(str, range(len(rows[0]) - 1)), last], cells)
+    return table(["position", *map(str, range(len(rows[0]) - 1)), last], cells)
 
 
 def _some(parts: list[str]) -> str:
@@ -103,24 +104,24 @@ def _some(parts: list[str]) -> str:
 def _patching_sentence(patching: Patching) -> str:
     conclusion = {
         "gathered": "What decides the answer is gathered at the signal",
-        "spread": "What decides the answer is spread over the steps after the signal",
+        "spread": "What decides the answer is spread over the positions after the signal",
         "mixed": "The evidence on where the answer is held is mixed",
     }[verdict(patching)]
     return (
         f"{conclusion}: restoring the encoder's output at the signal brings back "
-        f"{patching.signal[-1]:.0%} of {patching.pairs:,} answers, and at all other steps "
+        f"{patching.signal[-1]:.0%} of {patching.pairs:,} answers, and at all other positions "
         f"{patching.other_steps[-1]:.0%}."
     )
 
 
-def _probe_sentence(probe: Probe) -> str:
+def _probe_sentence(probe: Probe, target: str) -> str:
     scores, control = probe.by_step[-1], mean(probe.control[-1])
     figures = f"{max(scores):.0%}, against {control:.0%} with shuffled labels"
     if max(scores) < MOST:
-        return f"No probe reads the count well from one output step (at best {figures})."
+        return f"No probe reads {target} well from one position (at best {figures})."
     clear = [str(step) for step, score in enumerate(scores) if score >= MOST]
-    where = "every step probed" if len(clear) == len(scores) else f"step {_some(clear)}"
-    return f"A linear probe reads the count from the encoder's output at {where} (up to {figures})."
+    where = "every position probed" if len(clear) == len(scores) else f"position {_some(clear)}"
+    return f"A linear probe reads {target} from the encoder's output at {where} (up to {figures})."
 
 
 def _focus_sentence(focus: Focus) -> str:

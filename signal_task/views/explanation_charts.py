@@ -1,23 +1,22 @@
 """A picture of each analysis in an explanation."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from signal_task.views.charts import new_figure, png_of, shade
-from signal_task.views.explanation import PROBED, site_label
-
-if TYPE_CHECKING:
-    from signal_task.analysis.explain import Explanation
-    from signal_task.analysis.focus import Focus
+from signal_task.results import Explanation, Focus
+from signal_task.views.charts import new_figure, render, shade, styled
+from signal_task.views.explanation import PROBED, part_label, site_label
 
 
-def pictures(found: Explanation) -> dict[str, bytes]:
+def pictures(found: Explanation, form: str = "png") -> dict[str, bytes]:
+    return {name: render(figure, form) for name, figure in figures(found).items()}
+
+
+@styled
+def figures(found: Explanation) -> dict[str, Figure]:
     drawn = {"ablation": _ablation(found)}
     if patching := found.patching:
         title = "Restore one site after changing the signal: answers that return"
@@ -39,28 +38,28 @@ def pictures(found: Explanation) -> dict[str, bytes]:
 
 def _grid(
     title: str, sites: list[str], by_step: list[list[float]], extra: list[float], name: str
-) -> bytes:
+) -> Figure:
     shares, steps = np.column_stack([by_step, extra]), len(by_step[0])
     figure, (axes,) = new_figure(max(7, 2.8 + 0.5 * steps), 1.7 + 0.4 * len(sites))
     image = shade(axes, shares, [[f"{100 * x:.0f}" for x in row] for row in shares], aspect="auto")
     axes.axvline(steps - 0.5, color="black")
     axes.set_xticks(range(steps + 1), [*map(str, range(steps)), name])
     axes.set_yticks(range(len(sites)), [site_label(site) for site in sites])
-    axes.set(xlabel="step", title=title)
+    axes.set(xlabel="position", title=title)
     figure.colorbar(image, format=PercentFormatter(1))
-    return png_of(figure)
+    return figure
 
 
-def _ablation(found: Explanation) -> bytes:
+def _ablation(found: Explanation) -> Figure:
     left = {"nothing": found.accuracy} | found.ablation
     figure, (axes,) = new_figure(7, min(60, 1.3 + 0.3 * len(left)))
-    _labelled(axes, axes.barh(list(left), list(left.values())))
+    _labelled(axes, axes.barh([part_label(part) for part in left], list(left.values())))
     axes.invert_yaxis()
     axes.set(title="Accuracy when one part is replaced by its mean")
-    return png_of(figure)
+    return figure
 
 
-def _focus(focus: Focus) -> bytes:
+def _focus(focus: Focus) -> Figure:
     figure, (axes,) = new_figure(7, 3.2)
     places = np.arange(len(focus.share))
     _labelled(axes, axes.barh(places - 0.2, list(focus.share.values()), 0.4, label="the decoder"))
@@ -70,7 +69,7 @@ def _focus(focus: Focus) -> bytes:
     axes.invert_yaxis()
     axes.set_title("Share of the decoder's attention")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    return png_of(figure)
+    return figure
 
 
 def _labelled(axes: Axes, bars: BarContainer) -> None:

@@ -1,17 +1,18 @@
 """Heatmaps of one input, drawn with Pillow. Matplotlib would take longer than the training."""
 
 import io
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-if TYPE_CHECKING:
-    from signal_task.analysis.example import Example
+from signal_task.results import Example
+from signal_task.views.captions import answers_text
 
-SHOWN_STEPS, BINS = 24, 12  # a longer input shows its first steps singly and the rest in bins
+SHOWN_STEPS, BINS = 24, 12  # a longer input shows its first positions singly and the rest in bins
 # One hue from light to dark reads the same with any colour vision, and in print.
 RAMP = np.array([(247, 251, 255), (158, 202, 225), (49, 130, 189), (8, 48, 107)])
 # A palette image is quick to encode and small: 64 shades of the ramp, then 8 of each ink.
@@ -22,6 +23,7 @@ PALETTE = np.concatenate([
     np.linspace((255, 255, 255), (200, 70, 0), 8),
 ]).astype(np.uint8)  # fmt: skip
 CELL, TOP = 20, 66
+CARD_WIDTH = 330  # of a TensorBoard card, which garbles the text of a wider picture by shrinking it
 
 
 @dataclass(frozen=True)
@@ -29,75 +31,121 @@ class Heatmap:
     title: str
     caption: str
     values: np.ndarray  # (rows, steps)
-    letters: str  # the input, along the top
+    letters: Sequence[str]  # the input, along the top
     signals: int
-    rows: list[str] | None = None  # None if the rows are the steps too
+    rows: list[str] | None = None  # None if the rows are the positions too
+    top: float | None = None  # the value in the darkest shade; None for the highest that is there
 
 
-def example_heatmaps(example: "Example") -> dict[str, Heatmap]:
+@dataclass(frozen=True)
+class Grid:
+    """A heatmap with few enough columns to draw."""
+
+    values: np.ndarray
+    starts: np.ndarray  # each column's first position
+    labels: list[str]
+    rows: list[str]
+    caption: str
+    top: float
+
+
+def example_heatmaps(example: Example) -> dict[str, Heatmap]:
     """Every picture of an example, by file name."""
-    axis = example.input, example.signals
-    heads = len(example.decoder_attention)
-    rows = [
-        f"{name}, head {head}".removeprefix("count, ") if heads > 1 else name
-        for head in range(heads)
-        for name in example.output_names
-    ]
-    answers = f"predicted {str(example.prediction)[1:-1]}; truth {str(example.truth)[1:-1]}"
-    weights = example.decoder_attention.reshape(len(rows), -1)
-    maps = {"decoder_attention": Heatmap("Decoder attention", answers, weights, *axis, rows)}
+    axis, maps = (example.symbols, example.signals), {}
+
+    def top(weights: list[np.ndarray]) -> float:
+        """Even attention must look pale, and maps that stand side by side must compare."""
+        return min(1, max([3 / len(example.symbols), *(float(x.max()) for x in weights)]))
+
+    if heads := len(example.decoder_attention):
+        rows = [
+            f"{name}, head {head}".removeprefix("count, ") if heads > 1 else name
+            for head in range(heads)
+            for name in example.output_names
+        ]
+        said, truth = (
+            answers_text(x, example.class_names) for x in (example.prediction, example.truth)
+        )
+        weights = example.decoder_attention.reshape(len(rows), -1)
+        title, scale = ("Gates", 1) if example.gated else ("Decoder attention", top([weights]))
+        caption = f"predicted {said}; truth {truth}"
+        maps["decoder_attention"] = Heatmap(title, caption, weights, *axis, rows, scale)
+    shared = top(example.self_attention)
     for layer, layer_heads in enumerate(example.self_attention):
         for head, weights in enumerate(layer_heads):
             maps[f"encoder_attention_layer_{layer}_head_{head}"] = Heatmap(
                 f"Self-attention, layer {layer}, head {head}",
-                "each row attends to the columns", weights, *axis,
+                "each row attends to the columns", weights, *axis, top=shared,
             )  # fmt: skip
     if example.position_norms is not None:
         norms = example.position_norms[None]
         maps["position_norms"] = Heatmap(
-            "Positional vectors", "length at each step", norms, *axis, ["L2 norm"]
+            "Positional vectors", "length at each position", norms, *axis, ["L2 norm"]
         )
     return maps
 
 
-def to_png(heatmap: Heatmap, zoom: int = 1) -> bytes:
-    """At zoom 1 the default size fits a TensorBoard card, which would garble text by shrinking."""
-    letters, signals = heatmap.letters, heatmap.signals
-    starts = _column_starts(len(letters))
-    sizes = np.diff(starts, append=len(letters))
+def binned(heatmap: Heatmap, single: int = SHOWN_STEPS, bins: int = BINS) -> Grid:
+    letters, steps = heatmap.letters, len(heatmap.letters)
+    starts = np.arange(steps)
+    if steps > single + bins:
+        rest = np.linspace(single, steps, bins, endpoint=False).astype(int)
+        starts = np.concatenate([starts[:single], rest])
+    sizes = np.diff(starts, append=steps)
     values = np.add.reduceat(heatmap.values, starts, axis=1) / sizes
     if heatmap.rows is None:
         values = np.add.reduceat(values, starts, axis=0) / sizes[:, None]
+    values = np.nan_to_num(values, posinf=0)
     labels = [letters[i] if size == 1 else "…" for i, size in zip(starts, sizes, strict=True)]
     rows = heatmap.rows or [f"{i}  {label}" for i, label in zip(starts, labels, strict=True)]
-    caption = heatmap.caption + ("; … is the mean of a range of steps" if sizes.max() > 1 else "")
+    caption = heatmap.caption + "; … is a range's mean" * bool(sizes.max() > 1)
+    return Grid(values, starts, labels, rows, caption, heatmap.top or float(values.max()) or 1.0)
 
-    left = 12 + max(_width(row, 12) for row in [*rows, "step"])
-    right, bottom = left + CELL * len(labels), TOP + CELL * len(rows)
-    width = max(right + 60, left + 130, 16 + _width(caption, 12), 16 + _width(heatmap.title, 15))
+
+def to_card(heatmap: Heatmap) -> bytes:
+    """With smaller cells, then fewer, until it fits a TensorBoard card."""
+    heatmap = replace(heatmap, caption=textwrap.shorten(heatmap.caption, 34, placeholder="…"))
+    for single, bins, cell in [(24, 12, CELL), (24, 12, 17), (24, 12, 14), (9, 4, 16), (5, 3, 16)]:
+        canvas = _draw(heatmap, binned(heatmap, single, bins), 1, cell)
+        if canvas.pixels.shape[1] <= CARD_WIDTH:
+            break
+    return canvas.png()
+
+
+def to_png(heatmap: Heatmap, zoom: int = 1) -> bytes:
+    return _draw(heatmap, binned(heatmap), zoom, CELL).png()
+
+
+def _draw(heatmap: Heatmap, grid: Grid, zoom: int, height: int) -> "_Canvas":
+    starts, labels, rows, signals = grid.starts, grid.labels, grid.rows, heatmap.signals
+    cell = max(height, *(_width(label, 13) + 2 for label in labels))
+    left = 12 + max(_width("position", 10), *(_width(row, 12) for row in rows))
+    right, bottom = left + cell * len(labels), TOP + height * len(rows)
+    width = max(
+        right + 52, left + 130, 12 + _width(grid.caption, 12), 12 + _width(heatmap.title, 15)
+    )
     canvas = _Canvas(width, bottom + 40, zoom)
     canvas.write(heatmap.title, 6, 14, 15)
-    canvas.write(caption, 6, 33)
+    canvas.write(grid.caption, 6, 33)
     for i, (start, label) in enumerate(zip(starts, labels, strict=True)):
-        x, marked = left + CELL * i + CELL // 2, start < signals
+        x, marked = left + cell * i + cell // 2, start < signals
         canvas.write(f"[{label}]" if marked else label, x, TOP - 10, 13, 0.5, marked)
         if start < 100 or i % 2:  # longer numbers would touch
             canvas.write(str(start), x, bottom + 9, 10, 0.5)
     for i, row in enumerate(rows):
         marked = heatmap.rows is None and starts[i] < signals
-        canvas.write(row, left - 6, TOP + CELL * i + CELL // 2, 12, 1, marked)
-    canvas.write("step", left - 6, bottom + 9, 10, 1)
+        canvas.write(row, left - 6, TOP + height * i + height // 2, 12, 1, marked)
+    canvas.write("position", left - 6, bottom + 9, 10, 1)
     if signals:
         canvas.write("[ ] marks the signal", left, bottom + 27, marked=True)
 
-    values = np.nan_to_num(values, posinf=0)
-    highest, bar_height = float(values.max()) or 1.0, max(bottom - TOP, 36)
-    canvas.shade(values / highest, left, TOP, CELL, CELL, ruled=True)
+    highest, bar_height = grid.top, max(bottom - TOP, 36)
+    canvas.shade((grid.values / highest).clip(0, 1), left, TOP, cell, height, ruled=True)
     canvas.shade(np.linspace(1, 0, bar_height)[:, None], right + 8, TOP, 10, 1)
     for share in (1, 0.5, 0):
         y = TOP + 4 + int((1 - share) * (bar_height - 8))
         canvas.write(f"{share * highest:.{3 if highest >= 1 else 2}g}", right + 22, y, 10)
-    return canvas.png()
+    return canvas
 
 
 class _Canvas:
@@ -138,13 +186,6 @@ class _Canvas:
 
 def _width(text: str, size: int) -> int:
     return int(_glyphs(text, size).shape[1])
-
-
-def _column_starts(steps: int) -> np.ndarray:
-    if steps <= SHOWN_STEPS + BINS:
-        return np.arange(steps)
-    bins = np.linspace(SHOWN_STEPS, steps, BINS, endpoint=False).astype(int)
-    return np.concatenate([np.arange(SHOWN_STEPS), bins])
 
 
 @lru_cache(maxsize=1024)

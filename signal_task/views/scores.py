@@ -1,47 +1,33 @@
 """What `test.py` prints, as text and as JSON."""
 
-from __future__ import annotations
-
-import math
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from signal_task.views.captions import example_notes, heading, limit_text
+from signal_task.results import Evaluation, Example, LengthResult, Limit, Stored, percent
+from signal_task.tasks import Task
+from signal_task.views.captions import answer_noun, answers_text, example_notes, heading, limit_text
 from signal_task.views.terminal import table
-
-if TYPE_CHECKING:
-    from signal_task.analysis.bounds import Limit
-    from signal_task.analysis.evaluate import Evaluation
-    from signal_task.analysis.example import Example
-    from signal_task.analysis.lengths import LengthResult
-    from signal_task.checkpoints import Checkpoint
-    from signal_task.tasks import Task
 
 SHOWN_STEPS, SHOWN_COUNTS, SHOWN_FAILURES = 16, 30, 5
 
 
-def percent(share: float) -> str:
-    """Rounded down near the top, so that 100% means no error at all."""
-    return f"{math.floor(share * 1e4) / 1e4 if share > 0.9999 else share:.2%}"
-
-
 @dataclass(frozen=True)
 class Report:
-    checkpoint: Checkpoint
+    checkpoint: Stored
     example: Example
     evaluation: Evaluation
     limit: Limit
     lengths: list[LengthResult]
 
     def as_text(self) -> str:
-        task, notes = self.checkpoint.task, example_notes(self.example, self.checkpoint.config)
+        task, notes = self.checkpoint.task, example_notes(self.example, self.checkpoint.task)
         parts = [
             heading(self.checkpoint),
             "\n".join([_example_text(self.example), *(f"Note: {note}" for note in notes)]),
-            _counts_text(self.evaluation),
+            _counts_text(self.evaluation, task),
             f"{_totals_text(self.evaluation, task)}\n{limit_text(self.limit, task)}",
         ]
-        return "\n\n".join([*parts, _lengths_text(self.lengths)] if self.lengths else parts)
+        return "\n\n".join([*parts, _lengths_text(self.lengths, task)] if self.lengths else parts)
 
     def as_json(self) -> dict[str, Any]:
         checkpoint, example, evaluation = self.checkpoint, self.example, self.evaluation
@@ -61,7 +47,7 @@ class Report:
                 "attention": example.attention.tolist(),
                 "main_steps": example.main_steps,
                 "position_norms": None if norms is None else norms.tolist(),
-                "notes": example_notes(example, checkpoint.config),
+                "notes": example_notes(example, checkpoint.task),
             },
             "lengths": [
                 {"length": row.length, "uniform": None, "balanced": None, "note": row.note}
@@ -73,56 +59,72 @@ class Report:
 
 def _score_json(evaluation: Evaluation) -> dict[str, Any]:
     keys = ("inputs", "exhaustive", "errors", "accuracy", "interval", "loss", "beyond_classes")
-    return {key: getattr(evaluation, key) for key in keys}
-
-
-def _numbers(values: list[int], most: int = 64) -> str:
-    return ", ".join(map(str, values[:most])) + (", ..." if len(values) > most else "")
+    held_out = evaluation.held_out and asdict(evaluation.held_out)
+    more = "token_accuracy", "guessing"
+    return {key: getattr(evaluation, key) for key in keys + more} | {"held_out": held_out}
 
 
 def _shortened(letters: str) -> str:
-    return letters if len(letters) <= 70 else f"{letters[:50]}... ({len(letters):,} letters)"
+    return letters if len(letters) <= 70 else f"{letters[:50]}... ({len(letters):,} characters)"
 
 
 def _example_text(example: Example) -> str:
-    letters, several = example.input[:SHOWN_STEPS], len(example.truth) > 1
+    letters, several = example.symbols[:SHOWN_STEPS], len(example.truth) > 1
     names = [f" ({name})" if several else "" for name in example.output_names]
-    numbers = {f"attention{name}": row for name, row in zip(names, example.attention, strict=True)}
+    kind = "gate" if example.gated else "attention"
+    numbers = {kind + name: row for name, row in zip(names, example.attention, strict=True)}
     if example.position_norms is not None:
         numbers["positional norm"] = example.position_norms
     rows = [
-        ["letter", *(f"[{x}]" if i < example.signals else x for i, x in enumerate(letters))],
+        ["input", *(f"[{x}]" if i < example.signals else x for i, x in enumerate(letters))],
         *([name, *(f"{x:.2f}" for x in row[:SHOWN_STEPS])] for name, row in numbers.items()),
     ]
     lines = [
         f"Input:       {_shortened(example.input)}",
-        f"Prediction:  {_numbers(example.prediction)}",
-        f"Truth:       {_numbers(example.truth)}",
-        table(["step", *map(str, range(len(letters)))], rows),
+        f"Prediction:  {answers_text(example.prediction, example.class_names)}",
+        f"Truth:       {answers_text(example.truth, example.class_names)}",
+        table(["position", *map(str, range(len(letters)))], rows),
     ]
-    if len(letters) < len(example.input):
-        lines.append(f"  (the first {SHOWN_STEPS} steps; --json has them all)")
-    for name, steps in zip(names, example.main_steps, strict=True):
-        where = (
-            f"mainly to step{'s' * (len(steps) > 1)} {_numbers(steps, 12)}" if steps else "evenly"
-        )
-        lines.append(f"The decoder{name} attends {where}")
+    if len(letters) < len(example.symbols):
+        lines.append(f"  (the first {SHOWN_STEPS} positions; --json has them all)")
+    for name, steps, row in zip(names, example.main_steps, example.attention, strict=True):
+        where = f"position{'s' * (len(steps) > 1)} {answers_text(sorted(steps), most=12)}"
+        if example.gated:
+            lines.append(
+                f"The gates{name} are open at {where}" if steps else f"No gate{name} is open"
+            )
+        elif steps:
+            lines.append(
+                f"The decoder{name} gives {row[steps].sum():.0%} of its attention to {where}"
+            )
+        else:
+            lines.append(f"The decoder{name} gives no position twice an even share of attention")
     return "\n".join(lines)
 
 
-def _counts_text(evaluation: Evaluation) -> str:
-    counts = evaluation.per_count
+def _counts_text(evaluation: Evaluation, task: Task) -> str:
+    names, noun = task.class_names, answer_noun(task)
     rows = [
-        [c["count"], f"{c['inputs']:,}", f"{c['errors']:,}", percent(c["accuracy"])] for c in counts
+        [
+            answers_text([int(c["count"])], names),
+            f"{c['inputs']:,}",
+            f"{c['errors']:,}",
+            percent(c["accuracy"]),
+        ]
+        for c in evaluation.per_count
     ]
-    lines = [table(["count", "answers", "wrong", "accuracy"], rows[:SHOWN_COUNTS])]
+    lines = [
+        table(
+            [noun if task.counts else "truth", "answers", "wrong", "accuracy"], rows[:SHOWN_COUNTS]
+        )
+    ]
     if len(rows) > SHOWN_COUNTS:
-        lines.append(f"  (and {len(rows) - SHOWN_COUNTS} more counts; --json has them all)")
+        lines.append(f"  (and {len(rows) - SHOWN_COUNTS} more; --json has them all)")
     if evaluation.failures:
         lines.append("Some failures:")
     for failure in evaluation.failures[:SHOWN_FAILURES]:
-        answers = f"predicted {_numbers(failure.prediction)}; truth {_numbers(failure.truth)}"
-        lines.append(f"  {_shortened(failure.input)}  {answers}")
+        said, truth = (answers_text(x, names) for x in (failure.prediction, failure.truth))
+        lines.append(f"  {_shortened(failure.input)}  predicted {said}; truth {truth}")
     return "\n".join(lines)
 
 
@@ -131,18 +133,35 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
     scope = "Every input"
     if interval := evaluation.interval:
         scope = f"A random sample, as {len(task.symbols)}^{task.steps} inputs are too many"
+        scope = scope if task.enumerable else "A sample from the task's own sampler"
         accuracy += f" (95% confidence interval {percent(interval[0])} to {percent(interval[1])})"
     loss = "undefined" if evaluation.loss is None else f"{evaluation.loss:.4f}"
-    return f"{scope}: {evaluation.errors:,} wrong of {evaluation.inputs:,}, loss {loss}, {accuracy}"
+    lines = [
+        f"{scope}: {evaluation.errors:,} wrong of {evaluation.inputs:,}, loss {loss}, {accuracy}"
+    ]
+    if evaluation.token_accuracy is not None:
+        lines.append(f"Per token: accuracy {percent(evaluation.token_accuracy)}")
+    if held := evaluation.held_out:
+        share = "" if held.accuracy is None else f", accuracy {percent(held.accuracy)}"
+        lines.append(f"Held out of training: {held.errors:,} wrong of {held.inputs:,}{share}")
+    lines.append(f"Guessing the commonest answer gets {percent(evaluation.guessing)} of answers")
+    return "\n".join(lines)
 
 
-def _lengths_text(lengths: list[LengthResult]) -> str:
+def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
     def cell(score: Evaluation) -> str:
-        return f"{percent(score.accuracy)} ({score.errors:,} wrong of {score.inputs:,})"
+        tokens = (
+            "" if score.token_accuracy is None else f"; {percent(score.token_accuracy)} of tokens"
+        )
+        return f"{percent(score.accuracy)} ({score.errors:,} wrong of {score.inputs:,}{tokens})"
 
     rows = [
         [row.length, *(map(cell, row.scores.values()) if row.scores else "--")] for row in lengths
     ]
     notes = [f"At length {row.length}: {row.note}" for row in lengths if row.note]
     title = "Accuracy by length, on random samples:"
-    return "\n".join([title, table(["length", "uniform", "count-balanced"], rows), *notes])
+    return "\n".join([title, table(["length", *sample_names(task)], rows), *notes])
+
+
+def sample_names(task: Task) -> list[str]:
+    return ["uniform" if task.enumerable else "sampled", "count-" * task.counts + "balanced"]

@@ -7,25 +7,30 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from signal_task.views.charts import COLOURS, new_figure, png_of
+from signal_task.views.charts import COLOURS, length_axes, new_figure, styled
 
 MOST_CURVES = len(COLOURS)
 LIMIT_STYLE: dict[str, Any] = {"color": "#444444", "linestyle": "--", "linewidth": 1}
 LIMIT_LABEL = "order-blind limit"
+GUESSING = "guessing"
 
 
-def band(axes: Axes, x: Sequence[float], values: list[list[float]], label: str) -> None:
+def band(
+    axes: Axes, x: Sequence[float], values: list[list[float]], label: str, opacity: float = 0.18
+) -> None:
     """The mean at each x as a line, in a band from the lowest seed to the highest."""
     (line,) = axes.plot(x, [np.mean(v) for v in values], marker=".", label=label)
     low, high = [min(v) for v in values], [max(v) for v in values]
-    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=opacity, linewidth=0)
 
 
+@styled
 def learning_curves(
     curves: dict[str, list[np.ndarray]], limits: list[tuple[float, float]]
-) -> bytes:
+) -> Figure:
     """A curve has rows of (step, loss, accuracy). One that diverged just ends early."""
     figure, panels = new_figure(10, 3.8 + 0.13 * len(curves), columns=2)
     for column, (axes, name) in enumerate(zip(panels, ["loss", "accuracy"], strict=True)):
@@ -44,12 +49,13 @@ def learning_curves(
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
     )
-    return png_of(figure)
+    return figure
 
 
+@styled
 def comparison(
     scores: dict[str, tuple[list[float], list[float]]], limits: list[tuple[float, float]]
-) -> bytes:
+) -> Figure:
     """`scores` has each setting's (accuracies, losses). A dot is a seed."""
     figure, (left, right) = new_figure(10, 1.5 + 0.45 * len(scores), columns=2)
     for column, (axes, name) in enumerate([(left, "Accuracy"), (right, "Loss")]):
@@ -64,7 +70,7 @@ def comparison(
     left.locator_params(axis="x", nbins=5)  # close scores get long labels
     if limits:
         figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", frameon=False)
-    return png_of(figure)
+    return figure
 
 
 def dots(
@@ -73,3 +79,41 @@ def dots(
     """Fanned out a little, so that equal values can be counted."""
     rows = row + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
     axes.plot(values, rows, "o", color=colour, alpha=0.7, markersize=5, label=label)
+
+
+@styled
+def by_length(
+    panels: dict[str, dict[str, dict[int, list[float]]]], trained: dict[str, int]
+) -> Figure:
+    """`panels` has each seed's accuracy by title, line and length. "guessing" is drawn apart."""
+    columns, rows = min(2, len(panels)), (len(panels) + 1) // 2
+    figure, grid = new_figure(10, 3.2 * rows + 1, columns, rows)
+    lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
+    handles = {}
+    for axes, (title, panel) in zip(grid, panels.items(), strict=False):
+        for line, seeds in panel.items():
+            if line == GUESSING:
+                axes.plot(
+                    list(seeds), [np.mean(x) for x in seeds.values()], label=line, **LIMIT_STYLE
+                )
+                continue
+            i = [x for x in lines if x != GUESSING].index(line)
+            axes.set_prop_cycle(
+                color=[COLOURS[i % 8]], linestyle=["-", ":", "-."][i // 8 % 3 :][:1]
+            )
+            band(axes, list(seeds), list(seeds.values()), textwrap.fill(line, 50), opacity=0.07)
+        length_axes(axes, sorted({n for seeds in panel.values() for n in seeds}), trained[title])
+        axes.set_title(title)
+        handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    for axes in grid[len(panels) :]:
+        axes.remove()
+    wide = max(map(len, handles)) > 30
+    figure.legend(
+        handles.values(),
+        handles,
+        loc="outside lower center",
+        ncols=2 if wide else 4,
+        frameon=False,
+        fontsize=9,
+    )
+    return figure

@@ -6,12 +6,19 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from signal_task import plugins
+
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+QUIET_SECONDS = 3  # shorter work shows no progress
+LINE_SECONDS = 5
 
 
 def say(text: str = "") -> None:
@@ -19,7 +26,7 @@ def say(text: str = "") -> None:
     try:
         print(text, flush=True)
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.EIO):
+        if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # the last on Windows
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -52,9 +59,30 @@ def progress_bar() -> "Progress":
     )
 
 
+@contextmanager
+def working() -> Iterator[Callable[[str, float], None]]:
+    """Shows the progress of long work on stderr: in place in a terminal, else line by line."""
+    live, shown = sys.stderr.isatty(), 0
+    due = time.monotonic() + (QUIET_SECONDS if live else LINE_SECONDS)
+
+    def show(what: str, share: float) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            line = f"{what}: {share:.0%}"
+            print(line.ljust(shown), end="\r" if live else "\n", file=sys.stderr, flush=True)
+            due, shown = time.monotonic() + (0.2 if live else LINE_SECONDS), live * len(line)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            print(" " * shown, end="\r", file=sys.stderr, flush=True)
+
+
 def command_line(command: str, *arguments: object) -> str:
     """Another of our commands, spelled the way this one was started."""
     script = Path(sys.argv[0])
+    arguments += tuple(word for file in plugins.LOADED for word in ("--plugin", file))
     if script.name in ("train.py", "test.py"):
         return shell_line("python", script.with_name(f"{command}.py"), *arguments)
     if script.name == "__main__.py":
@@ -71,5 +99,10 @@ def shell_line(program: str, *arguments: object) -> str:
         program = (
             str(Path(ours).relative_to(Path.cwd())) if Path.cwd() in Path(ours).parents else ours
         )
-    words = [program, *map(str, arguments)]
+    # A path must not be taken for a flag, nor for somebody's home.
+    odd = [isinstance(x, Path) and str(x).startswith(("-", "~")) for x in arguments]
+    words = [
+        program,
+        *(f".{os.sep}" * guard + str(x) for x, guard in zip(arguments, odd, strict=True)),
+    ]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

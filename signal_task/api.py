@@ -1,0 +1,229 @@
+"""All that the commands do, as Python. Torch is imported only once the input has been checked."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from signal_task import memory
+from signal_task.config import MAX_LENGTH, Config, coerce, coerce_all, number
+from signal_task.config_files import read_settings
+from signal_task.errors import UserError
+from signal_task.files import user_path
+from signal_task.results import Evaluation, Example, Explanation, LengthResult, Progress, silent
+from signal_task.resuming import resumed_config
+from signal_task.runs import CHECKPOINT, find_checkpoint, run_folder_of
+from signal_task.stopping import StopRequest
+from signal_task.tasks import Task, make_task
+from signal_task.tasks.checks import check_task
+from signal_task.views import explanation
+from signal_task.views.captions import heading
+from signal_task.views.terminal import say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pytorch_lightning import Callback
+    from torch import nn
+
+    from signal_task.checkpoints import Checkpoint
+
+
+def train(
+    config: Config | Mapping[str, Any] | str | Path | None = None,
+    *,
+    resume: "str | Path | Run | None" = None,
+    callbacks: "Iterable[Callback]" = (),
+    model: "nn.Module | None" = None,
+    verbose: bool = True,
+    folder: str | Path | None = None,
+    stop: StopRequest | None = None,
+    **settings: Any,
+) -> "Run":
+    """Train a model. `config` is a preset's name, a file or a `Config`; keywords override it.
+
+    `resume` continues a run. `model` is any module from ids to logits, to train in place of ours.
+    `folder` is where to train, or go on training, in place of a new one under `savepath`.
+    Ctrl-C saves the run and raises `KeyboardInterrupt`; `stop` replaces the signals as the cue.
+    """
+    given = read_settings(config) | coerce_all(settings)
+    place = None if folder is None else user_path(folder)
+    if place and resume is None and (place / CHECKPOINT).exists():
+        resume = place
+        given.pop("savepath", None)
+    with nullcontext(stop) if stop else StopRequest() as stop:
+        start = None
+        if resume is None:
+            chosen = Config(**given)
+        else:
+            place, start = _stopped_run(resume.path if isinstance(resume, Run) else resume, model)
+            chosen = resumed_config(start.config, given)
+            if start.step >= chosen.steps:
+                if verbose:
+                    say(f"{place} is finished, at step {start.step}. A larger --steps extends it.")
+                return Run(start)
+        task = make_task(chosen)
+        if not chosen.gpus and chosen.accelerator in (None, "cpu"):  # only torch knows a GPU's
+            memory.require_for_training(chosen, task)
+        check_task(chosen, task)
+
+        from signal_task.training.launch import launch
+
+        extra = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+        return Run(*launch(chosen, task, place, start, model, extra, stop, verbose))
+
+
+def _stopped_run(run: str | Path, model: "nn.Module | None") -> "tuple[Path, Checkpoint]":
+    path = find_checkpoint(run)
+    if (folder := run_folder_of(path)) is None:
+        raise UserError(f"{path} is not a run's latest checkpoint; copy it to RUN/{CHECKPOINT}")
+    start = open_run(path, model).checkpoint
+    moments = list(start.optimizer_state.values())
+    if start.step and not (moments and all("exp_avg_sq" in state for state in moments)):
+        raise UserError(f"{path} holds no AdamW state; resume it with the Trainer that saved it")
+    return folder, start
+
+
+def open_run(path: str | Path, model: "nn.Module | None" = None) -> "Run":
+    """From a run folder or a checkpoint. `model` takes the weights if the run trained your own."""
+    path = find_checkpoint(path)
+
+    from signal_task.checkpoints import read_checkpoint
+
+    return Run(read_checkpoint(path, model))
+
+
+class PrintedExplanation(Explanation):
+    def __repr__(self) -> str:
+        return explanation.as_text(self)
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """A model, with the settings and the task that it was trained on."""
+
+    checkpoint: "Checkpoint"
+    metrics: dict[str, float] | None = None  # the last logged, if just trained here
+
+    def __repr__(self) -> str:
+        return heading(self.checkpoint)
+
+    @property
+    def path(self) -> Path:
+        """The run's folder, or the file if that is not a run's latest checkpoint."""
+        return run_folder_of(self.checkpoint.path) or self.checkpoint.path
+
+    @property
+    def config(self) -> Config:
+        return self.checkpoint.config
+
+    @property
+    def task(self) -> Task:
+        return self.checkpoint.task
+
+    @property
+    def model(self) -> Any:
+        return self.checkpoint.model
+
+    @property
+    def step(self) -> int:
+        return self.checkpoint.step
+
+    def predict(self, text: str) -> list[int]:
+        """The answers to one input, typed as for test.py."""
+        import torch
+
+        from signal_task.analysis.batching import answers
+        from signal_task.nn.model import Transformer
+
+        tokens = torch.from_numpy(self._tokens(text))
+        if isinstance(self.model, Transformer):
+            self._require_length(len(tokens) - self.task.signals)
+            return list(self.model.predict(tokens).tolist())
+        return list(answers(self.model, tokens[None]).flatten().tolist())
+
+    def example(
+        self, text: str | None = None, signal: str | None = None, seed: int = 0, maps: bool = True
+    ) -> Example:
+        """All there is to see of one input: the typed one, or a random one with that signal."""
+        from signal_task.analysis.example import example_tokens, run_example
+
+        tokens = example_tokens(self.task, text, signal, coerce("seed", seed))
+        self._require_length(len(tokens) - self.task.signals, maps)
+        return run_example(self.model, self.task, tokens, maps)
+
+    def plot(self, text: str | None = None) -> "Figure":
+        """The attention and the positional vectors, on one input."""
+        from signal_task.views.heatmap_charts import heatmap_figure
+        from signal_task.views.heatmaps import example_heatmaps
+
+        return heatmap_figure(list(example_heatmaps(self.example(text)).values()))
+
+    def evaluate(
+        self, samples: int | None = None, seed: int = 0, progress: Progress = silent
+    ) -> Evaluation:
+        """On every input, or on `samples` of them if there are too many."""
+        from signal_task.analysis.evaluate import evaluate
+
+        self._require_memory(self.task.max_len)
+        return evaluate(self.model, self.task, _samples(samples), coerce("seed", seed), progress)
+
+    def evaluate_lengths(
+        self,
+        lengths: Iterable[int],
+        samples: int | None = None,
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> list[LengthResult]:
+        from signal_task.analysis.example import length_problem
+        from signal_task.analysis.lengths import evaluate_length
+
+        model, task = self._ours(), self.task
+        lengths = [number("a length", str(n), int, 1, MAX_LENGTH) for n in lengths]
+        for length in lengths:
+            if not length_problem(model, task, length):
+                self._require_memory(length)
+        samples, seed = _samples(samples), coerce("seed", seed)
+        return [evaluate_length(model, task, n, samples, seed, progress) for n in lengths]
+
+    def explain(
+        self, samples: int | None = None, seed: int = 0, progress: Progress = silent
+    ) -> Explanation:
+        """How the model finds its answer, by patching, probing and ablation."""
+        from signal_task.analysis.explain import default_samples, explain
+
+        samples = _samples(samples, 100, 100_000) or default_samples(self.task)
+        needed = memory.analysis_bytes(self.config, self.task, samples)
+        memory.require(needed, f"explaining {samples:,} inputs", "lower --samples")
+        found = explain(self._ours(), self.task, samples, coerce("seed", seed), progress)
+        return PrintedExplanation(**vars(found))
+
+    def _tokens(self, text: str) -> Any:
+        if not isinstance(text, str):
+            raise UserError("an input is text, such as 'BABBCAACBBA'; run.model.predict takes ids")
+        return self.task.parse(text)
+
+    def _ours(self) -> Any:
+        from signal_task.nn.model import Transformer
+
+        if not isinstance(self.model, Transformer):
+            raise UserError("this needs the taps of our model, and the run trained one of your own")
+        return self.model
+
+    def _require_length(self, length: int, maps: bool = False) -> None:
+        from signal_task.analysis.example import length_problem
+
+        if problem := length_problem(self._ours(), self.task, length):
+            raise UserError(problem)
+        steps = self.task.signals + length
+        needed = memory.forward_bytes(self.config, steps)
+        needed += maps * memory.map_bytes(self.config, steps)
+        memory.require(needed, f"length {length:,}", "try a shorter input")
+
+    def _require_memory(self, length: int) -> None:
+        needed = memory.scoring_bytes(self.config, self.task, self.task.signals + length)
+        memory.require(needed, f"length {length:,}", "try a shorter input")
+
+
+def _samples(samples: int | None, lowest: int = 1, highest: int = 10_000_000) -> int | None:
+    return None if samples is None else int(number("samples", str(samples), int, lowest, highest))

@@ -1,0 +1,55 @@
+"""Brings the content of an older checkpoint up to the present format."""
+
+from typing import Any
+
+from signal_task.config import Config
+
+
+def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
+    """Format 1 has Adam's moments as one vector, and none of Lightning's counters."""
+    step, weights = content["global_step"], list(content["state_dict"].values())
+    state = {}
+    if flat := content["optimizer_states"][0]["state"].get(0):  # none before the first step
+        sizes = [weight.numel() for weight in weights]
+        for index, weight in enumerate(weights):
+            state[index] = {"step": flat["step"].clone()} | {
+                name: flat[name].split(sizes)[index].view_as(weight).clone()
+                for name in ("exp_avg", "exp_avg_sq")
+            }
+    group = content["optimizer_states"][0]["param_groups"][0] | {
+        "params": list(range(len(weights))),
+        "initial_lr": config.lr,
+    }
+    return content | {
+        "format_version": 2,
+        "hyper_parameters": content["config"],
+        "epoch": step // config.val_every,
+        "loops": {f"{name}_loop": {} for name in ("validate", "test", "predict")}
+        | {"fit_loop": fit_loop_at(step, config.val_every)},
+        "optimizer_states": [{"state": state, "param_groups": [group]}],
+        "lr_schedulers": [{"last_epoch": step, "lr_lambdas": [None]}],
+    }
+
+
+def fit_loop_at(step: int, epoch_steps: int) -> dict[str, Any]:
+    """Lightning's counters between two steps, when all that follows the first has been done."""
+    epoch, within = divmod(step, epoch_steps)
+
+    def progress(total: int, current: int, *stages: str) -> dict[str, dict[str, int]]:
+        return {"total": dict.fromkeys(stages, total), "current": dict.fromkeys(stages, current)}
+
+    every, both = ("ready", "started", "processed", "completed"), ("ready", "completed")
+    begun = dict.fromkeys(every, epoch) | dict.fromkeys(every[:2], epoch + bool(within))
+    return {
+        "state_dict": {},
+        "epoch_progress": {"total": begun, "current": dict(begun)},
+        "epoch_loop.state_dict": {"_batches_that_stepped": step},
+        "epoch_loop.batch_progress": progress(step, within, *every) | {"is_last_batch": False},
+        "epoch_loop.scheduler_progress": progress(step, within, *both),
+        "epoch_loop.automatic_optimization.optim_progress": {
+            "optimizer": {
+                "step": progress(step, within, *both),
+                "zero_grad": progress(step, within, "started", *both),
+            }
+        },
+    }

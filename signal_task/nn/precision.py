@@ -1,0 +1,25 @@
+"""Half precision may store values, but scores, angles and sums need more than it has.
+
+float16 overflows at 65,504, and bfloat16 cannot add 1 to 256.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+from torch import Tensor
+
+
+def wide_dtype(x: Tensor) -> torch.dtype:
+    return torch.float64 if x.dtype == torch.float64 else torch.float32
+
+
+def wide(x: Tensor) -> Tensor:
+    """`x` in float32 at least."""
+    return x if x.dtype == torch.float64 else x.float()
+
+
+def no_autocast(x: Tensor) -> AbstractContextManager:
+    """Autocast would narrow the products of wide tensors again."""
+    device = x.device.type
+    on = device != "meta" and torch.is_autocast_enabled(device)
+    return torch.autocast(device, enabled=False) if on else nullcontext()

@@ -1,0 +1,1 @@
+"""A model on bags of letters, and bounds that cover every length."""

@@ -1,0 +1,189 @@
+"""What analyses find and views show. Plain values, with no torch."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from signal_task.config import Config
+from signal_task.tasks import Task
+
+Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
+
+
+def silent(_what: str, _share: float) -> None:
+    """The `Progress` of work that nobody watches."""
+
+
+def percent(share: float) -> str:
+    """Rounded down near the top, so that 100% means no error at all."""
+    return f"{math.floor(share * 1e4) / 1e4 if share > 0.9999 else share:.2%}"
+
+
+class Stored(Protocol):
+    """A checkpoint, as far as a view needs it."""
+
+    @property
+    def path(self) -> Path: ...
+    @property
+    def config(self) -> Config: ...
+    @property
+    def task(self) -> Task: ...
+    @property
+    def step(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Limit:
+    loss: float | None  # the lowest, in nats an output
+    accuracy: float | None  # the highest share of whole answers
+    binding: bool  # whether this model is order-blind, and so cannot beat it
+    reason: str | None = None  # why the figures are left out
+
+
+@dataclass(frozen=True)
+class Failure:
+    input: str
+    prediction: list[int]
+    truth: list[int]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    inputs: int
+    errors: int
+    accuracy: float | None  # None if no input was held out
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    inputs: int
+    exhaustive: bool
+    errors: int  # inputs with any output wrong
+    loss: float | None  # cross-entropy an output; None if a true count has no class
+    beyond_classes: int  # inputs with such a count, all of them wrong
+    confusion: dict[tuple[int, int], int]  # (truth, prediction): outputs
+    failures: list[Failure]
+    held_out: HeldOut | None = None  # the part of these inputs that training never saw
+    token_accuracy: float | None = None  # share of right positions, if each has an answer
+
+    def __repr__(self) -> str:
+        scope = "every input" if self.exhaustive else "a random sample"
+        parts = [f"{self.errors:,} wrong of {self.inputs:,} ({scope})"]
+        parts.append(f"accuracy {percent(self.accuracy)}")
+        if self.token_accuracy is not None:
+            parts.append(f"{percent(self.token_accuracy)} of tokens")
+        if self.loss is not None:
+            parts.append(f"loss {self.loss:.4f}")
+        if held := self.held_out:
+            parts.append(f"{held.errors:,} wrong of the {held.inputs:,} held out")
+        return ", ".join(parts)
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.errors / self.inputs
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Wilson's 95% interval for a sampled accuracy. It stays honest at 0 errors."""
+        if self.exhaustive:
+            return None
+        p, pull = self.accuracy, 1.959964**2 / self.inputs
+        half = math.sqrt(pull * p * (1 - p) + pull**2 / 4)
+        return max(0, (p + pull / 2 - half) / (1 + pull)), min(
+            1, (p + pull / 2 + half) / (1 + pull)
+        )
+
+    @property
+    def guessing(self) -> float:
+        """The share of answers that one gets right by always giving the commonest."""
+        times = [row["inputs"] for row in self.per_count]
+        return max(times) / sum(times)
+
+    @property
+    def per_count(self) -> list[dict[str, float]]:
+        seen: Counter[int] = Counter()
+        for (truth, _), outputs in self.confusion.items():
+            seen[truth] += outputs
+        right = {count: self.confusion.get((count, count), 0) for count in seen}
+        return [
+            {"count": count, "inputs": n, "errors": n - right[count], "accuracy": right[count] / n}
+            for count, n in sorted(seen.items())
+        ]
+
+
+@dataclass(frozen=True)
+class Example:
+    input: str
+    signals: int
+    output_names: list[str]
+    prediction: list[int]
+    truth: list[int]
+    probabilities: np.ndarray  # (outputs, classes)
+    decoder_attention: np.ndarray  # (heads, outputs, steps); no heads if each position answers
+    self_attention: list[np.ndarray]  # a layer: (heads, steps, steps)
+    position_norms: np.ndarray | None  # (steps,); None if the scheme adds no vectors
+    symbols: list[str]  # the input, one by one
+    gated: bool  # whether the decoder's weights are gates, and not shares of a whole
+    class_names: list[str] | None
+
+    @property
+    def attention(self) -> np.ndarray:
+        """(outputs, steps): the decoder's attention, averaged over its heads."""
+        heads = self.decoder_attention
+        return heads.mean(0) if len(heads) else np.zeros((0, len(self.symbols)))
+
+    @property
+    def main_steps(self) -> list[list[int]]:
+        """For each output, the open gates, or the positions with twice an even share. Most first."""
+        least = 0.5 if self.gated else min(2 / len(self.symbols), 0.75)
+        return [
+            [int(step) for step in np.argsort(-row, kind="stable") if row[step] > least]
+            for row in self.attention
+        ]
+
+
+@dataclass(frozen=True)
+class LengthResult:
+    length: int
+    scores: dict[str, Evaluation]  # on "uniform" and "balanced" inputs; empty if it cannot run
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Patching:
+    pairs: int  # inputs whose answer changed with the signal; the shares are of these
+    sites: list[str]
+    by_step: list[list[float]]  # [site][step]: share of pairs in which the first answer returns
+    signal: list[float]  # [site]: the same for all signal steps together
+    other_steps: list[float]  # [site]: and for all the other steps together
+
+
+@dataclass(frozen=True)
+class Probe:
+    held_out: int  # inputs that the scores are on; none of them was fitted
+    sites: list[str]
+    by_step: list[list[float]]  # [site][step]: accuracy
+    control: list[list[float]]  # the same after shuffling the labels
+
+
+@dataclass(frozen=True)
+class Focus:
+    share: dict[str, float]  # of all attention, on "signal", "matching" and "others"
+    uniform: dict[str, float]  # what even attention would give each
+    favours_matching: float  # share of inputs in which a match gets more than another letter
+
+
+@dataclass(frozen=True)
+class Explanation:
+    inputs: int
+    accuracy: float
+    patching: Patching | None
+    probes: dict[str, Probe]  # for "signal", and for "count" or "answer"
+    ablation: dict[str, float]
+    attention: Focus | None
+    not_applicable: dict[str, str]  # analysis: the reason

@@ -1,0 +1,15 @@
+"""Tasks: token ids (batch, steps) in, whole-number labels (batch, outputs) out.
+
+A *length* is the number of symbols after the signals. An input has `signals + length` positions.
+"""
+
+from signal_task.registry import TASKS
+from signal_task.tasks import arithmetic, sequences
+from signal_task.tasks.contract import Ids, Task, make_task
+from signal_task.tasks.counting import Counting, Difference, Signal
+from signal_task.tasks.text import BLANK
+
+__all__ = [
+    "BLANK", "TASKS", "Counting", "Difference", "Ids", "Signal", "Task", "arithmetic", "make_task",
+    "sequences",
+]  # fmt: skip

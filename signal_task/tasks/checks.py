@@ -1,0 +1,73 @@
+"""Tries a task before training, so that a slip in it gets one line and not an error from torch."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from signal_task.config import Config
+from signal_task.errors import UserError
+from signal_task.seeds import stream
+from signal_task.tasks.contract import Ids, Task
+
+Sampler = Callable[[Generator, int, int], Ids]
+TRIED_TOKENS = 20_000  # for each sampler and length
+MOST_REDRAWS = 200
+
+
+def check_task(config: Config, task: Task) -> None:
+    if config.readout == "sum" and (task.per_position or task.classes != task.max_len + 1):
+        raise UserError(
+            f"readout sum adds up one count, and cannot give the {task.name} task's labels"
+        )
+    rng, lengths = stream(0, "example"), task.lengths
+    for length in sorted({*lengths[:3], lengths[len(lengths) // 2], lengths[-1]}):
+        for sampler in (task.sample, task.sample_balanced):
+            tokens = draw(task, sampler, rng, max(3, TRIED_TOKENS // (length + 10)), length)
+            training_labels(config, task, tokens)
+            if task.holdout:
+                draw_for_training(task, sampler, rng, 1, length)
+
+
+def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
+    """A sampler's inputs, as torch can take them."""
+    shape = size, task.signals + length
+    tokens = np.asarray(sampler(rng, size, length)) if size else np.zeros(shape, np.int64)
+    if tokens.shape != shape or tokens.dtype.kind not in "biu":
+        problem = f"{tokens.dtype} of shape {tokens.shape}, and must give ids of shape {shape}"
+    elif size and not 0 <= tokens.min() <= tokens.max() < len(task.symbols):
+        problem = f"ids outside 0 to {len(task.symbols) - 1}"
+    else:
+        return np.array(tokens, dtype=np.int64, order="C")
+    raise UserError(f"the {task.name} task's sampler gives {problem}")
+
+
+def draw_for_training(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
+    """None of them is held out."""
+    if not (task.holdout and size):
+        return draw(task, sampler, rng, size, length)
+    kept: list[Ids] = []
+    for _ in range(MOST_REDRAWS):
+        tokens = draw(
+            task, sampler, rng, min(20 * size, int(size / (1 - task.holdout))) + 100, length
+        )
+        kept.append(tokens[~task.held_out(tokens)])
+        if sum(map(len, kept)) >= size:
+            break
+    if not len(found := np.concatenate(kept)):
+        raise UserError(f"holdout {task.holdout:g} leaves no input of length {length} to train on")
+    return np.resize(found, (size, found.shape[1]))
+
+
+def training_labels(config: Config, task: Task, tokens: Ids) -> Ids:
+    labels = task.labels(tokens)
+    highest = tokens.shape[1] - task.signals if config.readout == "sum" else task.classes - 1
+    if not task.per_position and labels.shape[1] != len(task.output_names):
+        raise UserError(
+            f"the {task.name} task's label has {labels.shape[1]} answers for one input and "
+            f"{len(task.output_names)} for another; for one a position, set per_position = True"
+        )
+    if labels.max() > highest:
+        limit = "readout sum can reach" if config.readout == "sum" else "its classes end at"
+        raise UserError(f"the {task.name} task's label holds {labels.max()}; {limit} {highest}")
+    return labels

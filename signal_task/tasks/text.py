@@ -1,0 +1,45 @@
+"""Inputs as people type and read them."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from signal_task.config import MAX_LENGTH
+from signal_task.errors import UserError, quoted
+
+BLANK = "_"
+SEPARATORS = " \t\r\n,;[]()'\"‘’“”\ufeff\u200b\u00a0"
+
+
+def alphabet(size: int) -> Sequence[str]:
+    """Letters while they last, else numbers."""
+    return ascii_uppercase[:size] if size <= len(ascii_uppercase) else numbers(size)
+
+
+def numbers(size: int) -> list[str]:
+    return [str(number) for number in range(size)]
+
+
+def joint(symbols: Sequence[str]) -> str:
+    """What stands between symbols: nothing between single characters, else a space."""
+    return "" if all(len(symbol) == 1 for symbol in symbols) else " "
+
+
+def parse(text: str, symbols: Sequence[str], signals: int) -> list[int]:
+    ids = {form(s): i for form in (str.lower, str.upper, str) for i, s in enumerate(symbols)}
+    if BLANK in ids:
+        text = re.sub(r"""(['"]) \1""", BLANK, text)  # the tutorial prints a blank as ' '
+    used = set("".join(symbols))  # a task of brackets keeps its brackets
+    gaps = re.escape("".join(x for x in SEPARATORS if x not in used)) + r"\s" * (" " not in used)
+    whole = "".join(f"{re.escape(symbol)}(?![^{gaps}])|" for symbol in symbols if " " in symbol)
+    word = rf"{whole}[^{gaps}]+?(?=$|[{gaps}]|\*\d)" if joint(symbols) else f"[^{gaps}]"
+    times = "()" if "*" in used else r"(?:\*(\d{1,18}))?"
+    runs = [(symbol, int(n or 1)) for symbol, n in re.findall(f"({word}){times}", text)]
+    noun = "letter" if all(symbol in ascii_uppercase + BLANK for symbol in symbols) else "symbol"
+    if sum(n for _, n in runs) > signals + MAX_LENGTH:
+        raise UserError(f"an input has at most {MAX_LENGTH:,} {noun}s")
+    for symbol, _ in runs:
+        if symbol not in ids:
+            shown = symbols if len(symbols) < 30 else [*symbols[:5], "…", symbols[-1]]
+            raise UserError(f"unknown {noun} {quoted(symbol)}: this model knows {', '.join(shown)}")
+    return [ids[symbol] for symbol, n in runs for _ in range(n)]

@@ -1,0 +1,62 @@
+"""A callback that draws the model's attention as it trains."""
+
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.loggers import TensorBoardLogger
+from tensorboard.compat.proto.summary_pb2 import Summary
+
+from signal_task.analysis.example import run_example
+from signal_task.errors import UserError
+from signal_task.files import make_writable_folder, write_pictures
+from signal_task.nn.model import Transformer
+from signal_task.seeds import stream
+from signal_task.tasks.checks import draw
+from signal_task.training.schedule import heatmap_steps
+from signal_task.views.heatmaps import example_heatmaps, to_card
+
+FIXED_INPUTS = 2
+
+
+class Heatmaps(Callback):
+    """Draws `times` times, by default `config.heatmaps`. The pictures go to each TensorBoard
+    logger or, if there is none, to `heatmaps/` in the Trainer's `log_dir`."""
+
+    def __init__(self, times: int | None = None) -> None:
+        self.times = times
+        self.due: set[int] = set()
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        if not isinstance(getattr(module, "model", None), Transformer):
+            raise UserError("Heatmaps needs a SignalModule with our model, whose taps it reads")
+        planned = trainer.estimated_stepping_batches
+        steps = int(planned) if 0 < planned < float("inf") else module.config.steps
+        self.due = heatmap_steps(
+            module.config.heatmaps if self.times is None else self.times, steps
+        )
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        step, task = trainer.global_step, module.task
+        if step not in self.due:
+            return
+        self.due.remove(step)  # with accumulation, several batches end at one step
+        boards = [x for x in trainer.loggers if isinstance(x, TensorBoardLogger)]
+        folder = None if boards else Path(trainer.log_dir or "", "heatmaps")  # all ranks must ask
+        if not trainer.is_global_zero:
+            return
+        # The same inputs in every run, so that pictures compare across seeds too.
+        inputs = draw(task, task.sample, stream(0, "example"), FIXED_INPUTS, task.max_len)
+        pictures: dict[str, bytes] = {}
+        for number, tokens in enumerate(inputs, 1):
+            for name, heatmap in example_heatmaps(run_example(module.model, task, tokens)).items():
+                tag = name if name == "position_norms" else f"{name}/input_{number}"
+                pictures[tag] = pictures.get(tag) or to_card(heatmap)
+        for board in boards:
+            for tag, png in pictures.items():
+                value = Summary.Value(tag=tag, image=Summary.Image(encoded_image_string=png))
+                board.experiment.file_writer.add_summary(Summary(value=[value]), step)
+        if folder:
+            make_writable_folder(folder)
+            named = {f"{k.replace('/', '_')}_step_{step}": png for k, png in pictures.items()}
+            write_pictures(folder, named)

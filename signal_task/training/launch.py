@@ -1,0 +1,79 @@
+"""Starting or continuing a run: choosing its hardware, and claiming and locking its folder."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pytorch_lightning import Callback
+from torch import nn
+
+from signal_task.checkpoints import Checkpoint, read_content
+from signal_task.config import Config
+from signal_task.config_files import write_config
+from signal_task.environment import without
+from signal_task.errors import DivergedError, UserError
+from signal_task.files import user_path
+from signal_task.runs import CHECKPOINT, CONFIG, claim_run_folder, locked
+from signal_task.stopping import Interrupted, Stopped, StopRequest
+from signal_task.tasks import Task
+from signal_task.training.hardware import choose_hardware
+from signal_task.training.module import SignalModule
+from signal_task.training.progress import StepProgress
+from signal_task.training.run import fit, torch_defaults
+from signal_task.views.terminal import say
+
+
+def launch(
+    config: Config,
+    task: Task,
+    folder: Path | None,
+    start: Checkpoint | None,
+    model: nn.Module | None,
+    callbacks: Sequence[Callback],
+    stop: StopRequest,
+    verbose: bool,
+) -> tuple[Checkpoint, dict[str, float] | None]:
+    """The trained run, and its last metrics. Those are None on all ranks but the main one."""
+    with without("PL_TRAINER_", "PL_GLOBAL_SEED"), torch_defaults():
+        hardware = choose_hardware(config, task)
+        module = SignalModule(config, task, start, model=model)
+        module.log_every_step = bool(callbacks)
+        if not hardware.is_main:
+            # If this rank left with an error code, its launcher would kill the main rank before
+            # that had spoken.
+            with suppress(Stopped, DivergedError):
+                return _trained(module, fit(module, Path(), hardware, stop, callbacks)), None
+            raise SystemExit(0)
+        if stop.requested() and hardware.processes == 1 and not start:  # nothing to save yet
+            raise Interrupted(Stopped(stop.requested()), None, 0, config.steps)
+
+        folder = folder or claim_run_folder(user_path(config.savepath))
+        with locked(folder):
+            if start and read_content(start.path)[1]["global_step"] != start.step:
+                raise UserError(
+                    f"{folder} was in use: another process has just advanced it; try again"
+                )
+            if not (start and start.config == config and (folder / CONFIG).exists()):
+                write_config(folder / CONFIG, config)
+            if verbose:
+                callbacks = [*callbacks, StepProgress(module)]
+                if hardware.notice:
+                    say(hardware.notice)
+                say(
+                    f"Resuming {folder} from step {start.step}"
+                    if start
+                    else f"Training in {folder}"
+                )
+            try:
+                fit(module, folder, hardware, stop, callbacks)
+            except Stopped as stopped:
+                raise Interrupted(stopped, folder, module.step, config.steps) from None
+    return _trained(module, folder), {
+        tag: float(value) for tag, value in module.trainer.callback_metrics.items()
+    }
+
+
+def _trained(module: SignalModule, folder: Path) -> Checkpoint:
+    module.zero_grad()
+    model = module.model.cpu().eval()
+    return Checkpoint(folder / CHECKPOINT, module.config, module.task, model, module.step, {})

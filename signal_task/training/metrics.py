@@ -1,0 +1,49 @@
+"""The scores of a validation or a test, under their TensorBoard tags."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torchmetrics import Metric
+
+from signal_task.tasks import Task
+
+CHARTED_COUNTS = 32  # the counts below this get an accuracy chart each
+
+
+class Scores(Metric):
+    parts: Tensor  # for trained-on and held-out inputs: inputs, loss, right inputs, right tokens
+    by_count: Tensor  # for each true count: answers, right answers
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.task = task
+        self.add_state("parts", torch.zeros(2, 4), dist_reduce_fx="sum")
+        self.add_state("by_count", torch.zeros(CHARTED_COUNTS + 1, 2), dist_reduce_fx="sum")
+
+    def update(self, tokens: Tensor, logits: Tensor, labels: Tensor) -> None:
+        loss = F.cross_entropy(logits.float().mT, labels, reduction="none")  # (batch, outputs)
+        right = (logits.argmax(-1) == labels).float()
+        ones, held = torch.ones_like(right), torch.zeros_like(labels[:, 0])
+        if self.task.holdout:
+            held = torch.from_numpy(self.task.held_out(tokens.cpu().numpy())).to(labels)
+        figures = torch.stack([ones[:, 0], loss.mean(1), right.amin(1), right.mean(1)], 1)
+        self.parts = self.parts.float().index_add(0, held, figures)
+        counts, answers = labels.clamp(max=CHARTED_COUNTS), torch.stack([ones, right], -1)
+        self.by_count = self.by_count.float().index_add(0, counts.flatten(), answers.flatten(0, 1))
+
+    def compute(self) -> tuple[Tensor, Tensor]:
+        return self.parts, self.by_count
+
+    def tags(self, split: str) -> dict[str, Tensor]:
+        parts, by_count = self.compute()
+        groups, tags = {split: parts.sum(0)}, {}
+        if self.task.holdout:
+            groups |= {f"{split}_trained_on": parts[0], f"{split}_held_out": parts[1]}
+        kinds = ["loss", "accuracy", *["token_accuracy"] * self.task.per_position]
+        for name, (inputs, *sums) in groups.items():
+            if inputs:
+                tags |= {f"{k}/{name}": x / inputs for k, x in zip(kinds, sums, strict=False)}
+        if split == "val" and self.task.counts:
+            for count in by_count[:-1, 0].nonzero()[:, 0].tolist():
+                tags[f"val_accuracy_by_count/{count:02}"] = by_count[count, 1] / by_count[count, 0]
+        return tags

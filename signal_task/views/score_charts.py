@@ -1,0 +1,68 @@
+"""The pictures of `test.py --plot`."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from signal_task.results import Evaluation, LengthResult
+from signal_task.tasks import Task
+from signal_task.views.captions import answer_noun
+from signal_task.views.charts import length_axes, new_figure, render, shade, styled
+from signal_task.views.heatmap_charts import heatmap_figure
+from signal_task.views.heatmaps import example_heatmaps, to_png
+from signal_task.views.scores import Report, sample_names
+
+MAX_CONFUSION_CELLS = 100
+
+
+@styled
+def pictures(report: Report, form: str) -> dict[str, bytes]:
+    task = report.checkpoint.task
+    drawn = {
+        name: to_png(heatmap, zoom=2) if form == "png" else render(heatmap_figure([heatmap]), form)
+        for name, heatmap in example_heatmaps(report.example).items()
+    }
+    figures = {"confusion_matrix": confusion_matrix(report.evaluation, task)}
+    if report.lengths:
+        figures["accuracy_by_length"] = accuracy_by_length(report.lengths, task)
+    return drawn | {name: render(figure, form) for name, figure in figures.items()}
+
+
+def confusion_matrix(evaluation: Evaluation, task: Task) -> Figure:
+    pairs, times = np.array(list(evaluation.confusion)), list(evaluation.confusion.values())
+    low, high = pairs.min() - 0.5, pairs.max() + 0.5
+    cells = min(int(high - low), MAX_CONFUSION_CELLS)
+    counts, *_ = np.histogram2d(pairs[:, 0], pairs[:, 1], cells, [(low, high)] * 2, weights=times)
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    figure, (axes,) = new_figure(7.5, 6.3)
+    if pairs.min() == 0 and cells <= 13:
+        image = shade(axes, shares, [[f"{n:.0f}" if n else "" for n in row] for row in counts])
+    else:
+        image = shade(axes, shares, None, extent=(low, high, high, low))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(13, integer=True))
+    if task.class_names and pairs.min() == 0 and cells <= 26:
+        axes.set_xticks(range(cells), list(task.class_names[:cells]))
+        axes.set_yticks(range(cells), list(task.class_names[:cells]))
+    title = f"{evaluation.errors:,} wrong of {evaluation.inputs:,} inputs"
+    axes.set(
+        xlabel=f"predicted {answer_noun(task)}", ylabel=f"true {answer_noun(task)}", title=title
+    )
+    figure.colorbar(image, label="share of the row")
+    return figure
+
+
+def accuracy_by_length(results: list[LengthResult], task: Task) -> Figure:
+    figure, (axes,) = new_figure(7, 4)
+    ran = [row for row in results if row.scores]
+    for name, label, style in zip(
+        ["uniform", "balanced"], sample_names(task), ["o-", "s--"], strict=True
+    ):
+        accuracies = [row.scores[name].accuracy for row in ran]
+        axes.plot([row.length for row in ran], accuracies, style, label=f"{label} inputs")
+    if refused := [row.length for row in results if not row.scores]:
+        axes.plot(refused, [0] * len(refused), "kx", label="the model cannot read this length")
+    length_axes(axes, [row.length for row in results], task.max_len)
+    axes.set_title("Accuracy by length")
+    axes.legend(frameon=False)
+    return figure

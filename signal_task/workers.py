@@ -1,0 +1,24 @@
+"""Processes that train for another, and never outlive it."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor
+
+from signal_task.machine import tune_process
+
+
+def new_worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def _start_worker() -> None:
+    def leave_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    tune_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows cannot hold signals
+    threading.Thread(target=leave_with_parent, daemon=True).start()
