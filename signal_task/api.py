@@ -7,17 +7,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from signal_task import memory
-from signal_task.config import MAX_LENGTH, Config, coerce, coerce_all, number
+from signal_task.config import LONGEST_CLAIM, MAX_LENGTH, Config, coerce, coerce_all, number
 from signal_task.config_files import read_settings
 from signal_task.errors import UserError
 from signal_task.files import user_path
-from signal_task.results import Evaluation, Example, Explanation, LengthResult, Progress, silent
+from signal_task.results import (
+    Evaluation,
+    Example,
+    Explanation,
+    LengthResult,
+    Progress,
+    Proof,
+    silent,
+)
 from signal_task.resuming import resumed_config
 from signal_task.runs import CHECKPOINT, find_checkpoint, run_folder_of
 from signal_task.stopping import StopRequest
 from signal_task.tasks import Task, make_task
 from signal_task.tasks.checks import check_task
-from signal_task.views import explanation
+from signal_task.views import explanation, proofs
 from signal_task.views.captions import heading
 from signal_task.views.terminal import say
 
@@ -98,6 +106,11 @@ class PrintedExplanation(Explanation):
         return explanation.as_text(self)
 
 
+class PrintedProof(Proof):
+    def __repr__(self) -> str:
+        return proofs.as_text(self)
+
+
 @dataclass(frozen=True, repr=False)
 class Run:
     """A model, with the settings and the task that it was trained on."""
@@ -174,9 +187,11 @@ class Run:
         samples: int | None = None,
         seed: int = 0,
         progress: Progress = silent,
+        every_input: bool = True,
     ) -> list[LengthResult]:
+        """On samples of each length and, where bags can stand for inputs, on every input."""
         from signal_task.analysis.example import length_problem
-        from signal_task.analysis.lengths import evaluate_length
+        from signal_task.proof.every_input import score_length
 
         model, task = self._ours(), self.task
         lengths = [number("a length", str(n), int, 1, MAX_LENGTH) for n in lengths]
@@ -184,7 +199,21 @@ class Run:
             if not length_problem(model, task, length):
                 self._require_memory(length)
         samples, seed = _samples(samples), coerce("seed", seed)
-        return [evaluate_length(model, task, n, samples, seed, progress) for n in lengths]
+        return [score_length(model, task, n, samples, seed, progress, every_input) for n in lengths]
+
+    def prove(self, up_to: int | None = None, progress: Progress = silent) -> Proof:
+        """Whether the model is right on every input of every length, or of 1 to `up_to`."""
+        from signal_task.proof.prove import prove
+
+        if up_to is not None:
+            up_to = number("up_to", str(up_to), int, 1, LONGEST_CLAIM)
+        return PrintedProof(**vars(prove(self.model, self.task, up_to, progress)))
+
+    def predict_bag(self, signals: str, counts: Mapping[str, int]) -> list[int]:
+        """The answers to any input with these signals and so many of each letter, however long."""
+        from signal_task.proof.search import bag_answer
+
+        return bag_answer(self.model, self.task, self._tokens(signals), counts)
 
     def explain(
         self, samples: int | None = None, seed: int = 0, progress: Progress = silent

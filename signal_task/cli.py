@@ -14,7 +14,7 @@ from signal_task.flags import Parser, path
 from signal_task.machine import tune_process
 from signal_task.views.terminal import remark
 
-COMMANDS = ("train", "test", "explain", "explore", "sweep")
+COMMANDS = ("train", "test", "prove", "explain", "explore", "sweep")
 # We draw without a backend, and matplotlib fails on one that it cannot find.
 NOT_FOR_US = ("MPLBACKEND", "MATPLOTLIBRC")
 

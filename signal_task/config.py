@@ -11,6 +11,7 @@ from signal_task.registry import SCHEMES
 
 MAX_LENGTH = 1_000_000
 MAX_LENGTHS, LONGEST_SCORED = 50, 100_000  # time can grow with the square of the length
+LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousandth
 MAX_STEPS = 1_000_000_000
 YES, NO = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 NOTHING = ("", "none", "null", "~")
@@ -140,7 +141,7 @@ def as_config(config: Config | Mapping[str, Any] | None, **settings: Any) -> Con
     if isinstance(config, Config) and not settings:
         return config
     if not isinstance(config, Config | Mapping | None):
-        raise UserError(f"expected a Config, not {quoted(config)}; load_config makes one from a name or a file")
+        raise UserError(f"expected a Config, not {quoted(config)}; load_config reads a preset")
     base = asdict(config) if isinstance(config, Config) else coerce_all(config or {})
     return Config(**base | coerce_all(settings))
 

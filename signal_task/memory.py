@@ -65,7 +65,7 @@ def training_bytes(config: Config, task: Task) -> int:
 
 
 def analysis_bytes(config: Config, task: Task, inputs: int) -> int:
-    """Passes run in batches. What stays is the inputs, and the vectors that probes are fitted to."""
+    """Passes run in batches. What stays is the inputs, and the vectors for the probes."""
     probed = min(task.steps, PROBED_STEPS) * (config.num_enc_layers + 1)
     seen = 4 * math.isqrt(task.classes) if task.counts else task.classes  # counts bunch together
     fitting = 2 * (4 * config.hidden + seen)  # one position at a time, in float64

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -139,7 +139,7 @@ class Example:
 
     @property
     def main_steps(self) -> list[list[int]]:
-        """For each output, the open gates, or the positions with twice an even share. Most first."""
+        """For each output, most first: open gates, or positions with twice an even share."""
         least = 0.5 if self.gated else min(2 / len(self.symbols), 0.75)
         return [
             [int(step) for step in np.argsort(-row, kind="stable") if row[step] > least]
@@ -148,10 +148,73 @@ class Example:
 
 
 @dataclass(frozen=True)
+class WrongBag:
+    signals: str
+    counts: dict[str, int]  # of each letter after the signals
+    prediction: list[int]
+    truth: list[int]
+
+    @property
+    def length(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def text(self) -> str:
+        """One of its inputs, as `--input` takes it."""
+        runs = [f"{letter}*{times}" for letter, times in self.counts.items() if times]
+        return " ".join([self.signals, *runs]).strip()
+
+
+@dataclass(frozen=True)
+class EveryInput:
+    bags: int
+    wrong_bags: int
+    wrong_share: float  # of uniform inputs
+    examples: list[WrongBag]  # the likeliest
+    # For three letters: [first signal][share of the first][share of the second], True if wrong.
+    triangle: np.ndarray | None = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
 class LengthResult:
     length: int
     scores: dict[str, Evaluation]  # on "uniform" and "balanced" inputs; empty if it cannot run
     note: str | None
+    every_input: EveryInput | None = None
+    every_input_note: str | None = None  # why there is none
+
+
+@dataclass(frozen=True)
+class Enumerated:
+    up_to: int  # every bag of so many letters or fewer is right
+    bags: int
+    margin: float | None
+
+
+@dataclass(frozen=True)
+class Bounded:
+    shortest: int
+    up_to: int | None  # None for no end
+    boxes: int
+    margin: float  # of a gate's score
+
+
+@dataclass(frozen=True)
+class Proof:
+    verdict: str  # proved, refuted, undecided or unsupported
+    up_to: int | None  # the claim; None for every length
+    proved_up_to: int | None = 0
+    enumerated: Enumerated | None = None
+    bounded: Bounded | None = None
+    margin: float | None = None  # the smallest
+    margin_of: str | None = None
+    counterexample: WrongBag | None = None
+    confirmed: bool | None = None  # whether the ordinary forward pass was run on it
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        """So that `assert run.prove()` means what it says."""
+        return self.verdict == "proved"
 
 
 @dataclass(frozen=True)

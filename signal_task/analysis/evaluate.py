@@ -117,9 +117,9 @@ def score(
                 inputs / total,
             )
     right = sum(n for (truth_, said), n in confusion.items() if truth_ == said)
+    held_out = HeldOut(held, held_errors, 1 - held_errors / held if held else None)
     return Evaluation(
         inputs, exhaustive, errors, None if beyond else abs(loss) / inputs, beyond,
-        dict(confusion), failures,
-        HeldOut(held, held_errors, 1 - held_errors / held if held else None) if task.holdout else None,
+        dict(confusion), failures, held_out if task.holdout else None,
         right / confusion.total() if task.per_position else None,
     )  # fmt: skip

@@ -31,7 +31,7 @@ def length_problem(model: Transformer, task: Task, length: int) -> str | None:
 
 
 def example_tokens(task: Task, typed: str | None, signal: str | None = None, seed: int = 0) -> Ids:
-    """What was typed, or else a random input. A count of 0 would show nothing, so is passed over."""
+    """What was typed, or else a random input. A count of 0, which shows nothing, is skipped."""
     if typed is not None and signal is not None:
         raise UserError("--input already holds the signal; give either it or --signal")
     if typed is not None:

@@ -1,5 +1,7 @@
 """Accuracy on inputs of other lengths than those of training."""
 
+from torch import nn
+
 from signal_task.analysis.evaluate import evaluate_sample
 from signal_task.analysis.example import length_problem
 from signal_task.nn.model import Transformer
@@ -14,17 +16,20 @@ def evaluate_length(
     samples: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    stand_in: nn.Module | None = None,
 ) -> LengthResult:
+    """`stand_in` gives the model's logits by a quicker way."""
     if problem := length_problem(model, task, length):
         return LengthResult(length, {}, problem)
     samples = samples or min(500, max(10, 500_000 // length))
     scores = {
-        name: evaluate_sample(model, task, draw, length, samples, seed, progress)
+        name: evaluate_sample(stand_in or model, task, draw, length, samples, seed, progress)
         for name, draw in [("uniform", task.sample), ("balanced", task.sample_balanced)]
     }
     beyond = sum(score.beyond_classes for score in scores.values())
+    noun = "a count" if task.counts else "an answer"
     note = (
-        f"{beyond:,} inputs have {'a count' if task.counts else 'an answer'} beyond the classifier's highest class, "
+        f"{beyond:,} inputs have {noun} beyond the classifier's highest class, "
         f"{task.classes - 1}, and are scored wrong"
     )
     return LengthResult(length, scores, note if beyond else None)

@@ -59,12 +59,12 @@ def _train_and_test(job: Job, stop: Ticket) -> Outcome:
         run = api.train(job.config, folder=job.folder, stop=stop, verbose=False)
     except DivergedError as error:
         return Outcome("diverged", str(error), curve=validation_curve(job.folder))
-    score = run.evaluate()
+    score, rows = run.evaluate(), run.evaluate_lengths(job.lengths, every_input=False)
     return Outcome(
         "done", None, score.inputs, score.exhaustive, score.errors, score.accuracy, score.loss,
         validation_curve(job.folder), score.token_accuracy,
         score.held_out.accuracy if score.held_out else None,
-        {str(row.length): _figures(row) for row in run.evaluate_lengths(job.lengths)},
+        {str(row.length): _figures(row) for row in rows},
     )  # fmt: skip
 
 

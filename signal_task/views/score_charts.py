@@ -4,12 +4,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from signal_task.results import Evaluation, LengthResult
+from signal_task.results import Evaluation, EveryInput, LengthResult
 from signal_task.tasks import Task
 from signal_task.views.captions import answer_noun
-from signal_task.views.charts import length_axes, new_figure, render, shade, styled
+from signal_task.views.charts import COLOURS, length_axes, new_figure, render, shade, styled
 from signal_task.views.heatmap_charts import heatmap_figure
 from signal_task.views.heatmaps import example_heatmaps, to_png
+from signal_task.views.proofs import every_input_text
 from signal_task.views.scores import Report, sample_names
 
 MAX_CONFUSION_CELLS = 100
@@ -25,6 +26,9 @@ def pictures(report: Report, form: str) -> dict[str, bytes]:
     figures = {"confusion_matrix": confusion_matrix(report.evaluation, task)}
     if report.lengths:
         figures["accuracy_by_length"] = accuracy_by_length(report.lengths, task)
+    for row in report.lengths:
+        if row.every_input and row.every_input.triangle is not None:
+            figures[f"bags_{row.length}"] = bag_triangles(row.every_input, row.length, task)
     return drawn | {name: render(figure, form) for name, figure in figures.items()}
 
 
@@ -65,4 +69,34 @@ def accuracy_by_length(results: list[LengthResult], task: Task) -> Figure:
     length_axes(axes, [row.length for row in results], task.max_len)
     axes.set_title("Accuracy by length")
     axes.legend(frameon=False)
+    return figure
+
+
+@styled
+def bag_triangles(every: EveryInput, length: int, task: Task) -> Figure:
+    """A point is a bag, and a corner is the bag of one letter alone."""
+    assert every.triangle is not None
+    side = every.triangle.shape[1] - 1
+    corners = np.array([(0, 0), (1, 0), (0.5, 0.75**0.5)])
+    first, second = np.nonzero(np.add(*np.indices(every.triangle.shape[1:])) <= side)
+    points = np.column_stack([first, second, side - first - second]) / side @ corners
+    figure, panels = new_figure(max(6.5, 3.6 * len(every.triangle)), 4.2, len(every.triangle))
+    for axes, letter, marked in zip(panels, task.symbols, every.triangle, strict=False):
+        wrong, size = marked[first, second], min(14, 230 / side)
+        right_style = {"color": "#cfe2f3", "markersize": size, "markeredgewidth": 0}
+        wrong_style = {"color": COLOURS[1], "markersize": max(size, 4), "markeredgewidth": 0}
+        axes.plot(*points[~wrong].T, "o", label="right", rasterized=side > 30, **right_style)
+        axes.plot(*points[wrong].T, "s", label="wrong", **wrong_style)
+        for name, (x, y) in zip(task.symbols, corners, strict=True):
+            axes.text(x, y + (0.07 if y else -0.08), f"all {name}", ha="center", va="center")
+        first_of = "first signal" if task.signals > 1 else "signal"
+        axes.set(title=f"{first_of} {letter}" * bool(task.signals), aspect="equal")
+        axes.set(xlim=(-0.1, 1.1), ylim=(-0.14, 1))
+        axes.set_axis_off()
+    note = "a mark covers several bags, and is wrong if any is" if side < length else None
+    figure.suptitle(f"Length {length:,}: {every_input_text(every)}", wrap=True)
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, title=note,
+        frameon=False, markerscale=max(1, side / 60),
+    )  # fmt: skip
     return figure

@@ -6,6 +6,7 @@ from typing import Any
 from signal_task.results import Evaluation, Example, LengthResult, Limit, Stored, percent
 from signal_task.tasks import Task
 from signal_task.views.captions import answer_noun, answers_text, example_notes, heading, limit_text
+from signal_task.views.proofs import bag_text, every_input_text
 from signal_task.views.terminal import table
 
 SHOWN_STEPS, SHOWN_COUNTS, SHOWN_FAILURES = 16, 30, 5
@@ -52,6 +53,7 @@ class Report:
             "lengths": [
                 {"length": row.length, "uniform": None, "balanced": None, "note": row.note}
                 | {name: _score_json(score) for name, score in row.scores.items()}
+                | {"every_input": _every_json(row), "every_input_note": row.every_input_note}
                 for row in self.lengths
             ],
         }
@@ -62,6 +64,12 @@ def _score_json(evaluation: Evaluation) -> dict[str, Any]:
     held_out = evaluation.held_out and asdict(evaluation.held_out)
     more = "token_accuracy", "guessing"
     return {key: getattr(evaluation, key) for key in keys + more} | {"held_out": held_out}
+
+
+def _every_json(row: LengthResult) -> dict[str, Any] | None:
+    if not row.every_input:
+        return None
+    return {key: value for key, value in asdict(row.every_input).items() if key != "triangle"}
 
 
 def _shortened(letters: str) -> str:
@@ -160,7 +168,16 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
     ]
     notes = [f"At length {row.length}: {row.note}" for row in lengths if row.note]
     title = "Accuracy by length, on random samples:"
-    return "\n".join([title, table(["length", *sample_names(task)], rows), *notes])
+    lines = [title, table(["length", *sample_names(task)], rows), *notes]
+    left_out: dict[str, list[str]] = {}
+    for row in lengths:
+        if every := row.every_input:
+            lines.append(f"Every input of length {row.length:,}: {every_input_text(every)}")
+            lines += [f"  {bag_text(bag)}" for bag in every.examples[:3]]
+        elif row.scores and row.every_input_note:
+            left_out.setdefault(row.every_input_note, []).append(str(row.length))
+    lines += [f"Only samples at length {', '.join(at)}, as {why}" for why, at in left_out.items()]
+    return "\n".join(lines)
 
 
 def sample_names(task: Task) -> list[str]:

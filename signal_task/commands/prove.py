@@ -1,0 +1,44 @@
+"""Prove a model right on every input of every length, or find an input that it gets wrong."""
+
+import json
+from argparse import Namespace
+from dataclasses import asdict
+from functools import partial
+
+from signal_task import flags, plugins
+from signal_task.api import Run, open_run
+from signal_task.config import LONGEST_CLAIM
+from signal_task.results import Proof
+from signal_task.views.terminal import command_line, say, shell_line, working
+
+
+def add_flags(parser: flags.Parser) -> None:
+    flags.add_checkpoint_flags(parser)
+    parser.add_argument(
+        "--up_to", type=flags.whole("up_to", 1, LONGEST_CLAIM), metavar="N",
+        help="claim only the lengths from 1 to N (default: every length)",
+    )  # fmt: skip
+
+
+def run(args: Namespace) -> int:
+    run = open_run(args.ckpt)
+    with working() as progress:
+        proof = run.prove(args.up_to, progress)
+    replay = _replay(run, proof)
+    if args.json:
+        say(json.dumps(asdict(proof) | {"replay": replay}))
+    else:
+        say(f"{run}\n{proof}" + (f"\nTo replay it:\n  {replay}" if replay else ""))
+    return 0 if proof.verdict == "proved" else 1
+
+
+def _replay(run: Run, proof: Proof) -> str | None:
+    if not (bag := proof.counterexample):
+        return None
+    if proof.confirmed and "*" not in "".join(bag.counts):
+        return command_line("test", "--ckpt", run.checkpoint.path, "--input", bag.text)
+    literal = partial(json.dumps, default=str, ensure_ascii=False)  # in quotes that a shell keeps
+    loads = "".join(f"st.load_plugin({literal(file)}); " for file in plugins.LOADED)
+    opened = f"st.open_run({literal(run.checkpoint.path)})"
+    call = f"{opened}.predict_bag({literal(bag.signals)}, {literal(bag.counts)})"
+    return shell_line("python", "-c", f"import signal_task as st; {loads}print({call})")

@@ -1,0 +1,145 @@
+"""Bounds on every gate of a one-layer model, over all the attention that a long input can cause.
+
+A *case* is one kind of token under one choice of signals. Its gate depends only on its attention
+weights over the kinds: for each head, a point in a simplex. docs/proof.md has the argument.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from signal_task.nn.attention import attention_scores
+from signal_task.nn.model import EncoderLayer
+from signal_task.proof.bags import BagModel
+from signal_task.proof.ranges import SLACK, Range
+from signal_task.tasks import Task
+
+
+@dataclass(frozen=True)
+class Boxes:
+    case: Tensor  # (boxes,)
+    low: Tensor  # (boxes, heads, kinds): attention weights
+    high: Tensor
+
+    def __len__(self) -> int:
+        return len(self.case)
+
+    def __getitem__(self, which: Tensor | slice) -> "Boxes":
+        return Boxes(self.case[which], self.low[which], self.high[which])
+
+    def __add__(self, other: "Boxes") -> "Boxes":
+        return Boxes(*map(torch.cat, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+class GateBounds:
+    def __init__(self, bagged: BagModel, task: Task, shortest: int, longest: float) -> None:
+        """For inputs of `shortest` to `longest` letters, which may be infinitely many."""
+        model, symbols, marked = bagged.model, len(task.symbols), task.signals
+        signals = (
+            torch.arange(symbols**marked)[:, None] // symbols ** torch.arange(marked) % symbols
+        )
+        x = model.encoder.embed(bagged.kinds(signals))  # (fronts, kinds, hidden)
+        x = x + model.encoder.scheme.vectors(x)
+        self.kinds, self.marked = x.size(1), marked
+        self.readout = model.decoder.get_parameter("queries") / math.sqrt(x.size(-1))
+        counted = torch.tensor(task.counted(signals.numpy()), dtype=x.dtype).mT
+        # (cases, outputs): +1 where the gate must be open, and −1 where it must be shut.
+        self.side = 2 * torch.nn.functional.pad(counted, (0, 0, marked, 0)).flatten(0, 1) - 1
+        self.start = x.flatten(0, 1)  # (cases, hidden)
+        self.layer: EncoderLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[arg-type]
+        if self.layer is None:
+            self.ratios = x.new_ones(len(self.start), 1, 1, 1)
+            self.updates = x.new_zeros(len(x), 1, 1, x.size(-1))
+            return
+        attention = self.layer.attention
+        q, k, v = attention.to_heads(x, x, x)  # (fronts, heads, kinds, head_size)
+        scores = attention_scores(q, k).transpose(1, 2).flatten(0, 1)  # (cases, heads, kinds)
+        steps = marked + shortest, marked + longest
+        self.ratios = self._ratios(scores, attention.log_length, *steps)
+        # What each head adds to the stream if all its attention is on one kind.
+        offset = attention.from_heads(torch.zeros_like(v))
+        alone = torch.eye(v.size(1), dtype=x.dtype)[:, :, None, None]
+        self.updates = torch.stack([attention.from_heads(v * one) - offset for one in alone], 1)
+        self.start = self.start + offset.flatten(0, 1)
+
+    def _ratios(self, scores: Tensor, log_length: bool, fewest: int, most: float) -> Tensor:
+        """(cases, heads, k, a): the most that weight k can be, as a multiple of weight a."""
+        kind = torch.arange(self.kinds)
+        lead = scores[..., :, None] - scores[..., None, :] + SLACK * (1 + scores.abs().max())
+        copies = (kind >= self.marked).to(scores)[:, None]  # k occurs at most n¹ or n⁰ times
+        power, factor = (copies + lead, 1.0) if log_length else (copies.expand_as(lead), lead.exp())
+        ratios = factor * torch.where(power > 0, float(most) ** power, float(fewest) ** power)
+        own = torch.arange(len(scores)) % self.kinds
+        present = (kind < self.marked) | (kind == own[:, None])  # (cases, a)
+        ratios = (ratios + 1e-300).nan_to_num(math.inf, math.inf)
+        ratios = ratios.masked_fill(~present[:, None, None], math.inf)
+        return ratios.masked_fill(kind == kind[:, None], 1)
+
+    def whole(self) -> Boxes:
+        """One box for each case, which holds all its attention."""
+        low = 1 / self.ratios.sum(2) - SLACK  # as the weights add up to 1
+        return self.tightened(Boxes(torch.arange(len(low)), low.relu(), torch.ones_like(low)))
+
+    def tightened(self, boxes: Boxes) -> Boxes:
+        """Without what the ratios, and a total of 1, rule out. Empty boxes are dropped."""
+        ratios, low, high = self.ratios[boxes.case], boxes.low, boxes.high
+        for _ in range(3):
+            capped = (ratios * high[..., None, :]).nan_to_num(math.inf).amin(-1)
+            high = high.minimum(capped + SLACK).minimum(1 - low.sum(-1, True) + low + SLACK)
+            raised = (low[..., :, None] / ratios).amax(-2)
+            low = low.maximum(raised - SLACK).maximum(1 - high.sum(-1, True) + high - SLACK)
+        return Boxes(boxes.case, low, high)[~(low > high).flatten(1).any(1)]
+
+    def margins(self, boxes: Boxes) -> tuple[Tensor, Tensor]:
+        """(boxes,): bounds on how far the worst output's gate score is on its right side."""
+        x = self._stream(boxes)
+        if layer := self.layer:
+            x = x.layer_norm(layer.attention_norm)
+            inner = x.linear(layer.widen.weight, layer.widen.bias).relu()
+            x = x + inner.linear(layer.narrow.weight, layer.narrow.bias)
+            x = x.layer_norm(layer.feed_forward_norm)
+        side = self.side[boxes.case]
+        low, high = x.linear(self.readout).scaled(side, 0 * side).bounds()
+        return low.amin(1), high.amin(1)
+
+    def _stream(self, boxes: Boxes) -> Range:
+        """After attention. In each head, the least certain weight is 1 less the others."""
+        middle, half = (boxes.low + boxes.high) / 2, (boxes.high - boxes.low) / 2
+        updates = self.updates[boxes.case // self.kinds]  # (boxes, heads, kinds, hidden)
+        rest = updates.take_along_dim(half.argmax(-1)[..., None, None], 2)
+        moves = updates - rest
+        centre = self.start[boxes.case] + (rest[:, :, 0] + (middle[..., None] * moves).sum(2)).sum(
+            1
+        )
+        noise = SLACK * (self.start[boxes.case].abs() + updates.abs().sum((1, 2)))
+        return Range(centre, (half[..., None] * moves).flatten(1, 2), noise)
+
+    def halves(self, boxes: Boxes) -> Boxes:
+        """Each box cut in two, across the weight that moves the stream most."""
+        cut = self._stream(boxes).directions.norm(dim=2).argmax(1)
+        at = torch.nn.functional.one_hot(cut, boxes.low[0].numel()).bool().view_as(boxes.low)
+        middle = (boxes.low + boxes.high) / 2
+        lower = Boxes(boxes.case, boxes.low, torch.where(at, middle, boxes.high))
+        upper = Boxes(boxes.case, torch.where(at, middle, boxes.low), boxes.high)
+        return self.tightened(lower + upper)
+
+    def smallest_margin(self, needed: float, budget: int) -> tuple[float | None, int]:
+        """A margin above `needed` that every gate keeps, or None; and how many boxes it took."""
+        waiting, used, proved, seen = self.whole(), 0, math.inf, math.inf
+        batch = max(16, 2**21 // self.updates[0].numel())
+        while len(waiting):
+            boxes, waiting = waiting[:batch], waiting[batch:]
+            low, high = self.margins(boxes)
+            used, seen = used + len(boxes), min(seen, high.nan_to_num(math.inf).min().item())
+            size = (boxes.high - boxes.low).amax((1, 2))
+            if used > budget or ((high <= needed) & (size < 1e-3)).any():
+                return None, used
+            # While boxes are cheap, go on until the margin is at least half of the true one.
+            aim = max(needed, min(seen, 1e6) / 2) if used < budget // 50 else needed
+            done = low > aim
+            proved = min([proved, *low[done].tolist()])
+            if not done.all():
+                waiting = self.halves(boxes[~done]) + waiting
+        return (proved if proved < math.inf else None), used

@@ -1,0 +1,82 @@
+"""Interval arithmetic that remembers which values move together, known as affine arithmetic."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+SLACK = 1e-12  # every step widens by this share of its values; float64 errs by about 1e-16
+
+
+@dataclass(frozen=True)
+class Range:
+    """All the vectors centre + Σ tᵢ directionᵢ + noise, with |tᵢ| ≤ 1 and |noise| ≤ `noise`.
+    Every step of one computation keeps the meaning of the tᵢ, and may add further ones."""
+
+    centre: Tensor  # (boxes, size)
+    directions: Tensor  # (boxes, directions, size)
+    noise: Tensor  # (boxes, size)
+
+    @property
+    def radius(self) -> Tensor:
+        return self.directions.abs().sum(1) + self.noise
+
+    def bounds(self) -> tuple[Tensor, Tensor]:
+        radius = self.radius + self._rounding()
+        return self.centre - radius, self.centre + radius
+
+    def __add__(self, other: "Range") -> "Range":
+        noise = self.noise + other.noise + self._rounding() + other._rounding()
+        return Range(self.centre + other.centre, self.directions + other.directions, noise)
+
+    def linear(self, weight: Tensor, bias: Tensor | float = 0.0) -> "Range":
+        noise = (self.noise + self._rounding()) @ weight.abs().T
+        return Range(self.centre @ weight.T + bias, self.directions @ weight.T, noise)
+
+    def scaled(self, factor: Tensor, shift: Tensor, error: Tensor | float = 0.0) -> "Range":
+        """factor × this + shift ± error, value by value."""
+        noise = (self.noise + self._rounding()) * factor.abs() + error
+        return Range(self.centre * factor + shift, self.directions * factor[..., None, :], noise)
+
+    def relu(self) -> "Range":
+        """Across zero, ReLU lies between its chord and the parallel line through the origin."""
+        low, high = self.bounds()
+        slope = high.relu() / (high.relu() - low.clamp(max=0)).clamp(min=1e-300)
+        half_gap = -slope * low.clamp(max=0) / 2
+        return self.scaled(slope, half_gap, half_gap)
+
+    def layer_norm(self, norm: nn.LayerNorm) -> "Range":
+        size = self.centre.size(1)
+        x = self.linear(torch.eye(size, dtype=self.centre.dtype) - 1 / size)
+        return x._times(x._variance(norm.eps)._inverse_root(norm.eps)).scaled(
+            norm.weight, norm.bias
+        )
+
+    def _variance(self, eps: float) -> "Range":
+        """(boxes, 1): the mean of (c + d)² = c² + 2cd + d², with d² between 0 and a bound."""
+        c, size = self.centre, self.centre.size(1)
+        reach = self.directions.norm(dim=2).sum(1) + self.noise.norm(dim=1)
+        half = reach.minimum(self.radius.norm(dim=1))[:, None].square() / 2
+        centre = (c.square().sum(1, keepdim=True) + half) / size + eps
+        noise = (2 * (c.abs() * self.noise).sum(1, keepdim=True) + half) / size
+        return Range(centre, 2 * self.directions @ c[..., None] / size, noise)
+
+    def _inverse_root(self, least: float) -> "Range":
+        """1/√v is convex: it lies above its tangent at the middle, and most so at an end."""
+        low, high = self.bounds()
+        low = low.clamp(min=least)
+        middle = (low + high) / 2
+        slope = -0.5 * middle**-1.5
+        below, at_low, at_high = (v.rsqrt() - slope * v for v in (middle, low, high))
+        half_gap = (at_low.maximum(at_high) - below).abs() / 2
+        return self.scaled(slope, below + half_gap, half_gap + SLACK * below)
+
+    def _times(self, factor: "Range") -> "Range":
+        """By a range of one number. Its noise moves all values together, so it is a direction."""
+        c, f = self.centre, factor.centre
+        moved = self.directions * f[:, None] + factor.directions * c[:, None]
+        directions = torch.cat([moved, (c * factor.noise)[:, None]], 1)
+        return Range(c * f, directions, self.noise * f.abs() + self.radius * factor.radius)
+
+    def _rounding(self) -> Tensor:
+        return SLACK * (self.centre.abs() + self.radius)

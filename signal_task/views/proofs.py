@@ -1,0 +1,53 @@
+"""A proof, and the score of every input of a length, in words."""
+
+import math
+import textwrap
+
+from signal_task.results import EveryInput, Proof, WrongBag
+from signal_task.views.captions import answers_text
+
+
+def as_text(proof: Proof) -> str:
+    claim = f"up to {proof.up_to:,} letters" if proof.up_to else "every length"
+    lines = {
+        "proved": [f"proved: right on every input of {claim}"],
+        "refuted": [f"refuted: not right on every input of {claim}"],
+        "undecided": [f"undecided for {claim}: {proof.reason}"],
+        "unsupported": [
+            f"unsupported: {proof.reason}. test.py scores this model on every input of the "
+            "length that it was trained on, or on a sample if they are too many."
+        ],
+    }[proof.verdict]
+    lines = textwrap.wrap(lines[0], 100, subsequent_indent="  ")
+    if bag := proof.counterexample:
+        check = "confirmed on" if proof.confirmed else "found as a bag, and too long for"
+        lines.append(f"  wrong:       {bag_text(bag)}")
+        lines.append(f"               {bag.length:,} letters; {check} the ordinary forward pass")
+    if proof.verdict != "proved" and proof.proved_up_to:
+        lines.append(f"  right:       every input of up to {proof.proved_up_to:,} letters")
+    if (listed := proof.enumerated) and listed.bags:
+        lines.append(f"  enumerated:  all {listed.bags:,} bags of 1 to {listed.up_to:,} letters")
+    if bounded := proof.bounded:
+        end = f"to {bounded.up_to:,} letters" if bounded.up_to else "letters on"
+        span = f"from {bounded.shortest:,} {end}"
+        lines.append(f"  bounded:     every gate, {span}, in {bounded.boxes:,} boxes")
+    if proof.margin and proof.verdict != "refuted":
+        lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
+    return "\n".join(lines)
+
+
+def bag_text(bag: WrongBag) -> str:
+    return f"{bag.text}  predicted {answers_text(bag.prediction)}; truth {answers_text(bag.truth)}"
+
+
+def every_input_text(every: EveryInput) -> str:
+    text = f"{every.wrong_bags:,} wrong of {every.bags:,} bags"
+    if not every.wrong_bags:
+        return text
+    share = f"{100 * every.wrong_share:.3g}%" if every.wrong_share else "under 1e-300"
+    return f"{text}, which hold {share} of uniform inputs"
+
+
+def _down(margin: float) -> str:
+    """A bound must not be rounded up."""
+    return f"{math.floor(margin * 1000) / 1000:g}"
