@@ -242,6 +242,26 @@ class Focus:
 
 
 @dataclass(frozen=True)
+class Rung:
+    count: int
+    inputs: int
+    mean: float  # share of the signal's attention that goes to matching letters
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    layer: int
+    head: int  # whose ladder this is; the intervention sets every head of the layer
+    ladder: list[Rung]
+    points: list[list[float]]  # the encoder's output at the signal: [x, y, count]
+    variance: float  # the share of it that lies in those two dimensions
+    interventions: int
+    followed: float  # share of them in which the answer became the other count
+
+
+@dataclass(frozen=True)
 class Explanation:
     inputs: int
     accuracy: float
@@ -250,3 +270,4 @@ class Explanation:
     ablation: dict[str, float]
     attention: Focus | None
     not_applicable: dict[str, str]  # analysis: the reason
+    mechanism: Mechanism | None = None

@@ -6,6 +6,7 @@ import torch
 from signal_task.analysis.ablation import ablate, accuracy
 from signal_task.analysis.batching import batches
 from signal_task.analysis.focus import decoder_focus
+from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
 from signal_task.analysis.patching import patch_by_step, residual_sites
 from signal_task.analysis.probes import probe
 from signal_task.memory import PROBED_STEPS
@@ -45,6 +46,11 @@ def explain(
         skipped = dict.fromkeys(names, f"the {task.name} task has no signal")
     if not model.encoder.scheme.adds_vectors:
         skipped["position ablation"] = "this model adds no positional vectors"
+    mechanism = None
+    if problem := mechanism_problem(model, task):
+        skipped["mechanism"] = problem
+    else:
+        mechanism = find_mechanism(model, task, min(samples, 2000), seed, progress)
 
     values = _first_vectors(model, tokens)
     shuffle = torch.from_numpy(rng.permutation(len(tokens)))
@@ -59,6 +65,7 @@ def explain(
         ablation=ablate(model, tokens, labels, progress),
         attention=focus,
         not_applicable=skipped,
+        mechanism=mechanism,
     )
 
 

@@ -1,21 +1,31 @@
-"""Open a page on which to change letters and watch the model."""
+"""Open a page on which to train models, change letters and watch."""
 
+import signal
 from argparse import Namespace
+from concurrent.futures import wait
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from signal_task import flags
+from signal_task.config import Config
 from signal_task.errors import UserError
+from signal_task.explorer.bench import Bench
 from signal_task.files import make_writable_folder, write_atomically
 from signal_task.runs import find_checkpoint
 from signal_task.views.pages import render_page
-from signal_task.views.terminal import say
+from signal_task.views.terminal import say, working
+
+if TYPE_CHECKING:
+    from signal_task.explorer.session import Session
 
 MAX_INPUTS = 100
 
 
 def add_flags(parser: flags.Parser) -> None:
     parser.add_argument(
-        "--ckpt", action="append", required=True, metavar="PATH",
-        help="checkpoint or run folder; give two to compare them",
+        "--ckpt", action="append", default=[], metavar="PATH",
+        help="checkpoint or run folder; two are compared; with none, the page trains",
     )  # fmt: skip
     parser.add_argument(
         "--input", action="append", default=[], metavar="LETTERS",
@@ -24,6 +34,10 @@ def add_flags(parser: flags.Parser) -> None:
     parser.add_argument(
         "--out", type=flags.path, metavar="FILE.html", help="write a page; serve nothing"
     )
+    parser.add_argument(
+        "--savepath", type=flags.path, metavar="DIR",
+        help=f"folder for runs trained in the page (default: {Config.savepath})",
+    )  # fmt: skip
     parser.add_argument(
         "--port", type=flags.whole("port", 0, 65535), default=8000, metavar="N",
         help="port on 127.0.0.1; 0 for any free one (default: 8000)",
@@ -37,22 +51,41 @@ def run(args: Namespace) -> int:
         raise UserError(f"the page holds at most {MAX_INPUTS} inputs")
     if args.out and args.out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--out needs a name that ends in .html, not {args.out}")
+    if args.out and not args.ckpt:
+        raise UserError("--out needs --ckpt: a written page cannot train")
+    if args.savepath and args.ckpt:
+        raise UserError("--savepath is for training in the page; leave out it or --ckpt")
     paths = [find_checkpoint(path) for path in args.ckpt]
+    with ExitStack() as running:
+        # The workers come first, so that they import while this process does.
+        benches = [] if paths else [Bench(args.savepath or Path(Config.savepath)) for _ in range(2)]
+        for bench in benches:
+            running.callback(bench.close)
 
-    from signal_task.checkpoints import read_checkpoint
-    from signal_task.explorer.session import Session
+        from signal_task.checkpoints import read_checkpoint
+        from signal_task.explorer.session import Session
 
-    session = Session([read_checkpoint(path) for path in paths])
-    page = render_page("explore.html", boot=session.boot(args.input, live=not args.out))
-    if args.out:
-        make_writable_folder(args.out.parent)
-        write_atomically(args.out, page)
-        say(f"Wrote {args.out}")
-        return 0
+        session = Session([read_checkpoint(path) for path in paths], benches)
+        with working() as progress:
+            boot = session.boot(args.input, not args.out, progress)
+        if not args.out:
+            return _serve(session, [result["input"] for result in boot["results"]], args.port)
+    make_writable_folder(args.out.parent)
+    write_atomically(args.out, render_page("explore.html", boot=boot))
+    say(f"Wrote {args.out}")
+    return 0
 
+
+def _serve(session: "Session", inputs: list[str], port: int) -> int:
     from signal_task.explorer.server import make_server
 
-    server = make_server(session, page, args.port)
+    def leave(*_: object) -> None:
+        session.cancel()  # or the server would wait for the search
+        raise KeyboardInterrupt
+
+    server = make_server(session, inputs, port)
+    wait([bench.warm for bench in session.benches])
+    signal.signal(signal.SIGINT, leave)
     say(f"Open http://127.0.0.1:{server.effective_port}/ in a browser. Ctrl-C stops the server.")
     server.run()  # returns on Ctrl-C
     return 130

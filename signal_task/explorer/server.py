@@ -1,8 +1,9 @@
-"""Serves the page and its three questions, on loopback only."""
+"""Serves the page and its questions, on loopback only."""
 
 import logging
 import os
 import socket
+from collections.abc import Callable
 from typing import Any
 
 import waitress
@@ -11,43 +12,70 @@ from werkzeug.exceptions import HTTPException
 
 from signal_task.errors import UserError
 from signal_task.explorer.session import Session
+from signal_task.views.pages import render_page
 
 MAX_REQUEST_BYTES = 4096
+RESTARTED = "The server has restarted, perhaps with other models. Reload this page."
 
 
-def make_app(session: Session, page: str) -> Flask:
+def make_app(session: Session, inputs: list[str]) -> Flask:
     app = Flask(__name__, static_folder=None)
     # Checking the Host header stops another site from reaching us through a name that it controls.
     app.config.update(
         TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES
     )
 
-    def field(name: str, kind: type) -> Any:
+    def field(name: str, kind: type, needed: bool = True) -> Any:
         try:
-            body = request.get_json()
+            body = request.get_json() if needed or request.data else {}
         except RecursionError:
             body = None
+        if isinstance(body, dict) and not needed and body.get(name) is None:
+            return None
         if not isinstance(body, dict) or type(body.get(name)) is not kind:
             raise UserError(f"the request needs a JSON object with {name} ({kind.__name__})")
         return body[name]
 
+    def model() -> int:
+        if (index := field("model", int)) not in range(len(session.cards)):
+            raise UserError(f"there is no model {index}")
+        return int(index)
+
+    def step() -> Any:
+        return field("step", int, needed=False)
+
+    @app.before_request
+    def from_our_page() -> tuple[dict[str, Any], int] | None:
+        """A browser names the page behind each POST. Our page also names the server it knows."""
+        if request.headers.get("Origin", own := request.host_url.rstrip("/")) != own:
+            return {"error": "another site's page may not use this server"}, 403
+        if request.headers.get("X-Server", session.id) != session.id:
+            return {"error": RESTARTED, "restarted": True}, 409
+        return None
+
     @app.get("/")
-    def index() -> bytes:
-        return page.encode(errors="replace")
-
-    @app.post("/api/run")
-    def run() -> dict[str, Any]:
-        return session.run(field("input", str))
-
-    @app.post("/api/random")
-    def random() -> dict[str, Any]:
-        return session.random()
+    def index() -> tuple[bytes, dict[str, str]]:
+        with session.turn:
+            page = render_page("explore.html", boot=session.boot(inputs, live=True))
+        headers = {"Cache-Control": "no-store", "X-Frame-Options": "SAMEORIGIN"}
+        return page.encode(errors="replace"), headers
 
     @app.post("/api/wrong")
     def wrong() -> dict[str, Any]:
-        if (model := field("model", int)) not in range(len(session.checkpoints)):
-            raise UserError(f"there is no model {model}")
-        return session.wrong(model)
+        return session.wrong(model(), step())
+
+    @app.post("/api/<any(run, random, state, train, stop, cancel):route>")
+    def answer(route: str) -> dict[str, Any]:
+        calls: dict[str, Callable[[], dict[str, Any] | None]] = {
+            "run": lambda: session.run(field("input", str), step()),
+            "random": lambda: session.random(step()),
+            "state": session.state,
+            "train": lambda: session.train(model(), field("settings", dict)),
+            "stop": lambda: session.stop(model()),
+            "cancel": session.cancel,
+        }
+        with session.turn:
+            return calls[route]() or session.state()
 
     @app.errorhandler(UserError)
     def bad_input(error: UserError) -> tuple[dict[str, str], int]:
@@ -60,7 +88,7 @@ def make_app(session: Session, page: str) -> Flask:
     return app
 
 
-def make_server(session: Session, page: str, port: int) -> Any:
+def make_server(session: Session, inputs: list[str], port: int) -> Any:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -68,9 +96,9 @@ def make_server(session: Session, page: str, port: int) -> Any:
         raise UserError(f"cannot use port {port}: {reason}; choose another with --port") from None
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # fast typing makes a short queue
     return waitress.create_server(
-        make_app(session, page),
+        make_app(session, inputs),
         sockets=[listener],
-        threads=1,  # taps are hooks on a shared model, so requests must take turns
+        threads=4,  # a search keeps one busy
         max_request_body_size=16 * MAX_REQUEST_BYTES,
         max_request_header_size=16 * MAX_REQUEST_BYTES,
     )

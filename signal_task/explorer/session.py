@@ -1,102 +1,153 @@
 """Answers the page's questions with the real models, as plain JSON values."""
 
-from functools import cache
+import threading
+import uuid
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import torch
-
-from signal_task.analysis.batching import batch_rows
-from signal_task.analysis.evaluate import MAX_EXHAUSTIVE, evaluate
-from signal_task.analysis.example import length_problem, run_example
-from signal_task.checkpoints import Checkpoint
+from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.errors import UserError
-from signal_task.runs import run_folder_of
+from signal_task.explorer.bench import CHOICES, Bench, preset
+from signal_task.explorer.mistakes import Search
+from signal_task.explorer.timeline import MAX_STEPS, Timeline, distinct_names
+from signal_task.results import Progress, silent
+from signal_task.runs import CHECKPOINT
 from signal_task.seeds import stream
 from signal_task.tasks import Ids
-from signal_task.views.captions import describe, example_notes
+from signal_task.tasks.checks import draw
+from signal_task.tasks.text import joint
+from signal_task.views.captions import question
 
-MAX_STEPS = 128  # beyond this a heatmap's cells are too small to point at
-SEARCHED = 2000  # random inputs tried in the search for a wrong answer
+MAX_EXPORTED = 3_000_000  # numbers, of about 8 bytes each
 
 
 class Session:
-    def __init__(self, checkpoints: list[Checkpoint]) -> None:
-        self.checkpoints, self.task = checkpoints, checkpoints[0].task
-        if len({(c.task.name, c.task.symbols, c.task.signals) for c in checkpoints}) > 1:
-            raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
-        self.length = min(MAX_STEPS - self.task.signals, *(c.task.max_len for c in checkpoints))
-        self.rng = stream(0, "example", 1)
-        self._evaluation = cache(lambda i: evaluate(checkpoints[i].model, checkpoints[i].task))
+    """Hold `turn` during each call but `wrong`: taps are hooks on a shared model."""
 
-    def boot(self, inputs: list[str], live: bool) -> dict[str, Any]:
+    def __init__(self, checkpoints: list[Checkpoint], benches: Sequence[Bench] = ()) -> None:
+        """A card for each checkpoint, or else an empty one for each bench."""
+        self.benches, self.id, self.turn = benches, uuid.uuid4().hex, threading.RLock()
+        self.cards = [Timeline(f"Run {n}", preset(), None) for n in range(1, len(benches) + 1)]
+        if checkpoints:
+            names = distinct_names([checkpoint.path for checkpoint in checkpoints])
+            self.cards = list(map(Timeline.of, names, checkpoints))
+        tasks = [card.task for card in self.cards]
+        if len({(task.name, tuple(task.symbols), task.signals) for task in tasks}) > 1:
+            raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
+        self.task, self.rng = tasks[0], stream(0, "example", 1)
+        self.length = min(MAX_STEPS - self.task.signals, *(task.max_len for task in tasks))
+        self.search: Search | None = None
+
+    def boot(self, inputs: list[str], live: bool, progress: Progress = silent) -> dict[str, Any]:
         """All that the page needs to start. Without a server, it is all that the page gets."""
-        results = [self.run(text) for text in inputs]
-        return {
+        task, tokens = self.task, [self.task.parse(text) for text in inputs]
+        tokens = tokens or [self._drawn() for _ in range(1 if live else 6)]
+        boot = {
             "live": live,
-            "symbols": self.task.symbols,
-            "signals": self.task.signals,
-            "outputs": self.task.output_names,
+            "question": question(task),
+            "symbols": list(task.symbols),
+            "joint": joint(task.symbols),
+            "signals": task.signals,
+            "outputs": None if task.per_position else task.output_names,
+            "counts": task.counts,
+            "classes": task.class_names and list(task.class_names),
+            "choices": CHOICES if self.benches else None,
+        }
+        if live:
+            shown = [{"input": task.format(row)} for row in tokens]
+            for row in tokens:
+                self._results(row, None)  # an input that no model can read is refused now
+            return boot | {"results": shown, "state": self.state(progress)}
+        return boot | self._exported(tokens, progress) | {"state": self.state(progress)}
+
+    def state(self, progress: Progress = silent) -> dict[str, Any]:
+        runs: list[dict[str, Any] | None] = [None] * len(self.cards)
+        for i, (bench, card) in enumerate(zip(self.benches, self.cards, strict=False)):
+            busy = bench.busy  # asked once, or the run could end between the two uses
+            if card.folder and not card.last:
+                ended = not busy and (card.folder / CHECKPOINT).exists()
+                card.refresh(read_checkpoint(card.folder) if ended else None)
+            runs[i] = bench.summary(busy)
+        search = self.search
+        return {
+            "server": self.id,
             "models": [
-                {
-                    "name": (run_folder_of(c.path.absolute()) or c.path).name,
-                    "about": describe(c.config),
-                }
-                for c in self.checkpoints
+                c.summary(progress) | {"run": run} for c, run in zip(self.cards, runs, strict=True)
             ],
-            "results": results or [self.random() for _ in range(1 if live else 6)],
+            "search": search and {"name": search.name, "share": search.done / search.total},
         }
 
-    def run(self, text: str) -> dict[str, Any]:
-        return self._results(self.task.parse(text))
+    def train(self, index: int, settings: object) -> None:
+        config, folder = self._bench(index).start(settings)
+        self.cards[index] = Timeline(folder.as_posix(), config, folder)
 
-    def random(self) -> dict[str, Any]:
-        return self._results(self.task.sample(self.rng, 1, self.length)[0])
+    def stop(self, index: int) -> None:
+        self._bench(index).stop()
 
-    @torch.no_grad()
-    def wrong(self, index: int) -> dict[str, Any]:
-        """An input that model `index` gets wrong: a random one if there are many, else any."""
-        model, task = self.checkpoints[index].model, self.checkpoints[index].task
-        length = min(task.max_len, MAX_STEPS - task.signals)
-        rows = batch_rows(model, task.signals + length)
-        for draw in (task.sample, task.sample_balanced):
-            for tokens in np.split(
-                draw(self.rng, SEARCHED // 2, length), range(rows, SEARCHED // 2, rows)
-            ):
-                answers = model(torch.from_numpy(tokens)).argmax(-1).numpy()
-                for row in tokens[(answers != task.label(tokens)).any(1)]:
-                    return self._results(row)
-        if task.num_inputs > MAX_EXHAUSTIVE:
-            return {"message": f"None found: this model was right on {SEARCHED:,} random inputs."}
-        if failures := self._evaluation(index).failures:
-            return self.run(failures[self.rng.integers(len(failures))].input)
-        return {"message": f"There is none: this model is right on all {task.num_inputs:,} inputs."}
+    def run(self, text: str, step: int | None = None) -> dict[str, Any]:
+        return self._reply(self.task.parse(text), step)
 
-    def _results(self, tokens: Ids) -> dict[str, Any]:
+    def random(self, step: int | None = None) -> dict[str, Any]:
+        return self._reply(self._drawn(), step)
+
+    def wrong(self, index: int, step: int | None = None) -> dict[str, Any]:
+        """An input that model `index` gets wrong. Other questions are answered meanwhile."""
+        with self.turn:
+            if not (checkpoint := self.cards[index].at(step)):
+                raise UserError("there is no model yet; press Train")
+            self.cancel()
+            self.search = search = Search(self.cards[index].name, checkpoint, self.rng.spawn(1)[0])
+        try:
+            found = search.run()
+        finally:
+            with self.turn:
+                self.search = None if self.search is search else self.search
+        with self.turn:
+            return {"message": found} if isinstance(found, str) else self._reply(found, step)
+
+    def cancel(self) -> None:
+        if search := self.search:
+            search.cancelled = True
+
+    def _bench(self, index: int) -> Bench:
+        if not self.benches:
+            raise UserError("this page shows checkpoints; start explore without --ckpt to train")
+        return self.benches[index]
+
+    def _drawn(self) -> Ids:
+        return draw(self.task, self.task.sample, self.rng, 1, self.length)[0]
+
+    def _reply(self, tokens: Ids, step: int | None) -> dict[str, Any]:
+        reply = self._results(tokens, step)
+        shown = [card.at(step) for card in self.cards]
+        found = [x and card.mechanism(x.step) for card, x in zip(self.cards, shown, strict=True)]
+        return reply | {"mechanisms": found}
+
+    def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
         if len(tokens) > MAX_STEPS:
             raise UserError(f"the page shows at most {MAX_STEPS} letters, not {len(tokens):,}")
-        models = [_result(checkpoint, tokens) for checkpoint in self.checkpoints]
-        if all("error" in result for result in models):
-            raise UserError(models[0]["error"])
-        return {"input": self.task.format(tokens), "models": models}
+        models = [card.result(tokens, step) for card in self.cards]
+        errors = [result.get("error") for result in models if result]
+        if errors and all(errors):
+            raise UserError(errors[0])
+        symbols = [self.task.symbols[token] for token in tokens]
+        return {"input": self.task.format(tokens), "symbols": symbols, "models": models}
 
-
-def _result(checkpoint: Checkpoint, tokens: Ids) -> dict[str, Any]:
-    model, task = checkpoint.model, checkpoint.task
-    if problem := length_problem(model, task, len(tokens) - task.signals):
-        return {"error": problem}
-    example = run_example(model, task, tokens)
-    norms = example.position_norms
-    return {
-        "prediction": example.prediction,
-        "truth": example.truth,
-        "notes": example_notes(example, task),
-        "probabilities": _rounded(example.probabilities),
-        "decoder_attention": _rounded(example.decoder_attention),
-        "self_attention": [_rounded(layer) for layer in example.self_attention],
-        "position_norms": None if norms is None else _rounded(norms),
-    }
-
-
-def _rounded(values: np.ndarray) -> list[Any]:
-    return list(values.astype(float).round(5).tolist())
+    def _exported(self, inputs: list[Ids], progress: Progress) -> dict[str, Any]:
+        size = sum(len(c.paths) * c.numbers(len(row)) for c in self.cards for row in inputs)
+        if size > MAX_EXPORTED and max(map(len, inputs)) <= MAX_STEPS:
+            snapshots = ", or one snapshot's file" * any(len(c.paths) > 1 for c in self.cards)
+            raise UserError(
+                f"the page would take about {size * 8 / 1e6:,.0f} MB, over the limit of "
+                f"{MAX_EXPORTED * 8 / 1e6:.0f}; give fewer or shorter inputs{snapshots}"
+            )
+        results, frames = [self._results(row, None) for row in inputs], []
+        for card in self.cards:
+            by_step: dict[int, dict[str, Any]] = {}
+            for step in card.paths:
+                progress("running the snapshots", len(by_step) / len(card.paths))
+                shown = [card.result(row, step) for row in inputs]
+                by_step[step] = {"results": shown, "mechanism": card.mechanism(step)}
+            frames.append(by_step)
+        named = [{key: result[key] for key in ("input", "symbols")} for result in results]
+        return {"results": named, "frames": frames}

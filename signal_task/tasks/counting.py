@@ -61,7 +61,7 @@ class Counting(Task):
 
 
 class Difference(Counting):
-    """The counts, then |A − B|. `AB_A` gives 2, 1, 0, 1."""
+    """The count of each letter, then the gap between those of A and B. `AB_A` gives 2, 1, 0, 1."""
 
     name = "difference"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from signal_task.config import Config
 from signal_task.results import Example, Limit, Stored
-from signal_task.tasks import Task
+from signal_task.tasks import BLANK, Signal, Task
 
 
 def describe(config: Config) -> str:
@@ -24,6 +24,17 @@ def describe(config: Config) -> str:
         attention,
         *(name for name, on in extras.items() if on),
     ])  # fmt: skip
+
+
+def question(task: Task) -> str:
+    """What the task asks, from the first paragraph of its docstring."""
+    if type(task) is Signal and task.signals == 1:
+        return "The first letter is the signal. How often does it occur in the rest?"
+    if type(task) is Signal:
+        return f"The first {task.signals} letters are signals. How often does each occur after?"
+    text = (type(task).__doc__ or "").strip().partition("\n\n")[0].replace("`", "")
+    blank = f" {BLANK} is a blank: a position without a letter." * (BLANK in list(task.symbols))
+    return f"The {task.name} task. {' '.join(text.split())}{blank}"
 
 
 def heading(checkpoint: Stored) -> str:

@@ -3,12 +3,14 @@
 import textwrap
 from statistics import mean
 
-from signal_task.results import Explanation, Focus, Patching, Probe
+from signal_task.results import Explanation, Focus, Mechanism, Patching, Probe
 from signal_task.views.terminal import table
 
 LEARNED = 0.95  # accuracy below which there is no working mechanism to explain
 MOST, FEW = 0.8, 0.2  # a verdict needs one share above the first and its rival below the second
 ENOUGH_PAIRS = 30
+PARTLY = 0.4  # of answers that follow an intervention
+SHOWN_RUNGS = 13
 PROBED = {"signal": "the signal's letter", "count": "the count", "answer": "the first answer"}
 
 
@@ -51,7 +53,22 @@ def sentences(found: Explanation) -> list[str]:
         said.append(f"Ablating any one of these costs under a point: {_some(spare)}.")
     if found.attention:
         said.append(_focus_sentence(found.attention))
+    if found.mechanism:
+        said.append(mechanism_sentence(found.mechanism))
     return said
+
+
+def mechanism_sentence(mechanism: Mechanism) -> str:
+    if mechanism.interventions < ENOUGH_PAIRS:
+        return "Too few inputs could be given another count's attention to say how it counts."
+    conclusion = "This model does not count by"
+    if mechanism.followed > PARTLY:
+        conclusion = f"This model counts{' only partly' * (mechanism.followed < MOST)} by"
+    return (
+        f"{conclusion} the share of the signal's attention that goes to matching letters: with "
+        f"that share set to another count's in layer {mechanism.layer}, the answer follows in "
+        f"{mechanism.followed:.0%} of {mechanism.interventions:,} inputs."
+    )
 
 
 def as_text(found: Explanation) -> str:
@@ -79,6 +96,8 @@ def as_text(found: Explanation) -> str:
             [k, f"{100 * focus.share[k]:.1f}", f"{100 * focus.uniform[k]:.1f}"] for k in focus.share
         ]
         parts.append("The decoder's attention\n" + table(["on", "share", "if uniform"], cells))
+    if found.mechanism:
+        parts.append(_mechanism_text(found.mechanism))
     if found.not_applicable:
         parts.append("\n".join(f"No {name}: {why}." for name, why in found.not_applicable.items()))
     return "\n\n".join(
@@ -86,6 +105,20 @@ def as_text(found: Explanation) -> str:
             *parts,
             "\n".join(textwrap.fill(line, 88, break_on_hyphens=False) for line in sentences(found)),
         ]
+    )
+
+
+def _mechanism_text(mechanism: Mechanism) -> str:
+    shown = mechanism.ladder[:: -(-len(mechanism.ladder) // SHOWN_RUNGS)]
+    rows = [
+        [name, *(f"{100 * getattr(rung, field):.1f}" for rung in shown)]
+        for name, field in [("mean", "mean"), ("lowest", "low"), ("highest", "high")]
+    ]
+    return (
+        "Mechanism: the share of the signal's attention on matching letters, in "
+        f"layer {mechanism.layer}, head {mechanism.head}\n"
+        f"{table(['count', *(str(rung.count) for rung in shown)], rows)}\n"
+        f"Two dimensions hold {mechanism.variance:.0%} of the variance of the signal's vector."
     )
 
 

@@ -1,14 +1,16 @@
 """A picture of each analysis in an explanation."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from signal_task.results import Explanation, Focus
+from signal_task.results import Explanation, Focus, Mechanism
 from signal_task.views.charts import new_figure, render, shade, styled
-from signal_task.views.explanation import PROBED, part_label, site_label
+from signal_task.views.explanation import PROBED, mechanism_sentence, part_label, site_label
 
 
 def pictures(found: Explanation, form: str = "png") -> dict[str, bytes]:
@@ -33,7 +35,30 @@ def figures(found: Explanation) -> dict[str, Figure]:
         )
     if found.attention:
         drawn["attention_shares"] = _focus(found.attention)
+    if found.mechanism:
+        drawn["mechanism"] = _mechanism(found.mechanism)
     return drawn
+
+
+def _mechanism(mechanism: Mechanism) -> Figure:
+    figure, (ladder, plane) = new_figure(10, 4.6, columns=2)
+    counts, low, mean, high = np.array(
+        [(r.count, r.low, r.mean, r.high) for r in mechanism.ladder]
+    ).T
+    ladder.vlines(counts, low, high, color="grey", label="lowest to highest")
+    ladder.scatter(counts, mean, c=counts, cmap="viridis", zorder=3, label="mean")
+    ladder.set(xlabel="count", ylabel="share on matching letters", ylim=(-0.03, 1.03))
+    ladder.set_title(f"The signal's attention, layer {mechanism.layer}, head {mechanism.head}")
+    ladder.xaxis.set_major_locator(MaxNLocator(11, integer=True))
+    ladder.yaxis.set_major_formatter(PercentFormatter(1))
+    ladder.legend(frameon=False)
+    x, y, count = np.array(mechanism.points).T
+    dots = plane.scatter(x, y, 20, count, cmap="viridis", vmin=counts.min(), vmax=counts.max())
+    plane.set(xlabel="first principal component", ylabel="second")
+    plane.set_title(f"The signal's vector: {mechanism.variance:.0%} of its variance")
+    figure.colorbar(dots, label="count", ticks=MaxNLocator(11, integer=True))
+    figure.supxlabel(textwrap.fill(mechanism_sentence(mechanism), 120), fontsize=10)
+    return figure
 
 
 def _grid(

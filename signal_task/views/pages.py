@@ -7,4 +7,5 @@ def render_page(template: str, **values: object) -> str:
     pages = Environment(
         loader=PackageLoader("signal_task.views"), autoescape=True, undefined=StrictUndefined
     )
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return pages.get_template(template).render(values)

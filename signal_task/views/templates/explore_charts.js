@@ -1,93 +1,70 @@
-// Numbers in, elements out. Text only ever goes in as text, never as markup.
+// Charts made of cells: bars, strips and heatmaps. Each is given its width in pixels, and labels
+// as many columns as fit. A gutter on the left holds the scale, so that columns line up.
 
 const RAMP = [[247, 251, 255], [158, 202, 225], [49, 130, 189], [8, 48, 107]];
-const LABELLED = 16; // with more columns than this, values show on hover only
-const LETTERED = 32; // and with more than this, only every tenth step is labelled
+const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
+const cellWidth = (width, columns) => (width / rem() - 2.2) / columns; // in rem
+const short = (value, cell) => (cell >= 2.1 ? value.toFixed(2) : value.toFixed(2).replace(/^0/, "").slice(0, 3));
 
-function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+function colour(share, ramp = RAMP) {
+  const place = clamp(share, 0, 1) * (ramp.length - 1);
+  const low = Math.min(Math.floor(place), ramp.length - 2);
+  return `rgb(${ramp[low].map((c, i) => Math.round(c + (ramp[low + 1][i] - c) * (place - low)))})`;
 }
 
-const div = (className, ...children) => element("div", { className }, ...children);
-
-function colour(share) {
-  const place = Math.min(share, 1) * (RAMP.length - 1);
-  const low = Math.min(Math.floor(place), RAMP.length - 2);
-  return `rgb(${RAMP[low].map((c, i) => Math.round(c + (RAMP[low + 1][i] - c) * (place - low)))})`;
+function legend(low, high, ramp = RAMP) {
+  const scale = element("i");
+  scale.style.background = `linear-gradient(to right, ${ramp.map((c) => `rgb(${c})`)})`;
+  return div("legend", low, scale, high);
 }
 
-function stepLabel(letters, step) {
-  const text = letters.length <= LETTERED ? letters[step] : step % 10 ? "" : String(step);
-  return div(step < boot.signals ? "marked" : "", text);
+// Every label if they fit, and else the number of every so many columns.
+function axis(labels, cell, isMarked, className = "") {
+  const fits = cell >= 0.15 + 0.55 * Math.max(...labels.map((label) => label.length));
+  const every = [1, 2, 5, 10, 20, 50, 100, 1000, 10000].find((n) => n * cell >= 0.5 + 0.55 * String(labels.length).length);
+  const text = (label, i) => (fits ? label : i % every ? "" : String(i));
+  return div(`axis ${className}`, ...labels.map((label, i) => div(isMarked(i) ? "marked" : "", text(label, i))));
 }
 
-function axis(letters, className = "") {
-  return div(`axis ${className}`, ...[...letters].map((_, step) => stepLabel(letters, step)));
-}
+const inputAxis = (symbols, cell, className) => axis(symbols, cell, (i) => i < boot.signals, className);
+const position = (symbols, i) => `${i} (${symbols[i]})`;
 
-function bars(className, values, top, height, label, format) {
-  const crowded = values.length > LABELLED;
-  const chart = div(`bars ${className} ${crowded ? "crowded" : ""}`, ...values.map((value, i) => {
+// `bars` has the chart's id, name, width, top, topLabel, axis(cell), format(value, cell) and describe(i).
+function barChart(className, values, bars) {
+  const cell = cellWidth(bars.width, values.length);
+  const columns = values.map((value) => {
     const bar = element("i");
-    bar.style.height = `${(height * value) / (top || 1)}rem`;
-    const column = div("column", crowded ? "" : format(value), bar);
-    return element("div", { className: "bar", title: `${i}: ${value.toFixed(3)}` }, column, label(i));
-  }));
-  chart.style.setProperty("--height", `${height}rem`);
-  return chart;
+    bar.style.height = `calc(var(--height) * ${value / (bars.top || 1)})`;
+    return div("bar", cell >= 1.4 ? bars.format(value, cell) : "", bar);
+  });
+  const chart = readable(div(`bars ${cell < 1.4 ? "crowded" : ""}`, ...columns), bars.id, bars.name, 1, values.length, (_, i) => bars.describe(i));
+  return div(`chart ${className}`, div("scale", div("", bars.topLabel), div("", "0")), chart, bars.axis(cell));
 }
 
-function strip(values, top) {
-  const crowded = values.length > LABELLED;
-  return div(`strip ${crowded ? "crowded" : ""}`, ...values.map((value, step) => {
-    const cell = element("div", { title: `${step}: ${value.toFixed(3)}` }, crowded ? "" : value.toFixed(2));
-    cell.style.background = colour(value / top);
-    cell.style.color = value / top > 0.66 ? "white" : "black";
-    return cell;
-  }));
+function strip(id, name, values, top, symbols, width) {
+  const cell = cellWidth(width, values.length);
+  const cells = values.map((value) => {
+    const node = div("cell", cell >= 1.4 ? short(value, cell) : "");
+    Object.assign(node.style, { background: colour(value / top), color: value / top > 0.66 ? "white" : "black" });
+    return node;
+  });
+  const describe = (_, i) => `position ${position(symbols, i)}: ${values[i].toFixed(3)}`;
+  return readable(div(`strip ${cell < 1.4 ? "crowded" : ""}`, ...cells), id, name, 1, values.length, describe);
 }
 
-function heatmap(name, weights, letters) {
-  const steps = letters.length;
-  const top = Math.max(...weights.map((row) => Math.max(...row)));
-  const canvas = element("canvas", { width: steps, height: steps });
+function heatmap(id, name, weights, top, symbols, width) {
+  const [size, cell] = [symbols.length, cellWidth(width, symbols.length)];
+  const canvas = element("canvas", { width: size, height: size });
   const pen = canvas.getContext("2d");
   weights.forEach((row, y) => row.forEach((value, x) => {
     pen.fillStyle = colour(value / top);
     pen.fillRect(x, y, 1, 1);
   }));
-
-  const cursor = element("div", { className: "cursor", hidden: true });
-  const readout = element("output");
-  const ariaLabel = `Self-attention, ${name}. The arrow keys read its values.`;
-  const cells = element("div", { className: "cells", tabIndex: 0, role: "application", ariaLabel }, canvas, cursor);
-  cells.classList.toggle("ruled", steps <= LETTERED);
-  cells.style.setProperty("--cell", `${100 / steps}%`);
-  let at = [0, 0];
-  function pointAt(...place) {
-    const [row, column] = (at = place.map((i) => Math.max(0, Math.min(steps - 1, Math.floor(i)))));
-    const percent = (i) => `${(100 * i) / steps}%`;
-    Object.assign(cursor.style, { top: percent(row), left: percent(column), width: percent(1), height: percent(1) });
-    cursor.hidden = false;
-    readout.value = `${row} (${letters[row]}) attends to ${column} (${letters[column]}): ${weights[row][column].toFixed(3)}`;
-  }
-  cells.onpointermove = (event) => {
-    const box = canvas.getBoundingClientRect();
-    pointAt((steps * (event.clientY - box.top)) / box.height, (steps * (event.clientX - box.left)) / box.width);
-  };
-  cells.onfocus = () => pointAt(...at);
-  cells.onblur = cells.onpointerleave = () => { cursor.hidden = true; readout.value = ""; };
-  cells.onkeydown = (event) => {
-    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-    if (!move) return;
-    event.preventDefault();
-    pointAt(at[0] + move[0], at[1] + move[1]);
-  };
-
-  const scale = element("i");
-  scale.style.background = `linear-gradient(to right, ${RAMP.map((c) => `rgb(${c})`)})`;
-  const caption = element("figcaption", {}, element("b", {}, name), "0", scale, top.toFixed(2));
-  return element("figure", { className: "map" }, caption, axis(letters, "top"), axis(letters, "side"), cells, readout);
+  const describe = (y, x) => `${position(symbols, y)} attends to ${position(symbols, x)}: ${weights[y][x].toFixed(3)}`;
+  const cells = readable(div(`cells ${cell > 0.6 ? "ruled" : ""}`, canvas), id, `Self-attention, ${name}`, size, size, describe);
+  cells.style.setProperty("--cell", `${100 / size}%`);
+  const caption = element("figcaption", {}, name);
+  const map = element("figure", { className: "chart map" }, caption, inputAxis(symbols, cell), inputAxis(symbols, cell, "side"), cells);
+  map.style.width = `${width}px`;
+  return map;
 }

@@ -1,0 +1,3 @@
+# The histogram task.
+base: ../histogram.yaml
+seeds: 5

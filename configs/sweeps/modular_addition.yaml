@@ -1,0 +1,3 @@
+# The modular_addition task.
+base: ../modular_addition.yaml
+seeds: 5

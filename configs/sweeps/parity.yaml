@@ -1,0 +1,3 @@
+# The parity task.
+base: ../parity.yaml
+seeds: 5

@@ -1,0 +1,3 @@
+# The reverse task.
+base: ../reverse.yaml
+seeds: 5

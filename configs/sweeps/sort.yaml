@@ -1,0 +1,3 @@
+# The sort task.
+base: ../sort.yaml
+seeds: 5

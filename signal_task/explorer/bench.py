@@ -1,0 +1,109 @@
+"""Training from the page: a few bounded settings, and a warm process for each card."""
+
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from signal_task import api
+from signal_task.config import Config
+from signal_task.config_files import PRESETS, load_config
+from signal_task.errors import UserError
+from signal_task.runs import claim_run_folder
+from signal_task.stopping import Interrupted, Ticket, signals_held
+from signal_task.views.terminal import command_line
+from signal_task.workers import new_worker
+
+PRESET = "classroom"
+CHOICES: dict[str, list[Any]] = {
+    "pos_enc": ["none", "learned", "sinusoidal", "marker", "rotary", "alibi", "t5"],
+    "num_enc_layers": [1, 2, 3, 4, 5, 6],
+    "heads": [None, 1, 2, 4, 8],
+}
+
+
+def preset(**settings: Any) -> Config:
+    return load_config(PRESETS / f"{PRESET}.yaml", **settings)
+
+
+class Bench:
+    """One run at a time. Importing Lightning takes longer than the run, so it is done ahead."""
+
+    def __init__(self, savepath: Path) -> None:
+        self.savepath = savepath
+        self.settings: dict[str, Any] = {}
+        self.work: Future[str] | None = None
+        self.ticket: Path | None = None
+        self._start_worker()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.work and not self.work.done())
+
+    def start(self, settings: object) -> tuple[Config, Path]:
+        if not isinstance(settings, dict) or settings.keys() != CHOICES.keys():
+            raise UserError(f"the page sets {', '.join(CHOICES)}, and nothing else")
+        for name, value in settings.items():
+            if (value, type(value)) not in [(x, type(x)) for x in CHOICES[name]]:
+                raise UserError(f"{name} must be one of {', '.join(map(str, CHOICES[name]))}")
+        if self.busy:
+            raise UserError("this run is still training; stop it first")
+        config, folder = preset(savepath=self.savepath, **settings), claim_run_folder(self.savepath)
+        self.settings, self.ticket = settings, folder / ".ticket"
+        self.ticket.touch()
+        try:
+            self.worker.submit(int).result()
+        except BrokenProcessPool:
+            self._start_worker()
+        self.work = self.worker.submit(_train, config, folder, self.ticket)
+        return config, folder
+
+    def stop(self) -> None:
+        if self.ticket:
+            self.ticket.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self.stop()
+        self.worker.shutdown()
+
+    def summary(self, busy: bool) -> dict[str, Any] | None:
+        if not self.work:
+            return None
+        flags = [
+            word
+            for name in CHOICES
+            if (value := self.settings[name]) != getattr(Config, name)
+            for word in (f"--{name}", value)
+        ]
+        flags += ["--savepath", self.savepath] * (self.savepath != Path(Config.savepath))
+        outcome = None
+        if not busy:
+            error = self.work.exception()
+            outcome = f"The run failed: {error}" if error else self.work.result()
+        command = command_line("train", "--config", PRESET, *flags)
+        return {"settings": self.settings, "command": command, "outcome": outcome}
+
+    def _start_worker(self) -> None:
+        self.worker = new_worker()
+        with signals_held():  # a new process inherits this, and obeys only the ticket
+            self.warm = self.worker.submit(_warm_up)
+
+
+def _warm_up() -> None:
+    import_module("signal_task.training.launch")
+    torch = import_module("torch")
+    torch.set_num_threads(1)
+    torch.optim.AdamW([torch.zeros(1)]).step()  # the first optimiser imports a second's worth
+
+
+def _train(config: Config, folder: Path, ticket: Path) -> str:
+    try:
+        run = api.train(config, folder=folder, stop=Ticket(ticket), verbose=False)
+    except Interrupted as stopped:
+        return f"{stopped}."
+    finally:
+        with suppress(OSError):
+            ticket.unlink()
+    return f"Finished: {run.evaluate()}."

@@ -1,0 +1,127 @@
+"""One card of the page: a run's checkpoints by step, and what the page shows of each."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from signal_task.analysis.bounds import order_blind_limit
+from signal_task.analysis.evaluate import evaluate_sample
+from signal_task.analysis.example import length_problem, run_example
+from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
+from signal_task.checkpoints import Checkpoint, read_checkpoint
+from signal_task.config import Config
+from signal_task.results import Progress, silent
+from signal_task.runs import run_folder_of, snapshots_of
+from signal_task.tasks import Ids, make_task
+from signal_task.views.captions import describe, example_notes
+from signal_task.views.explanation import mechanism_sentence
+
+MAX_STEPS = 128  # beyond this a heatmap's cells are too small to point at
+SCORED_TOKENS, PROBED_TOKENS = 33_000, 5500  # for each point of a curve, and for the mechanism
+
+
+class Timeline:
+    def __init__(self, name: str, config: Config, folder: Path | None) -> None:
+        self.name, self.config, self.task, self.folder = name, config, make_task(config), folder
+        self.limit = order_blind_limit(config, self.task)
+        self.paths: dict[int, Path] = {}
+        self.last: Checkpoint | None = None  # held, as a live run replaces that file
+        self._read = lru_cache(8)(read_checkpoint)
+        self._point, self.mechanism = cache(self._score), cache(self._mechanism)
+
+    @classmethod
+    def of(cls, name: str, checkpoint: Checkpoint) -> "Timeline":
+        timeline = cls(name, checkpoint.config, run_folder_of(checkpoint.path))
+        timeline.refresh(checkpoint)
+        return timeline
+
+    def refresh(self, last: Checkpoint | None = None) -> None:
+        """Finds the snapshots saved so far. `last` ends the timeline."""
+        self.paths = snapshots_of(self.folder) if self.folder else {}
+        if last:
+            self.paths = {step: path for step, path in self.paths.items() if step < last.step}
+            self.paths[last.step], self.last = last.path, last
+
+    def at(self, step: int | None = None) -> Checkpoint | None:
+        """The latest that is not after `step`, or else the first."""
+        if not self.paths:
+            return None
+        found = max((s for s in self.paths if step is None or s <= step), default=min(self.paths))
+        return self.last if self.last and found == self.last.step else self._read(self.paths[found])
+
+    def summary(self, progress: Progress = silent) -> dict[str, Any]:
+        curve: list[list[float | None]] = []
+        for step in self.paths if len(self.paths) > 1 else []:
+            progress("scoring the snapshots", len(curve) / len(self.paths))
+            curve.append(self._point(step))
+        return {
+            "name": self.name,
+            "about": describe(self.config),
+            "gated": self.config.readout == "sum",
+            "steps": list(self.paths),
+            "total": self.config.steps,
+            "curve": curve,
+            "scored": self._samples(SCORED_TOKENS),
+            "limit": asdict(self.limit) if self.limit.loss else None,
+        }
+
+    def result(self, tokens: Ids, step: int | None) -> dict[str, Any] | None:
+        if not (checkpoint := self.at(step)):
+            return None
+        if problem := length_problem(checkpoint.model, self.task, len(tokens) - self.task.signals):
+            return {"error": problem}
+        example = run_example(checkpoint.model, self.task, tokens)
+        norms = example.position_norms
+        return {
+            "step": checkpoint.step,
+            "prediction": example.prediction,
+            "truth": example.truth,
+            "notes": example_notes(example, self.task),
+            "probabilities": _rounded(example.probabilities),
+            "decoder_attention": _rounded(example.decoder_attention),
+            "self_attention": [_rounded(layer) for layer in example.self_attention],
+            "position_norms": None if norms is None else _rounded(norms),
+        }
+
+    def numbers(self, steps: int) -> int:
+        """About how many `result` holds, for an input of so many positions."""
+        outputs = steps if self.task.per_position else len(self.task.output_names)
+        rows = (self.config.heads or 1) * (self.config.num_enc_layers * steps + outputs)
+        return rows * steps + outputs * max(steps, self.task.classes)
+
+    def _samples(self, tokens: int) -> int:
+        return max(20, tokens // self.task.steps)
+
+    def _score(self, step: int) -> list[float | None]:
+        checkpoint, task = self.at(step), self.task
+        assert checkpoint
+        samples = self._samples(SCORED_TOKENS)
+        score = evaluate_sample(checkpoint.model, task, task.sample, task.max_len, samples)
+        return [step, score.loss, score.accuracy]
+
+    def _mechanism(self, step: int) -> dict[str, Any] | None:
+        checkpoint = self.at(step)
+        assert checkpoint
+        if self.task.steps > MAX_STEPS or mechanism_problem(checkpoint.model, self.task):
+            return None
+        found = find_mechanism(checkpoint.model, self.task, self._samples(PROBED_TOKENS))
+        points = np.array(found.points).round(3).tolist()
+        return asdict(found) | {"points": points, "sentence": mechanism_sentence(found)}
+
+
+def distinct_names(paths: Sequence[Path]) -> list[str]:
+    """For each checkpoint, as much of the end of its path as tells it from the others."""
+    parts = [(run_folder_of(path.absolute()) or path.absolute()).parts for path in paths]
+    for kept in range(1, max(map(len, parts)) + 1):
+        names = [Path(*each[-kept:]).as_posix() for each in parts]
+        if len(set(names)) == len(names):
+            return names
+    return [f"{each[-1]} ({number})" for number, each in enumerate(parts, 1)]
+
+
+def _rounded(values: np.ndarray) -> list[Any]:
+    return list(values.astype(float).round(5).tolist())

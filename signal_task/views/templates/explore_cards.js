@@ -1,0 +1,93 @@
+// What a card shows of one model on one input.
+
+const title = (text, hint) => element("h3", {}, text, " ", element("small", {}, hint));
+const note = (text) => element("p", { className: "note" }, text);
+const className = (answer) => boot.classes?.[answer] ?? String(answer);
+const highest = (values) => values.flat(Infinity).reduce((a, b) => Math.max(a, b), 0);
+
+function answer(id, result, output, width) {
+  const [prediction, truth] = [result.prediction[output], result.truth[output]];
+  const number = (name, kind, value) => div("", name, element("b", { className: kind }, className(value)));
+  const name = boot.outputs.length > 1 ? `${boot.outputs[output]}: ` : "";
+  const verdict = div(
+    `verdict ${prediction === truth ? "" : "wrong"}`,
+    element("b", {}, name + (prediction === truth ? "✓\u00a0right" : "✗\u00a0wrong")),
+    div("numbers", number("predicts", "prediction", prediction), number("truth", "truth", truth)),
+  );
+  const [chances, beside] = [result.probabilities[output], width > 30 * rem()];
+  return div(`answer ${beside ? "beside" : ""}`, verdict, barChart("distribution", chances, {
+    id: `${id}-answer-${output}`, name: "Probabilities", width: width - beside * 10 * rem(), top: 1, topLabel: "100%",
+    axis: (cell) => axis(chances.map((_, i) => className(i)), cell, (i) => i === truth),
+    format: (chance, cell) => (chance < 0.005 ? "" : percent(chance).slice(0, cell < 2.3 ? -1 : 4)),
+    describe: (i) => `probability of ${className(i)}: ${chances[i].toFixed(3)}`,
+  }));
+}
+
+function answersByPosition({ prediction, truth }, symbols) {
+  const right = prediction.filter((said, i) => said === truth[i]).length;
+  const column = (kind, ...texts) => div(kind, ...texts.map((text) => div("", text)));
+  return [
+    title("Answers", `${right} of ${symbols.length} positions are right`),
+    div("tags", column("names", "input", "predicts", "truth"), ...symbols.map((symbol, i) => {
+      const wrong = prediction[i] !== truth[i];
+      return column(`tag ${wrong ? "wrong" : ""}`, symbol, className(prediction[i]) + (wrong ? "✗" : ""), className(truth[i]));
+    })),
+  ];
+}
+
+function decoder(id, heads, gated, top, symbols, width) {
+  const kind = gated ? "Gates" : "Decoder attention";
+  const rows = heads.flatMap((outputs, head) => outputs.flatMap((weights, output) => {
+    const name = [boot.outputs.length > 1 && boot.outputs[output], heads.length > 1 && `head ${head}`].filter(Boolean).join(", ");
+    return [element("p", { className: "row-name" }, name), strip(`${id}-strip-${head}-${output}`, `${kind} ${name}`, weights, top, symbols, width)];
+  }));
+  return [
+    title(kind, gated ? "each position adds 0 to 1; the answer is their sum" : "the positions that the answer is read from"),
+    div("chart decoder", ...rows, inputAxis(symbols, cellWidth(width, symbols.length)), legend("0", top.toFixed(2))),
+  ];
+}
+
+function positionalVectors(id, norms, symbols, width) {
+  if (!norms) return [title("Positional vectors", "none: this model adds none"), div("no-norms")];
+  return [title("Positional vectors", "their length at each position"), barChart("norms", norms, {
+    id: `${id}-norms`, name: "Positional vectors", width, top: highest(norms), topLabel: highest(norms).toPrecision(2),
+    axis: (cell) => inputAxis(symbols, cell), format: short,
+    describe: (i) => `position ${position(symbols, i)}: ${norms[i].toFixed(3)}`,
+  })];
+}
+
+function selfAttention(id, layers, top, symbols, width) {
+  if (!layers.length) return [title("Self-attention", "none: no encoder layers")];
+  const columns = layers.length * layers[0].length > 1 ? Math.max(1, Math.floor(width / (15 * rem()))) : 1;
+  const each = Math.floor(Math.min(width / columns, (symbols.length > 20 ? 34 : 20) * rem())) - 1;
+  const maps = layers.flatMap((heads, layer) => heads.map((weights, head) =>
+    heatmap(`${id}-map-${layer}-${head}`, `layer ${layer}${heads.length > 1 ? `, head ${head}` : ""}`, weights, top, symbols, each)));
+  return [title("Self-attention", "each row attends to the columns"), div("chart", legend("0", top.toFixed(2))), div("maps", ...maps)];
+}
+
+function mechanismView(id, mechanism, result, symbols) {
+  if (!mechanism) return [];
+  const row = result.self_attention[mechanism.layer][mechanism.head][0];
+  const matches = row.filter((_, i) => i >= boot.signals && symbols[i] === symbols[0]);
+  const own = { count: matches.length, share: matches.reduce((a, b) => a + b, 0) };
+  const sentence = element("p", { className: "sentence" }, mechanism.sentence);
+  return [title("Mechanism", "where the signal looks, by count"), mechanismPlots(id, mechanism, own), sentence];
+}
+
+// One colour scale serves both cards, and even attention is pale on it.
+function modelView(index, model, { symbols, models, mechanisms }, cardWidth) {
+  const [result, id] = [models[index], `model-${index}`];
+  if (!result || result.error) return result ? [note(result.error)] : [];
+  const top = (key) => Math.min(1, Math.max(3 / symbols.length, highest(models.map((other) => other?.[key] ?? []))));
+  const width = cardWidth > 56 * rem() ? (cardWidth - 3 * rem()) / 2 : cardWidth;
+  const column = (...parts) => Object.assign(div("", ...parts), { style: `width: ${Math.floor(width)}px` });
+  const answers = !boot.outputs ? answersByPosition(result, symbols) : [
+    title("Answer", `and the probability of each${boot.counts ? " count" : ""}`),
+    ...boot.outputs.map((_, output) => answer(id, result, output, width)),
+    ...decoder(id, result.decoder_attention, model.gated, model.gated ? 1 : top("decoder_attention"), symbols, width),
+  ];
+  return [
+    column(...result.notes.map((text) => note(`Note: ${text}.`)), ...answers, ...positionalVectors(id, result.position_norms, symbols, width)),
+    column(...selfAttention(id, result.self_attention, top("self_attention"), symbols, width), ...mechanismView(id, mechanisms[index], result, symbols)),
+  ];
+}

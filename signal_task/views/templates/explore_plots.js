@@ -1,0 +1,73 @@
+// Charts with two axes: the learning curves and the mechanism. Places are shares from 0 to 1.
+
+const COUNT_RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [230, 200, 30]];
+const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const name in attributes) node.setAttribute(name, attributes[name]);
+  node.append(...children);
+  return node;
+}
+
+const [across, up] = [(x) => `${100 * x}%`, (y) => `${100 * (1 - clamp(y, 0, 1))}%`];
+const line = (name, [x1, y1], [x2, y2]) => shape("line", { class: name, x1: across(x1), y1: up(y1), x2: across(x2), y2: up(y2) });
+const dot = ([x, y], r, attributes) => shape("circle", { cx: across(x), cy: up(y), r, ...attributes });
+
+function plot(name, [low, high], [left, middle, right], marks) {
+  const area = div("area", shape("svg", {}, ...marks));
+  const ends = div("ends", div("", left), div("", middle), div("", right));
+  const figure = element("figure", { className: "chart plot" }, element("figcaption", {}, name), div("scale", div("", high), div("", low)), area, ends);
+  return [figure, area];
+}
+
+// Makes each point readable over the stretch that is nearest to it.
+function readablePoints(area, id, name, xs, describe) {
+  const edges = (i) => [i ? (xs[i - 1] + xs[i]) / 2 : 0, i + 1 < xs.length ? (xs[i] + xs[i + 1]) / 2 : Math.min(1, xs[i] + 0.03)];
+  readable(area, id, name, 1, xs.length, (_, i) => describe(i), edges);
+}
+
+function curves(id, model, shownStep) {
+  if (!model.curve.length) return [];
+  const charts = [["accuracy", 2, (x) => percent(x, 1)], ["loss", 1, (x) => x.toFixed(3)]].map(([name, column, format]) => {
+    const rows = model.curve.filter((row) => row[column] !== null);
+    const top = name === "loss" ? Math.ceil(Math.max(0.1, ...rows.map((row) => row[1]))) : 1;
+    const points = rows.map((row) => [row[0] / model.total, row[column] / top]);
+    const marks = points.slice(1).map((point, i) => line("curve", points[i], point));
+    if (model.limit) {
+      const y = model.limit[name] / top;
+      const label = shape("text", { x: "100%", y: up(y), dy: name === "loss" ? "-1em" : "1.3em" }, `order-blind limit ${format(model.limit[name])}`);
+      marks.unshift(line("limit", [0, y], [1, y]), label);
+    }
+    const now = rows.findIndex((row) => row[0] === shownStep);
+    if (now >= 0) marks.push(dot(points[now], 4.5, { class: "now" }));
+    const caption = now < 0 ? name : `${name} ${format(rows[now][column])}`;
+    const [figure, area] = plot(caption, ["0", name === "loss" ? String(top) : "100%"], ["0", "step", String(model.total)], marks);
+    if (rows.length) readablePoints(area, `${id}-${name}`, name, points.map(([x]) => x), (i) => `step ${rows[i][0]}: ${format(rows[i][column])}`);
+    figure.classList.add(name);
+    return figure;
+  });
+  return [title("Learning", `on ${model.scored.toLocaleString("en")} random inputs`), div("pair", ...charts)];
+}
+
+// `own` is the count and the share of the input on show.
+function mechanismPlots(id, { ladder, points, variance, layer, head }, own) {
+  const most = Math.max(1, ladder.at(-1).count);
+  const x = (count) => (count + 0.5) / (most + 1);
+  const rungs = ladder.flatMap(({ count, mean, low, high }) => [
+    line("range", [x(count), low], [x(count), high]),
+    dot([x(count), mean], 3.5, { fill: colour(count / most, COUNT_RAMP) }),
+  ]);
+  if (own.count <= most) rungs.push(dot([x(own.count), own.share], 7, { class: "own" }));
+  const [left, area] = plot(`attention on matches, layer ${layer}, head ${head}; ○ is this input`, ["0", "100%"], ["0", "count", String(most)], rungs);
+  const describe = ({ count, mean, low, high }) => `count ${count}: ${percent(mean, 1)}, from ${percent(low, 1)} to ${percent(high, 1)}`;
+  readablePoints(area, `${id}-ladder`, "Attention on matching letters", ladder.map((rung) => x(rung.count)), (i) => describe(ladder[i]));
+
+  const [fitX, fitY] = [0, 1].map((axis) => {
+    const [low, high] = [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis])));
+    return (value) => 0.05 + (0.9 * (value - low)) / (high - low || 1);
+  });
+  const dots = points.map(([a, b, count]) => dot([fitX(a), fitY(b)], 3, { fill: colour(count / most, COUNT_RAMP) }));
+  const [right] = plot(`the signal's vector in two dimensions, with ${percent(variance)} of its variance`, ["", ""], ["", legend("count 0", String(most), COUNT_RAMP), ""], dots);
+  return div("pair mechanism", left, right);
+}
