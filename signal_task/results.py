@@ -257,8 +257,9 @@ class Mechanism:
     ladder: list[Rung]
     points: list[list[float]]  # the encoder's output at the signal: [x, y, count]
     variance: float  # the share of it that lies in those two dimensions
-    interventions: int
+    interventions: int  # on uniform inputs
     followed: float  # share of them in which the answer became the other count
+    followed_balanced: float  # the same on count-balanced inputs, whose counts lie further apart
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,13 @@ base:
   num_enc_layers: 2
   hidden: 32
   heads: 4
-  steps: 1000
-  batchsize: 32
-  lr: 0.005
-  balanced: 0.5
+  steps: 1500
+  batchsize: 64
+  lr: 0.003
+  balanced: 1
+  beta2: 0.95
+  embed_std: 0.15
+  query_std: 0.5
   heatmaps: 0
   val_every: 250
 grid:

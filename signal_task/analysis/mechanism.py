@@ -31,51 +31,60 @@ def mechanism_problem(model: Transformer, task: Task) -> str | None:
 def find_mechanism(
     model: Transformer, task: Task, samples: int, seed: int = 0, progress: Progress = silent
 ) -> Mechanism:
-    """In the layer in which the account holds best. Every count is drawn equally often."""
-    rng = stream(seed, "explain", 1)
-    tokens = torch.from_numpy(draw(task, task.sample_balanced, rng, samples, task.max_len))
-    matching = (tokens == tokens[:, :1]) & (torch.arange(task.steps) >= task.signals)
+    """In the layer in which the account holds best. Half of the inputs are count-balanced."""
+    rng, half = stream(seed, "explain", 1), samples // 2
+    drawn = [draw(task, x, rng, half, task.max_len) for x in (task.sample_balanced, task.sample)]
+    tokens, uniform = torch.from_numpy(np.concatenate(drawn)), torch.arange(2 * half) >= half
+    place = torch.arange(task.steps).expand_as(tokens)
+    matching = (tokens == tokens[:, :1]) & (place >= task.signals)
+    # (inputs, 3, steps): the matching letters, the signals, and the other letters.
+    groups = torch.stack([matching, place < task.signals, ~matching & (place >= task.signals)], 1)
     counts, layers = matching.sum(1), range(len(model.encoder.layers))
     taps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     output = f"encoder.layers.{layers[-1]}.residual"
     size = max(1, min(batch_rows(model, task.steps), MAP_VALUES // task.steps**2))
 
     parts = []
-    for rows in torch.arange(samples).split(size):
+    for rows in torch.arange(len(tokens)).split(size):
         values = record(model, tokens[rows], [*taps, output])[1]
         looks = torch.stack([values[tap][:, :, 0] for tap in taps], 1)
-        parts.append(((looks * matching[rows, None, None]).sum(-1), values[output][:, 0].clone()))
-    shares, vectors = map(torch.cat, zip(*parts, strict=True))  # shares: (inputs, layers, heads)
+        parts.append((looks @ groups[rows, None].to(looks).mT, values[output][:, 0].clone()))
+    shares, vectors = map(torch.cat, zip(*parts, strict=True))  # shares: (inputs, layers, heads, 3)
 
-    # Each input borrows the share of the next one with its signal. With no match, it cannot.
-    order = tokens[:, 0].argsort(stable=True)
-    own, lender = order[:-1], order[1:]
-    usable = (tokens[own, 0] == tokens[lender, 0]) & (counts[own] != counts[lender])
-    own, lender = (x[usable & (counts[own] > 0)] for x in (own, lender))
-    followed = np.zeros(len(taps))
+    own, lender = _pairs(2 * tokens[:, 0] + uniform, counts, groups.any(2).all(1))
+    follows = torch.zeros(len(taps), len(tokens))
     for layer in layers:
         progress("intervening", layer / len(layers))
-        for rows, other in zip(own.split(size), lender.split(size), strict=True):
-            edit = partial(_set_share, matching[rows], shares[other, layer])
-            with patch(model, {taps[layer]: edit}):
-                followed[layer] += (model(tokens[rows])[:, 0].argmax(-1) == counts[other]).sum()
+        for start in range(0, len(own), size):
+            rows, other = own[start : start + size], lender[start : start + size]
+            with patch(model, {taps[layer]: partial(_share, groups[rows], shares[other, layer])}):
+                answers = model(tokens[rows])[:, 0].argmax(-1)
+            follows[layer, rows] = (answers == counts[other]).float()
+    plain, far = follows[:, own[uniform[own]]], follows[:, own[~uniform[own]]]
 
-    layer = int(followed.argmax())
-    head = int((shares[:, layer].T @ (counts - counts.double().mean()).to(shares)).abs().argmax())
+    layer = int(plain.sum(1).argmax())
+    on_matches = shares[:, layer, :, 0]
+    head = int((on_matches.T @ (counts - counts.double().mean()).to(shares)).abs().argmax())
     points, variance = _plane(vectors)
     return Mechanism(
-        layer, head, _ladder(shares[:, layer, head], counts),
+        layer, head, _ladder(on_matches[:, head], counts),
         [[*xy, n] for xy, n in zip(points[:POINTS].tolist(), counts.tolist(), strict=False)],
-        variance, len(own), float(followed[layer]) / max(1, len(own)),
+        variance, plain.size(1), *(x[layer].mean().nan_to_num().item() for x in (plain, far)),
     )  # fmt: skip
 
 
-def _set_share(matching: Tensor, share: Tensor, weights: Tensor) -> None:
-    """Rescales the signal's row, so that the matches get `share` (batch, heads) of it."""
-    row, matching, share = weights[:, :, 0] + 1e-30, matching[:, None], share[..., None]
-    inside, outside = row * matching, row * ~matching
-    weights[:, :, 0] = share * inside / inside.sum(-1, True)
-    weights[:, :, 0] += (1 - share) * outside / outside.sum(-1, True)
+def _pairs(kinds: Tensor, counts: Tensor, usable: Tensor) -> tuple[Tensor, Tensor]:
+    """Each usable input, and the next one of its kind, if that has another count."""
+    order = kinds.argsort(stable=True)
+    own, lender = order[:-1], order[1:]
+    kept = usable[own] & (kinds[own] == kinds[lender]) & (counts[own] != counts[lender])
+    return own[kept], lender[kept]
+
+
+def _share(groups: Tensor, shares: Tensor, weights: Tensor) -> None:
+    """Rescales the signal's row, so that the groups get `shares` (batch, heads, 3) of it."""
+    within = (weights[:, :, :1] + 1e-30) * groups[:, None]  # (batch, heads, 3, steps)
+    weights[:, :, 0] = (shares[..., None] * within / within.sum(-1, True)).sum(2)
 
 
 def _ladder(shares: Tensor, counts: Tensor) -> list[Rung]:

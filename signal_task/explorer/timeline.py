@@ -21,7 +21,7 @@ from signal_task.views.captions import describe, example_notes
 from signal_task.views.explanation import mechanism_sentence
 
 MAX_STEPS = 128  # beyond this a heatmap's cells are too small to point at
-SCORED_TOKENS, PROBED_TOKENS = 33_000, 5500  # for each point of a curve, and for the mechanism
+SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
 
 
 class Timeline:

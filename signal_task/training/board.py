@@ -9,7 +9,6 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger
 from pytorch_lightning.utilities import rank_zero_only
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
-from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from signal_task.analysis.bounds import order_blind_limit
@@ -68,14 +67,20 @@ class Board(Callback):
             self.logger.log_metrics(trainer.logged_metrics, 0)  # type: ignore[arg-type]
 
     def _log_settings(self) -> None:
-        config, writer = self.module.config, self.logger.experiment
-        shown = settings_in(config, "task", "model", "recipe")
+        config, task, writer = self.module.config, self.module.task, self.logger.experiment
+        shown = settings_in(config, "task", "model", "recipe") | {"min_len": task.lengths[0]}
         shown = {k: 0 if v is None else v for k, v in shown.items()}  # a column has one type
+        if not task.signals:
+            del shown["num_signals"]
         # Not log_hyperparams: it would put a made-up first point on each curve.
-        _columns, values, _status = hparams(shown | {"min_len": self.module.task.lengths[0]}, {})
-        # Without declared columns, TensorBoard first shows the settings in which runs differ.
+        _columns, values, _status = hparams(shown, {})
+        # Without declared columns, TensorBoard first shows the settings in which runs differ,
+        # and then the last value of the first five tags. The limit's tags sort after those.
         writer.file_writer.add_summary(values, self.module.step)
-        charts = {name: ["Multiline", [f"^{name}/"]] for name in ("loss", "accuracy")}
+        charts = {
+            name: ["Multiline", [f"^{name}/", f"^order_blind.*/{name}"]]
+            for name in ("loss", "accuracy")
+        }
         writer.add_custom_scalars({"training, validation and the order-blind limit": charts})
 
     def _log_limit(self) -> None:
@@ -84,10 +89,9 @@ class Board(Callback):
         if limit.loss is None or not module.task.order_matters:
             return
         name = "order_blind_limit" if limit.binding else "order_blind_reference"
-        with SummaryWriter(str(Path(self.logger.log_dir, name)), purge_step=0) as writer:
-            for step in (0, module.config.steps):
-                writer.add_scalar("loss/val", limit.loss, step)
-                writer.add_scalar("accuracy/val", limit.accuracy, step)
+        for step in (module.step, module.config.steps):
+            self.logger.experiment.add_scalar(f"{name}/loss", limit.loss, step)
+            self.logger.experiment.add_scalar(f"{name}/accuracy", limit.accuracy, step)
 
 
 def validation_curve(folder: Path) -> list[list[float]]:

@@ -7,12 +7,10 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger
 from tensorboard.compat.proto.summary_pb2 import Summary
 
-from signal_task.analysis.example import run_example
+from signal_task.analysis.example import example_tokens, run_example
 from signal_task.errors import UserError
 from signal_task.files import make_writable_folder, write_pictures
 from signal_task.nn.model import Transformer
-from signal_task.seeds import stream
-from signal_task.tasks.checks import draw
 from signal_task.training.schedule import heatmap_steps
 from signal_task.views.heatmaps import example_heatmaps, to_card
 
@@ -46,7 +44,7 @@ class Heatmaps(Callback):
         if not trainer.is_global_zero:
             return
         # The same inputs in every run, so that pictures compare across seeds too.
-        inputs = draw(task, task.sample, stream(0, "example"), FIXED_INPUTS, task.max_len)
+        inputs = [example_tokens(task, None, seed=seed) for seed in range(FIXED_INPUTS)]
         pictures: dict[str, bytes] = {}
         for number, tokens in enumerate(inputs, 1):
             for name, heatmap in example_heatmaps(run_example(module.model, task, tokens)).items():

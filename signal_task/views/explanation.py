@@ -67,7 +67,8 @@ def mechanism_sentence(mechanism: Mechanism) -> str:
     return (
         f"{conclusion} the share of the signal's attention that goes to matching letters: with "
         f"that share set to another count's in layer {mechanism.layer}, the answer follows in "
-        f"{mechanism.followed:.0%} of {mechanism.interventions:,} inputs."
+        f"{mechanism.followed:.0%} of {mechanism.interventions:,} uniform inputs, and in "
+        f"{mechanism.followed_balanced:.0%} of count-balanced ones."
     )
 
 

@@ -71,7 +71,7 @@ function mechanismView(id, mechanism, result, symbols) {
   const matches = row.filter((_, i) => i >= boot.signals && symbols[i] === symbols[0]);
   const own = { count: matches.length, share: matches.reduce((a, b) => a + b, 0) };
   const sentence = element("p", { className: "sentence" }, mechanism.sentence);
-  return [title("Mechanism", "where the signal looks, by count"), mechanismPlots(id, mechanism, own), sentence];
+  return [title("Mechanism", "the signal's attention and vector, by count; ○ is this input"), mechanismPlots(id, mechanism, own), sentence];
 }
 
 // One colour scale serves both cards, and even attention is pale on it.
@@ -79,15 +79,18 @@ function modelView(index, model, { symbols, models, mechanisms }, cardWidth) {
   const [result, id] = [models[index], `model-${index}`];
   if (!result || result.error) return result ? [note(result.error)] : [];
   const top = (key) => Math.min(1, Math.max(3 / symbols.length, highest(models.map((other) => other?.[key] ?? []))));
-  const width = cardWidth > 56 * rem() ? (cardWidth - 3 * rem()) / 2 : cardWidth;
-  const column = (...parts) => Object.assign(div("", ...parts), { style: `width: ${Math.floor(width)}px` });
+  const oneSmallMap = result.self_attention.flat().length === 1 && symbols.length <= 12;
+  const [inner, share] = [cardWidth - 1.5 * rem(), cardWidth > 56 * rem() ? 0.5 : oneSmallMap && cardWidth > 34 * rem() && 0.55];
+  const [width, mapsWidth] = share ? [share * inner, (1 - share) * inner] : [cardWidth, cardWidth];
+  const column = (pixels, ...parts) => Object.assign(div("", ...parts), { style: `width: ${Math.floor(pixels)}px` });
   const answers = !boot.outputs ? answersByPosition(result, symbols) : [
     title("Answer", `and the probability of each${boot.counts ? " count" : ""}`),
     ...boot.outputs.map((_, output) => answer(id, result, output, width)),
     ...decoder(id, result.decoder_attention, model.gated, model.gated ? 1 : top("decoder_attention"), symbols, width),
   ];
   return [
-    column(...result.notes.map((text) => note(`Note: ${text}.`)), ...answers, ...positionalVectors(id, result.position_norms, symbols, width)),
-    column(...selfAttention(id, result.self_attention, top("self_attention"), symbols, width), ...mechanismView(id, mechanisms[index], result, symbols)),
+    column(width, ...result.notes.map((text) => note(`Note: ${text}.`)), ...answers, ...positionalVectors(id, result.position_norms, symbols, width)),
+    column(mapsWidth, ...selfAttention(id, result.self_attention, top("self_attention"), symbols, mapsWidth)),
+    column(cardWidth, ...mechanismView(id, mechanisms[index], result, symbols)),
   ];
 }

@@ -36,7 +36,7 @@ function curves(id, model, shownStep) {
     const marks = points.slice(1).map((point, i) => line("curve", points[i], point));
     if (model.limit) {
       const y = model.limit[name] / top;
-      const label = shape("text", { x: "100%", y: up(y), dy: name === "loss" ? "-1em" : "1.3em" }, `order-blind limit ${format(model.limit[name])}`);
+      const label = shape("text", { x: 4, y: up(y), dy: name === "loss" ? "1.2em" : "-.4em" }, `order-blind limit ${format(model.limit[name])}`);
       marks.unshift(line("limit", [0, y], [1, y]), label);
     }
     const now = rows.findIndex((row) => row[0] === shownStep);
@@ -59,7 +59,7 @@ function mechanismPlots(id, { ladder, points, variance, layer, head }, own) {
     dot([x(count), mean], 3.5, { fill: colour(count / most, COUNT_RAMP) }),
   ]);
   if (own.count <= most) rungs.push(dot([x(own.count), own.share], 7, { class: "own" }));
-  const [left, area] = plot(`attention on matches, layer ${layer}, head ${head}; ○ is this input`, ["0", "100%"], ["0", "count", String(most)], rungs);
+  const [left, area] = plot(`on matches, layer ${layer}, head ${head}`, ["0", "100%"], ["0", "count", String(most)], rungs);
   const describe = ({ count, mean, low, high }) => `count ${count}: ${percent(mean, 1)}, from ${percent(low, 1)} to ${percent(high, 1)}`;
   readablePoints(area, `${id}-ladder`, "Attention on matching letters", ladder.map((rung) => x(rung.count)), (i) => describe(ladder[i]));
 
@@ -68,6 +68,6 @@ function mechanismPlots(id, { ladder, points, variance, layer, head }, own) {
     return (value) => 0.05 + (0.9 * (value - low)) / (high - low || 1);
   });
   const dots = points.map(([a, b, count]) => dot([fitX(a), fitY(b)], 3, { fill: colour(count / most, COUNT_RAMP) }));
-  const [right] = plot(`the signal's vector in two dimensions, with ${percent(variance)} of its variance`, ["", ""], ["", legend("count 0", String(most), COUNT_RAMP), ""], dots);
+  const [right] = plot(`its vector: ${percent(variance)} of the variance`, ["", ""], ["", legend("count 0", String(most), COUNT_RAMP), ""], dots);
   return div("pair mechanism", left, right);
 }
