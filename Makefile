@@ -19,7 +19,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 
 findings: $(READY)
-	$(BIN)/python -m benchmarks.findings
+	$(BIN)/python -m benchmarks.findings $(SECTIONS)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

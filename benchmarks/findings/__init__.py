@@ -1,1 +1,1 @@
-"""Reruns the sweeps of docs/findings.md, and rewrites its tables and figures."""
+"""Reruns the sweeps behind the docs, and rewrites their tables and figures."""

@@ -1,40 +1,51 @@
-"""`python -m benchmarks.findings`. Runs that are already in sweeps/ are kept."""
+"""`python -m benchmarks.findings [SECTION ...]`. Runs that are already in sweeps/ are kept."""
 
+import argparse
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.findings import claims, sections
-from benchmarks.findings.runs import finished_sweep
+from benchmarks.findings import claims, generalising, lengths, sections
+from benchmarks.findings.runs import Section
 from signal_task.files import write_atomically, write_pictures
+from signal_task.views.charts import render
 
-PAGE = Path("docs/findings.md")
+DOCS = Path("docs")
+SECTIONS: dict[str, Callable[[], Section]] = {
+    "exact": sections.exactness,
+    "claims": claims.section,
+    "depth": sections.depth,
+    "blind": sections.blind,
+    "signals": sections.three_signals,
+    "tasks": sections.tasks,
+    "positions": sections.positions,
+    "length": lengths.length,
+    "schemes": lengths.schemes,
+    "proved": lengths.proved,
+    "holdout": generalising.holdout,
+    "grokking": generalising.grokking,
+    "paper": generalising.paper,
+}
+
+
+def rewrite(name: str) -> None:
+    place = f"(?s)(<!-- {name} -->).*(<!-- /{name} -->)"
+    (page,) = (page for page in DOCS.glob("*.md") if re.search(place, page.read_text("utf-8")))
+    table, figure = SECTIONS[name]()
+    write_atomically(page, re.sub(place, f"\\1\n{table}\n\\2", page.read_text("utf-8")))
+    if figure:
+        write_pictures(DOCS / "images", {name: render(figure)})
+    print(f"Rewrote {name} in {page}. Check that the text still follows.", flush=True)
 
 
 def main() -> None:
-    default, positions, depth, tutorial = map(
-        finished_sweep, ["default", "positions", "depth", "tutorial"]
-    )
-    long, length, blind, signals = map(finished_sweep, ["long", "length", "blind", "three_signals"])
-    ours = default + depth + positions
-    made = {
-        "exact": sections.exactness(ours, tutorial),
-        "claims": claims.section(tutorial, ours),
-        "depth": sections.depth(default + depth),
-        "blind": sections.blind(blind, positions),
-        "positions": sections.positions(default + positions),
-        "length": sections.length(long + length),
-        "signals": sections.three_signals(signals),
-    }
-    page = PAGE.read_text("utf-8")
-    for name, (table, picture) in made.items():
-        page, found = re.subn(
-            f"(?s)(<!-- {name} -->).*(<!-- /{name} -->)", f"\\1\n{table}\n\\2", page
-        )
-        if found != 1:
-            raise SystemExit(f"{PAGE} has no place marked <!-- {name} -->")
-        write_pictures(PAGE.parent / "images", {name: picture})
-    write_atomically(PAGE, page)
-    print(f"Rewrote the tables and figures of {PAGE}. Check that its answers still follow.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; by default all")
+    names = parser.parse_args().sections
+    if unknown := [name for name in names if name not in SECTIONS]:
+        parser.error(f"no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
+    for name in names or SECTIONS:
+        rewrite(name)
 
 
 if __name__ == "__main__":

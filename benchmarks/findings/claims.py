@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
-from benchmarks.findings.runs import Section, checkpoints, markdown, pick, uniform_inputs
+from benchmarks.findings.runs import Section, checkpoints, finished, markdown, pick, uniform_inputs
 from signal_task.analysis.focus import decoder_focus
 from signal_task.nn.taps import record
 from signal_task.sweeps.outcomes import Group, mean_and_spread
-from signal_task.views.charts import COLOURS, new_figure, png_of
+from signal_task.views.charts import COLOURS, new_figure
 from signal_task.views.sweep_charts import LIMIT_STYLE, dots
 
-UNIFORM = 100 / 11  # percent of attention on one step
+UNIFORM = 100 / 11  # percent of attention on one position
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ CLAIMS = [
         lambda x: x <= 0.4,
     ),
     Claim(
-        "3. Step 0's vector is far longer, 1 layer",
+        "3. The signal's vector is far longer, 1 layer",
         "norm ratio, 1 layer",
         "5.5",
         5.5,
@@ -98,10 +98,10 @@ CLAIMS = [
 ]
 
 
-def measure(groups: list[Group], lr: float) -> dict[str, list[float]]:
+def measure(groups: list[Group], **recipe: float) -> dict[str, list[float]]:
     """Each figure for each seed of one recipe."""
-    without = pick(groups, lr=lr, pos_enc="none")
-    shallow, deep = (pick(groups, lr=lr, pos_enc="learned", num_enc_layers=n) for n in (1, 6))
+    without = pick(groups, pos_enc="none", **recipe)
+    shallow, deep = (pick(groups, pos_enc="learned", num_enc_layers=n, **recipe) for n in (1, 6))
     near, far = (
         [decoder_focus(c.model, uniform_inputs(c, 4000), 1) for c in checkpoints(group)]
         for group in (shallow, deep)
@@ -126,11 +126,12 @@ def _norm_ratios(group: Group) -> list[float]:
     return [(table[0].norm() / table[1:].norm(dim=1).mean()).item() for table in tables]
 
 
-def section(tutorial: list[Group], ours: list[Group]) -> Section:
+def section() -> Section:
+    tutorial = finished("tutorial")
     recipes = {
-        "Tutorial, 1e-2": measure(tutorial, 1e-2),
-        "Tutorial, 1e-3": measure(tutorial, 1e-3),
-        "Ours": measure(ours, 1e-2),
+        "Tutorial, 1e-2": measure(tutorial, lr=1e-2),
+        "Tutorial, 1e-3": measure(tutorial, lr=1e-3),
+        "Ours": measure(finished("default", "six_layers", "positions")),
     }
     figure, panels = new_figure(11, 4.4, columns=4, rows=2)
     panels.pop().remove()
@@ -147,4 +148,4 @@ def section(tutorial: list[Group], ours: list[Group]) -> Section:
         axes.set_ylim(2.5, -0.5)
         axes.set_title(f"{claim.text[:2]} {claim.measure}", fontsize=10)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="lower right", frameon=False)
-    return markdown(["Claim", "Figure", "Published", *recipes], rows), png_of(figure)
+    return markdown(["Claim", "Figure", "Published", *recipes], rows), figure

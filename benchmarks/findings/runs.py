@@ -1,10 +1,12 @@
 """Running a shipped sweep, picking groups from it, and writing tables of them."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
+from matplotlib.figure import Figure
 
 from signal_task import cli
 from signal_task.checkpoints import Checkpoint, read_checkpoint
@@ -13,11 +15,16 @@ from signal_task.seeds import stream
 from signal_task.sweeps.outcomes import Group, group_by_point, mean_and_spread, read_outcome
 from signal_task.sweeps.plan import plan_jobs, read_sweep
 
-Section = tuple[str, bytes]  # a Markdown table and a PNG
+Section = tuple[str, Figure | None]  # a Markdown table and its picture
 SCORE_HEADER = ["Exact seeds", "Accuracy %", "Loss"]
 MODEL_DEFAULTS = {name: getattr(Config, name) for name in ("causal", "heads", "num_enc_layers")}
 
 
+def finished(*names: str) -> list[Group]:
+    return [group for name in names for group in finished_sweep(name)]
+
+
+@cache
 def finished_sweep(name: str) -> list[Group]:
     """A diverged run is a result. A run that is missing for any other reason ends the work."""
     file, out = Path("configs/sweeps", f"{name}.yaml"), Path("sweeps", name)

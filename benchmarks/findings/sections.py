@@ -1,43 +1,48 @@
-"""A table and a picture for each question of the page, but for the tutorial's claims."""
+"""A table and a picture for each question about inputs of the training length."""
 
 from collections import Counter
-from dataclasses import asdict
 
 import torch
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from benchmarks.findings.runs import (
     SCORE_HEADER,
     Section,
     checkpoints,
+    finished,
     markdown,
     percents,
     pick,
     score_cells,
     uniform_inputs,
 )
-from signal_task.analysis.lengths import evaluate_length
+from signal_task.analysis.mechanism import find_mechanism
 from signal_task.analysis.patching import patch_by_step
 from signal_task.sweeps.outcomes import Group, mean_and_spread
 from signal_task.sweeps.report import curves_of, limits_of
-from signal_task.views.charts import length_axes, new_figure, png_of
+from signal_task.views.charts import new_figure
 from signal_task.views.explanation import verdict
 from signal_task.views.sweep_charts import band, comparison, learning_curves
 
-LENGTHS = [10, 20, 100, 1000]
+TASKS = (
+    "counting", "difference", "histogram", "reverse", "sort", "parity", "first_equals_last",
+    "modular_addition",
+)  # fmt: skip
 
 
 def _scores(title: str, groups: dict[str, Group]) -> str:
     return markdown([title, *SCORE_HEADER], [[name, *score_cells(g)] for name, g in groups.items()])
 
 
-def _curves(groups: dict[str, Group]) -> bytes:
+def _curves(groups: dict[str, Group]) -> Figure:
     return learning_curves(
         {k: curves_of(g) for k, g in groups.items()}, limits_of([*groups.values()])
     )
 
 
-def exactness(ours: list[Group], tutorial: list[Group]) -> Section:
+def exactness() -> Section:
+    ours, tutorial = finished("default", "six_layers", "positions"), finished("tutorial")
     groups = {
         "ours": pick(ours, pos_enc="learned"),
         "ours, 6 layers": pick(ours, pos_enc="learned", num_enc_layers=6),
@@ -50,16 +55,18 @@ def exactness(ours: list[Group], tutorial: list[Group]) -> Section:
     return _scores("Recipe", groups), _curves({k: g for k, g in groups.items() if "heads" not in k})
 
 
-def depth(groups: list[Group]) -> Section:
+def depth() -> Section:
+    groups = finished("default", "depth", "six_layers")
     rows, signal, others = [], [], []
     for group in groups:
-        found = []
+        found, followed = [], []
         for checkpoint in checkpoints(group):
             clean = uniform_inputs(checkpoint, 500)
             changed = clean.clone()
             changed[:, 0] = (clean[:, 0] + 1 + torch.arange(len(clean)) % 2) % 3
             if patching := patch_by_step(checkpoint.model, clean, changed, signals=1):
                 found.append(patching)
+            followed.append(find_mechanism(checkpoint.model, checkpoint.task, 1000).followed)
         signal.append([patching.signal[-1] for patching in found])
         others.append([patching.other_steps[-1] for patching in found])
         verdicts = Counter(map(verdict, found)) + Counter(
@@ -67,24 +74,25 @@ def depth(groups: list[Group]) -> Section:
         )
         counted = ", ".join(f"{n} {name}" for name, n in verdicts.most_common())
         layers = group.config.num_enc_layers
-        rows.append(
-            [layers, score_cells(group)[0], percents(signal[-1]), percents(others[-1]), counted]
-        )
+        shares = map(percents, [signal[-1], others[-1]])
+        rows.append([layers, score_cells(group)[0], *shares, counted, percents(followed)])
 
     figure, (axes,) = new_figure(7, 3.6)
     depths = [group.config.num_enc_layers for group in groups]
-    band(axes, depths, signal, "restoring step 0 alone")
-    band(axes, depths, others, "restoring all the other steps")
+    band(axes, depths, signal, "restoring the signal alone")
+    band(axes, depths, others, "restoring all the other positions")
     axes.set(
         xticks=depths, xlabel="encoder layers", ylabel="answers that return", ylim=(-0.03, 1.03)
     )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    header = ["Layers", "Exact seeds", "Step 0 restored, %", "Others restored, %", "Seeds"]
-    return markdown(header, rows), png_of(figure)
+    header = ["Layers", "Exact seeds", "Signal restored, %", "Others restored, %", "Seeds"]
+    header.append("Follows the attention, %")
+    return markdown(header, rows), figure
 
 
-def blind(tuned: list[Group], positions: list[Group]) -> Section:
+def blind() -> Section:
+    tuned, positions = finished("blind"), finished("positions")
     groups = {"default, no positions": pick(positions, pos_enc="none"), "blind.yaml": tuned[0]}
     ((loss, accuracy),) = limits_of(tuned)
     rows = [
@@ -102,8 +110,8 @@ def blind(tuned: list[Group], positions: list[Group]) -> Section:
     return markdown(header, rows), comparison(scores, [(loss, accuracy)])
 
 
-def positions(groups: list[Group]) -> Section:
-    named = {}
+def positions() -> Section:
+    groups, named = finished("default", "positions"), {}
     for group in groups:
         config = group.config
         larger = ", larger model" * (config.num_enc_layers > 1)
@@ -113,45 +121,17 @@ def positions(groups: list[Group]) -> Section:
     return _scores("Position", named), comparison(scores, limits_of(groups))
 
 
-def three_signals(groups: list[Group]) -> Section:
+def three_signals() -> Section:
     names = {None: "plain attention", 1: "one projected head", 4: "four heads"}
-    named = {names[group.config.heads]: group for group in groups}
+    named = {names[group.config.heads]: group for group in finished("three_signals")}
     return _scores("Attention", named), _curves(named)
 
 
-def length(groups: list[Group]) -> Section:
-    """The first group is configs/long.yaml. Each of the others changes it in one way."""
-    figure, (ingredients, schemes) = new_figure(11, 4.8, columns=2)
-    base, rows = asdict(groups[0].config), []
-    for group in groups:
-        changes = {
-            k: v for k, v in asdict(group.config).items() if v != base[k] and k != "savepath"
-        }
-        name = " ".join(f"--{k} {str(v).lower()}" for k, v in changes.items()) or "long.yaml"
-        samples = 200 if changes else 1000
-        results = [
-            [evaluate_length(c.model, c.task, n, samples).scores for c in checkpoints(group)]
-            for n in LENGTHS
-        ]
-        shares = {
-            kind: [[scores[kind].accuracy for scores in seeds] for seeds in results]
-            for kind in ("uniform", "balanced")
-        }
-        far = [seeds for by_length in shares.values() for seeds in by_length[2:]]
-        passed = sum(min(seed) >= 0.99 for seed in zip(*far, strict=True))
-        cells = [percents(seeds, ".1f") for seeds in [shares["balanced"][0], *far]]
-        rows.append([f"`{name}`", *cells, f"{passed} of {len(group.runs)}"])
-        for axes in (
-            [schemes if "pos_enc" in changes else ingredients]
-            if changes
-            else [ingredients, schemes]
-        ):
-            band(axes, LENGTHS, shares["balanced"], name)
-    for axes, title in [(ingredients, "Without one ingredient"), (schemes, "With another scheme")]:
-        length_axes(axes, LENGTHS, base["max_len"])
-        axes.set(title=title, ylabel="accuracy on count-balanced inputs")
-        axes.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False, fontsize=9
-        )
-    far_names = [f"{n:,} {kind}" for kind in ("uniform", "balanced") for n in LENGTHS[2:]]
-    return markdown(["Accuracy %", "10 balanced", *far_names, "Seeds at 99%"], rows), png_of(figure)
+def tasks() -> Section:
+    rows = []
+    for name in TASKS:
+        group = finished(name)[0]
+        wrong = ", ".join(f"{outcome.errors:,}" for outcome in group.ended)
+        first = group.ended[0]
+        rows.append([f"`{name}`", f"{first.inputs:,}{' sampled' * (not first.exhaustive)}", wrong])
+    return markdown(["Preset", "Inputs", "Wrong, on seeds 0 to 4"], rows), None

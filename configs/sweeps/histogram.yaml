@@ -1,3 +1,5 @@
-# The histogram task.
+# The histogram task, at the widths of Behrens et al.
 base: ../histogram.yaml
+grid:
+  hidden: [32, 16, 4]
 seeds: 5

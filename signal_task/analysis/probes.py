@@ -16,7 +16,7 @@ def probe(
     fitted = len(labels) // 2
 
     def scores(target: Tensor) -> list[list[float]]:
-        rows = []
+        rows: list[list[float]] = []
         for x in values.values():
             progress("probing", len(rows) / len(values))
             rows.append([_accuracy(at, target, fitted) for at in x[:, :PROBED_STEPS].unbind(1)])

@@ -48,7 +48,7 @@ class GateBounds:
         # (cases, outputs): +1 where the gate must be open, and −1 where it must be shut.
         self.side = 2 * torch.nn.functional.pad(counted, (0, 0, marked, 0)).flatten(0, 1) - 1
         self.start = x.flatten(0, 1)  # (cases, hidden)
-        self.layer: EncoderLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[arg-type]
+        self.layer: EncoderLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[assignment]
         if self.layer is None:
             self.ratios = x.new_ones(len(self.start), 1, 1, 1)
             self.updates = x.new_zeros(len(x), 1, 1, x.size(-1))

@@ -68,7 +68,9 @@ def every_bag(task: Task, shortest: int, longest: int) -> Iterator[tuple[Ids, Id
     for start in range(0, total, size):
         rank, front = np.divmod(np.arange(start, min(start + size, total)), fronts)
         rank += tables[-1][shortest]
-        totals = []  # of all the letters, of all but the first, of all but the first two, ...
+        totals: list[
+            Ids
+        ] = []  # of all the letters, of all but the first, of all but the first two, ...
         for table in reversed(tables):
             totals.append(np.searchsorted(table, rank, "right") - 1)
             rank -= table[totals[-1]]

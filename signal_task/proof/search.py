@@ -1,6 +1,7 @@
 """Looking for a wrong bag among those too long to list, and replaying one."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ def search(
 def _lopsided(rng: Generator, size: int, symbols: int, length: int) -> Ids:
     """Counts that add up to `length`. A letter is absent, rare, of any magnitude, or common."""
     shape = size, symbols
-    options = [
+    options: list[Any] = [
         0,
         rng.integers(1, 4, shape),
         length ** rng.random(shape),

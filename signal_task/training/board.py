@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback
 from pytorch_lightning.loggers import TensorBoardLogger
 from pytorch_lightning.utilities import rank_zero_only
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
@@ -62,9 +62,9 @@ class Board(Callback):
         self._log_settings()
         self._log_limit()
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
         if trainer.global_step == 1 < min(trainer.log_every_n_steps, trainer.max_steps):
-            self.logger.log_metrics(trainer.logged_metrics, 0)  # type: ignore[arg-type]
+            self.logger.log_metrics(trainer.logged_metrics, 0)
 
     def _log_settings(self) -> None:
         config, task, writer = self.module.config, self.module.task, self.logger.experiment

@@ -53,7 +53,8 @@ class Epochs:
         return self.data.config.val_every
 
     def __iter__(self) -> Iterator[Batch]:
-        trainer, group = self.data.trainer, torch.distributed
+        trainer: Any = self.data.trainer
+        group = torch.distributed
         if trainer and trainer.training:
             # Batches, not updates: accumulation takes several to an update.
             done = trainer.fit_loop.epoch_loop.batch_progress

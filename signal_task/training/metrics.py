@@ -36,7 +36,8 @@ class Scores(Metric):
 
     def tags(self, split: str) -> dict[str, Tensor]:
         parts, by_count = self.compute()
-        groups, tags = {split: parts.sum(0)}, {}
+        groups = {split: parts.sum(0)}
+        tags: dict[str, Tensor] = {}
         if self.task.holdout:
             groups |= {f"{split}_trained_on": parts[0], f"{split}_held_out": parts[1]}
         kinds = ["loss", "accuracy", *["token_accuracy"] * self.task.per_position]

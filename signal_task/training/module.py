@@ -216,7 +216,7 @@ class SignalModule(LightningModule):
         self._step = checkpoint["global_step"]
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """As Lightning's, with our checks of the file. It takes run folders and format 1 too."""
         if isinstance(checkpoint_path, str | Path):
             checkpoint_path = find_checkpoint(checkpoint_path).absolute()
@@ -226,7 +226,7 @@ class SignalModule(LightningModule):
             given = {k: v for k, v in kwargs.items() if k in SETTINGS and not isinstance(v, Task)}
             config = as_config(kwargs.get("config", stored), **given)
             with checkpoint_path.open("rb") as file:  # a name could be taken for a URL
-                options = asdict(config) | kwargs | {"config": config}
+                options: dict[str, Any] = asdict(config) | kwargs | {"config": config}
                 return super().load_from_checkpoint(file, *args, **options)
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
 

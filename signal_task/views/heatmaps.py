@@ -96,7 +96,7 @@ def binned(heatmap: Heatmap, single: int = SHOWN_STEPS, bins: int = BINS) -> Gri
     if heatmap.rows is None:
         values = np.add.reduceat(values, starts, axis=0) / sizes[:, None]
     values = np.nan_to_num(values, posinf=0)
-    labels = [letters[i] if size == 1 else "…" for i, size in zip(starts, sizes, strict=True)]
+    labels = [letters[int(i)] if size == 1 else "…" for i, size in zip(starts, sizes, strict=True)]
     rows = heatmap.rows or [f"{i}  {label}" for i, label in zip(starts, labels, strict=True)]
     caption = heatmap.caption + "; … is a range's mean" * bool(sizes.max() > 1)
     return Grid(values, starts, labels, rows, caption, heatmap.top or float(values.max()) or 1.0)

@@ -83,10 +83,9 @@ def bag_triangles(every: EveryInput, length: int, task: Task) -> Figure:
     figure, panels = new_figure(max(6.5, 3.6 * len(every.triangle)), 4.2, len(every.triangle))
     for axes, letter, marked in zip(panels, task.symbols, every.triangle, strict=False):
         wrong, size = marked[first, second], min(14, 230 / side)
-        right_style = {"color": "#cfe2f3", "markersize": size, "markeredgewidth": 0}
-        wrong_style = {"color": COLOURS[1], "markersize": max(size, 4), "markeredgewidth": 0}
-        axes.plot(*points[~wrong].T, "o", label="right", rasterized=side > 30, **right_style)
-        axes.plot(*points[wrong].T, "s", label="wrong", **wrong_style)
+        right = points[~wrong].T
+        axes.plot(*right, "o", label="right", color="#cfe2f3", ms=size, mew=0, rasterized=side > 30)
+        axes.plot(*points[wrong].T, "s", label="wrong", color=COLOURS[1], ms=max(size, 4), mew=0)
         for name, (x, y) in zip(task.symbols, corners, strict=True):
             axes.text(x, y + (0.07 if y else -0.08), f"all {name}", ha="center", va="center")
         first_of = "first signal" if task.signals > 1 else "signal"

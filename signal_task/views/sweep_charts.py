@@ -89,7 +89,7 @@ def by_length(
     columns, rows = min(2, len(panels)), (len(panels) + 1) // 2
     figure, grid = new_figure(10, 3.2 * rows + 1, columns, rows)
     lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes, (title, panel) in zip(grid, panels.items(), strict=False):
         for line, seeds in panel.items():
             if line == GUESSING:

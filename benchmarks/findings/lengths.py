@@ -1,0 +1,93 @@
+"""A table and a picture for each question about inputs longer than those of training."""
+
+from dataclasses import asdict
+from statistics import fmean
+
+from benchmarks.findings.runs import Section, checkpoints, finished, markdown, percents
+from signal_task.proof.every_input import score_length
+from signal_task.proof.prove import prove
+from signal_task.sweeps.report import length_chart, length_panels
+from signal_task.views.charts import length_axes, new_figure
+from signal_task.views.score_charts import bag_triangles
+from signal_task.views.sweep_charts import band
+
+LENGTHS = [10, 20, 100, 1000]
+SCHEME_LENGTHS = [10, 20, 50]
+
+
+def length() -> Section:
+    """The first group is configs/long.yaml. Each of the others changes it in one way."""
+    groups = finished("long", "length")
+    figure, (ingredients, others) = new_figure(11, 4.8, columns=2)
+    base, rows = asdict(groups[0].config), []
+    for group in groups:
+        changes = {
+            k: v for k, v in asdict(group.config).items() if v != base[k] and k != "savepath"
+        }
+        name = " ".join(f"--{k} {str(v).lower()}" for k, v in changes.items()) or "long.yaml"
+        samples = 200 if changes else 1000
+        results = [
+            [
+                score_length(c.model, c.task, n, samples, every=False).scores
+                for c in checkpoints(group)
+            ]
+            for n in LENGTHS
+        ]
+        shares = {
+            kind: [[scores[kind].accuracy for scores in seeds] for seeds in results]
+            for kind in ("uniform", "balanced")
+        }
+        far = [seeds for by_length in shares.values() for seeds in by_length[2:]]
+        passed = sum(min(seed) >= 0.99 for seed in zip(*far, strict=True))
+        cells = [percents(seeds, ".1f") for seeds in [shares["balanced"][0], *far]]
+        rows.append([f"`{name}`", *cells, f"{passed} of {len(group.runs)}"])
+        for axes in (
+            [others if "pos_enc" in changes else ingredients] if changes else [ingredients, others]
+        ):
+            band(axes, LENGTHS, shares["balanced"], name)
+    for axes, title in [(ingredients, "Without one ingredient"), (others, "With another scheme")]:
+        length_axes(axes, LENGTHS, base["max_len"])
+        axes.set(title=title, ylabel="accuracy on count-balanced inputs")
+        axes.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False, fontsize=9
+        )
+    far_names = [f"{n:,} {kind}" for kind in ("uniform", "balanced") for n in LENGTHS[2:]]
+    return markdown(["Accuracy %", "10 balanced", *far_names, "Seeds at 99%"], rows), figure
+
+
+def schemes() -> Section:
+    groups = finished("schemes")
+    panels = length_panels(groups)
+    rows = [
+        [
+            " ".join(f"--{word}" for word in line.split()).replace("=True", "").replace("=", " ")
+            .replace("--pos_enc ", "").replace("--guessing", "*guessing*"),
+            *(
+                " / ".join(f"{100 * fmean(lines[line][n]):.0f}" for n in SCHEME_LENGTHS)
+                for lines in panels.values()
+            ),
+        ]
+        for line in next(iter(panels.values()))
+    ]  # fmt: skip
+    corner = f"Mean accuracy % at {' / '.join(map(str, SCHEME_LENGTHS))} letters"
+    return markdown([corner, *(f"`{task}`" for task in panels)], rows), length_chart(groups)
+
+
+def proved() -> Section:
+    """The picture is of the soft-gated seed with the most wrong bags."""
+    rows, worst = [], []
+    for rounded, soft in zip(*map(checkpoints, finished("proved", "long")), strict=True):
+        proof, its_twin = (prove(c.model, c.task) for c in (rounded, soft))
+        every = score_length(soft.model, soft.task, 1000, samples=1).every_input
+        assert every
+        worst.append((every.wrong_bags, every))
+        cells = [
+            f"{x.verdict}, at {x.counterexample.length:,} letters"
+            if x.counterexample
+            else x.verdict
+            for x in (proof, its_twin)
+        ]
+        margin = f"{int(10 * proof.margin) / 10}" if proof and proof.margin else ""
+        rows.append([rounded.config.seed, cells[0], margin, cells[1], f"{every.wrong_bags:,}"])
+    header = ["Seed", "`proved.yaml`", "Margin", "`long.yaml`", "Its wrong bags of 1,000 letters"]
+    return markdown(header, rows), bag_triangles(max(worst, key=lambda x: x[0])[1], 1000, soft.task)
