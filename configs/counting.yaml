@@ -1,4 +1,4 @@
-# How often does each letter occur? Order does not matter, and no step needs to see another.
+# How often does each letter occur? Order does not matter, and no position needs to see another.
 task: counting
 num_enc_layers: 0
 readout: sum

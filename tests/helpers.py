@@ -108,7 +108,7 @@ def saved_step(run):
 
 
 def weights(run):
-    return torch.nn.utils.parameters_to_vector(signal_task.load(run).parameters())
+    return flat(signal_task.load(run))
 
 
 def curve(run, tag):
@@ -117,9 +117,24 @@ def curve(run, tag):
 
 def untrained(**settings):
     """A model with large random weights, so that whatever it can react to shows."""
-    config = Config(**{"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1} | settings)
+    large = {"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1}
+    config = Config(**large | {"causal": settings.get("pos_enc") == "cope"} | settings)
     task = make_task(config)
-    return build_model(config, task).eval(), task
+    model = build_model(config, task).eval()
+    if config.pos_enc in ("t5", "cope"):  # their tables start at zero
+        for table in model.encoder.scheme.parameters():
+            torch.nn.init.normal_(table, generator=torch.Generator().manual_seed(config.seed))
+    return model, task
+
+
+def tiny(**settings):
+    """`TINY` as a config, with positions."""
+    flags = {flag[2:]: value for flag, value in zip(TINY[::2], TINY[1::2], strict=True)}
+    return Config(**flags | {"pos_enc": "learned", "val_every": 10, "heatmaps": 0} | settings)
+
+
+def flat(model):
+    return torch.nn.utils.parameters_to_vector(model.parameters()).detach()
 
 
 def random_tokens(size=32, steps=11, seed=0):

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from helpers import ROOT, TINY, python, refused, train
 
@@ -40,7 +42,10 @@ BAD_FILES = {
     "line 2": "lr: 1\n  steps: 3",
     "several": "lr: 1\n---\nlr: 2",
     "nested deeper": "a: " + "[" * 20_000,
-    "alias": "a: &a [1]\nb: [*a, *a]",
+    "aliases expand past": "a: &a [x,x,x,x,x,x,x,x,x,x]\n"
+    + "".join(f"{b}: &{b} [{f'*{a},' * 20}]\n" for a, b in pairwise("abcdef")),
+    "'2.000' is ambiguous": "steps: 2.000",
+    "'0,01' is ambiguous": "lr: 0,01",
     "100,000 bytes": "#" * 100_001,
     "not a text file": "abc\0\1",
 }
@@ -67,6 +72,14 @@ def test_bad_files(tmp_path, cause):
     ("--pos_enc rotary --hidden 7", "even"),
     ("--task countng", "did you mean counting"),
     ("--task counting --pos_enc marker", "has none"),
+    ("--task sort --readout sum", "cannot give"),
+    ("--task modular_addition --max_len 5", "its own lengths"),
+    ("--pos_enc cope", "needs causal"),
+    ("--round_gates", "needs readout sum"),
+    ("--pos_enc --random_positions 5", "at least"),
+    ("--random_positions 50", "does not apply"),
+    ("--holdout 1", "holdout must be"),
+    ("--plugin absent.py", "No such file"),
     ("--min_len 11", "exceed"),
     ("--gpus 1 --accelerator cpu", "contradicts"),
     ("--devices 3", "divide among 3"),
@@ -78,6 +91,12 @@ def test_bad_files(tmp_path, cause):
 def test_bad_flags_leave_nothing_behind(tmp_path, flags, cause):
     assert cause in refused("train", "--savepath", tmp_path / "logs", *flags.split())
     assert not (tmp_path / "logs").exists()
+
+
+@pytest.mark.parametrize("name", ["Ann’s runs", "a “b” c", "a\u00a0b", "$HOME/x", "café"])
+def test_text_inside_a_value_stays_as_typed(tmp_path, name):
+    (tmp_path / "c.yaml").write_text(f"savepath: {name}\npos_enc: “rotary”", "utf-8")
+    assert read_config(tmp_path / "c.yaml") == {"savepath": name, "pos_enc": "rotary"}
 
 
 def test_flags_beat_the_file_wherever_it_stands(tmp_path):
@@ -99,7 +118,8 @@ def test_help_and_refusals_do_not_import_torch(words, code):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_shipped_configs_train_and_hold_no_defaults(path, tmp_path):
-    assert not [name for name, value in read_config(path).items() if value == getattr(Config, name)]
+    given = read_config(path)
+    assert not [name for name, value in given.items() if value == getattr(Config, name)]
     assert (
         train(tmp_path, "--config", path, "--steps", 2, "--heatmaps", 0) / "config.yaml"
     ).exists()

@@ -16,15 +16,13 @@ LEVEL = {
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if not path.name.startswith("__")]
 
 
-def imports(node):
-    """All that the code can import as it runs, in functions too."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from imports(child)
+def imports(tree):
+    """All of them: in functions, and for type checking too."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: str(path.relative_to(PACKAGE)))
@@ -34,6 +32,6 @@ def test_imports_run_downwards(path):
     ours = {name[1] for name in names if name[0] == "signal_task"} - {part}
     libraries = {name[0] for name in names}
     assert {other for other in ours if LEVEL[other] <= LEVEL[part]} == set()
-    assert "pytorch_lightning" not in libraries or part == "training"
+    assert "pytorch_lightning" not in libraries or part in ("training", "api")
     assert "torch" not in libraries or part not in ("views", "tasks", "config", "flags", "cli")
-    assert part != "nn" or ours <= {"errors"}
+    assert part != "nn" or ours <= {"errors", "registry"}

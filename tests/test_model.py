@@ -43,6 +43,10 @@ def test_the_default_model_is_the_tutorials_equations():
 @pytest.mark.parametrize("pos_enc", ENCODINGS)
 def test_order_is_invisible_exactly_when_the_config_says_so(pos_enc, causal, heads, layers):
     settings = {"pos_enc": pos_enc, "causal": causal, "heads": heads, "num_enc_layers": layers}
+    if pos_enc == "cope" and not causal:
+        with pytest.raises(UserError, match="needs causal"):
+            Config(**settings)
+        return
     model, tokens = untrained(**settings)[0].double(), random_tokens()
     shuffled = tokens[:, [3, 9, 0, 5, 1, 10, 2, 8, 4, 7, 6]]
     assert (
@@ -113,7 +117,7 @@ def test_the_sum_readout_rounds_the_sum_of_its_gates():
 
 
 def test_nothing_is_clipped_in_silence():
-    with pytest.raises(UserError, match="table has 11 steps, the input 12"):
+    with pytest.raises(UserError, match="table has 11 rows, the input 12"):
         untrained(pos_enc="learned")[0].predict(random_tokens(steps=12))
     with pytest.warns(UserWarning, match="classes end at 10"):
         untrained(pos_enc="marker")[0].predict(random_tokens(steps=12))

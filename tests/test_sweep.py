@@ -129,6 +129,11 @@ BAD = {
     "one process": "base: {devices: 2}",
     "No such file": "base: absent.yaml",
     "GB of memory": "grid: {hidden: [8, 1000000]}",
+    "the sweep is empty": "# nothing",
+    "'1,500' is ambiguous": "grid: {steps: [1,500, 2,500]}",
+    "'1.000' is ambiguous": "grid: {steps: [1.000, 2.000]}",
+    "'0,01' is ambiguous": "grid: {lr: [0,01, 0,1]}",
+    "a length must be": "lengths: [0]",
 }
 
 
@@ -148,8 +153,34 @@ def test_a_dry_run_lists_each_run_once(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("text", "expected"), [
+    ("grid: {steps: [1,2,3]}", [(1, 0.01), (2, 0.01), (3, 0.01)]),
+    ("Grid: {Steps: 2000.0}\nSeeds: 2", [(2000, 0.01)] * 2),
+    ("grid: [{lr: &r [0.1, 1]}, {lr: *r, steps: 2}]", [(2000, 0.1), (2000, 1), (2, 0.1), (2, 1)]),
+    ("base: &b {steps: 5, lr: 1}\ngrid: {<<: *b, lr: 2}", [(5, 2)]),
+    ("base: fast", [(340, 0.03)]),
+    ("grid: {log_every: [1, 2]}", [(2000, 0.01)]),
+])  # fmt: skip
+def test_sweep_files_as_people_write_them(tmp_path, text, expected):
+    assert [(x.steps, x.lr) for x in read_sweep(sweep(tmp_path, text)[1])] == expected
+
+
+def test_lengths_rescore_finished_runs_and_reach_every_output(tmp_path):
+    text = BASE + "grid: {pos_enc: [learned, marker]}\n"
+    succeeds(*sweep(tmp_path, text), "--jobs", 1)
+    before = [file.stat().st_mtime_ns for file in sorted(tmp_path.rglob("*.ckpt"))]
+    out = succeeds(*sweep(tmp_path, text + "lengths: [3, 8]"), "--jobs", 1)
+    assert [file.stat().st_mtime_ns for file in sorted(tmp_path.rglob("*.ckpt"))] == before
+    learned, marker = rows(tmp_path)
+    (alone,) = report("test", tmp_path / "out" / marker["run"], "--lengths", 8)["lengths"]
+    accuracy = alone["uniform"]["accuracy"]
+    assert (learned["accuracy_at_8"], float(marker["accuracy_at_8"])) == ("", accuracy)
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert all(f"{100 * accuracy:.1f}" in shown and "guessing" in shown for shown in (out, page))
+
+
 def test_text_in_the_csv_is_not_a_formula(tmp_path):
-    (job,) = plan_jobs(read_sweep(sweep(tmp_path, "")[1]), tmp_path)
+    (job,) = plan_jobs(read_sweep(sweep(tmp_path, "seeds: 1")[1]), tmp_path)
     assert ",'=1+1," in as_csv({job: Outcome("failed", "=1+1")})
 
 

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from helpers import random_tokens, untrained
+from torch.testing import assert_close
 
 from signal_task import patch, record, tap_names
 from signal_task.config import ENCODINGS
@@ -14,11 +15,20 @@ def test_the_names_and_shapes_are_stable():
     assert shapes == {
         "encoder.positions": (11, 16),
         "encoder.embeddings": (5, 11, 16),
+        "encoder.layers.0.attention.queries": (5, 2, 11, 8),
+        "encoder.layers.0.attention.keys": (5, 2, 11, 8),
+        "encoder.layers.0.attention.values": (5, 2, 11, 8),
+        "encoder.layers.0.attention.scores": (5, 2, 11, 11),
         "encoder.layers.0.attention.weights": (5, 2, 11, 11),
         "encoder.layers.0.attention.heads": (5, 2, 11, 8),
         "encoder.layers.0.attended": (5, 11, 16),
+        "encoder.layers.0.feed_forward_hidden": (5, 11, 32),
         "encoder.layers.0.feed_forward": (5, 11, 16),
         "encoder.layers.0.residual": (5, 11, 16),
+        "decoder.attention.queries": (5, 2, 1, 8),
+        "decoder.attention.keys": (5, 2, 11, 8),
+        "decoder.attention.values": (5, 2, 11, 8),
+        "decoder.attention.scores": (5, 2, 1, 11),
         "decoder.attention.weights": (5, 2, 1, 11),
         "decoder.attention.heads": (5, 2, 1, 8),
         "decoder.residual": (5, 1, 16),
@@ -57,3 +67,23 @@ def test_failures_clean_up():
         with pytest.raises(UserError, match=cause), patch(model, good | {bad: torch.ones(7)}):
             model(tokens)
         assert model(tokens).equal(before)
+
+
+def test_the_attention_taps_fit_together_as_the_equation_says():
+    values = record(untrained(pos_enc="rotary", heads=2)[0], random_tokens())[1]
+    q, k, v, scores, weights, heads = (
+        values[f"encoder.layers.0.attention.{name}"]
+        for name in ("queries", "keys", "values", "scores", "weights", "heads")
+    )
+    assert_close([scores, weights, heads], [q @ k.mT / 8**0.5, scores.softmax(-1), weights @ v])
+
+
+def test_one_name_and_an_edit_in_place():
+    model, tokens = untrained(pos_enc=True)[0], random_tokens()
+    assert list(record(model, tokens, "decoder.residual")[1]) == ["decoder.residual"]
+
+    def erase(residual):
+        residual[:] = 0
+
+    with patch(model, {"decoder.residual": erase}):
+        assert_close(model(tokens)[0, 0], model.decoder.classify.bias)

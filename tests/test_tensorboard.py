@@ -8,6 +8,8 @@ import pytest
 from helpers import TINY, free_port, started, train, wait_for
 from PIL import Image
 
+from signal_task.views.heatmaps import CARD_WIDTH
+
 
 def test_a_real_tensorboard_serves_curves_the_limit_heatmaps_and_hparams(tmp_path):
     flags = "--pos_enc", "--vocab_size", 2, "--heads", 2, "--heatmaps", 3, "--val_every", 10
@@ -34,7 +36,7 @@ def test_a_real_tensorboard_serves_curves_the_limit_heatmaps_and_hparams(tmp_pat
         assert all(
             points("scalars", tag) for tag in ("loss/train", "accuracy/train", "learning_rate")
         )
-        limit = points("scalars", "loss/val", "version_0/order_blind_reference")
+        limit = points("scalars", "order_blind_reference/loss")
         assert [value for *_, value in limit] == pytest.approx([0.577008] * 2)
         for tag in (
             "position_norms",
@@ -44,7 +46,9 @@ def test_a_real_tensorboard_serves_curves_the_limit_heatmaps_and_hparams(tmp_pat
             images = points("images", tag)
             assert len(images) == 3
             png = get(f"images/individualImage?{images[-1]['query']}&")
-            assert len(Image.open(io.BytesIO(png)).getcolors()) > 20
+            picture = Image.open(io.BytesIO(png))
+            assert len(picture.getcolors()) > 20 and picture.width <= CARD_WIDTH
+        assert list(get("scalars/tags")) == ["version_0"]
 
         request = {
             "experimentName": "",

@@ -1,15 +1,18 @@
 import itertools
+import json
 
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, python, refused, report, succeeds, train
+from helpers import TINY, cli, python, refused, report, succeeds, train, untrained
 from PIL import Image
 
 import signal_task
 from signal_task.analysis.evaluate import Evaluation
+from signal_task.analysis.example import run_example
 from signal_task.config import ENCODINGS
 from signal_task.views import heatmaps
+from signal_task.views.score_charts import confusion_matrix
 from signal_task.views.scores import percent
 
 
@@ -42,7 +45,7 @@ def test_the_example_can_be_chosen(solved_run, tiny_run):
 
 
 @pytest.mark.parametrize(("flags", "cause"), [
-    (("--input", "ABCABC"), "only 5 steps"),
+    (("--input", "ABCABC"), "only 5 rows"),
     (("--input", "A"), "trained on 5"),
     (("--input", "ABCDA"), "'D'"),
     (("--signal", "AB"), "takes 1"),
@@ -90,16 +93,62 @@ def test_lengths_that_a_model_cannot_serve_are_explained(tiny_run, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [
-    *(("--pos_enc", name, "--heads", 2) for name in ENCODINGS),
+    *(("--pos_enc", name, "--heads", 2, "--causal", name == "cope") for name in ENCODINGS),
     ("--num_signals", 3, "--pos_enc", "marker", "--causal"),
     ("--task", "counting", "--num_enc_layers", 0),
     ("--task", "difference", "--readout", "sum", "--min_len", 1),
 ])  # fmt: skip
 def test_every_variant_trains_tests_and_plots(tmp_path, flags):
     run = train(tmp_path, *TINY, *flags)
-    assert "Every input" in succeeds("test", "--ckpt", run, "--plot", tmp_path / "plots")
-    for name in ("decoder_attention", "confusion_matrix"):
-        assert Image.open(tmp_path / f"plots/{name}.png").width > 200
+    found, opened = report("test", run, "--plot", tmp_path), signal_task.open_run(run)
+    tokens = torch.from_numpy(opened.task.parse(found["example"]["input"]))[None]
+    weights = signal_task.record(opened.model, tokens)[1]["decoder.attention.weights"]
+    weights = weights.flatten(0, 2).numpy()  # a row of the picture for each head and output
+    shades = cell_shades(tmp_path / "decoder_attention.png", weights.shape, zoom=2)
+    top = 1 if "sum" in flags else min(1, max(weights.max(), 3 / tokens.size(1)))
+    assert shades == pytest.approx(weights / top * (heatmaps.SHADES - 1), abs=0.51)
+
+    evaluation = opened.evaluate()
+    (image,) = confusion_matrix(evaluation, opened.task).axes[0].images
+    shares, lowest = image.get_array(), min(map(min, evaluation.confusion))
+    for row in found["per_count"]:
+        place = row["count"] - lowest
+        assert np.ma.filled(shares, 0)[place, place] == pytest.approx(row["accuracy"])
+
+
+def cell_shades(file, shape, zoom):
+    """The palette index at the middle of each cell of a heatmap."""
+    pixels = np.asarray(Image.open(file))[::zoom, ::zoom]
+    middle = pixels[heatmaps.TOP + heatmaps.CELL // 2 :: heatmaps.CELL][: shape[0]]
+    left = np.flatnonzero(middle[0] < heatmaps.SHADES)[0]
+    return middle[:, left + 3 :: heatmaps.CELL][:, : shape[1]]
+
+
+@pytest.mark.parametrize(("form", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+@pytest.mark.parametrize("command", ["test", "explain"])
+def test_other_picture_formats(tiny_run, tmp_path, command, form, start):
+    succeeds(command, "--ckpt", tiny_run, "--plot", tmp_path, "--format", form)
+    files = list(tmp_path.iterdir())
+    assert len(files) >= 4 and all(file.read_bytes().startswith(start) for file in files)
+    assert {file.suffix for file in files} == {f".{form}"}
+
+
+def test_nothing_is_said_that_is_not_so(solved_run):
+    assert all(signal_task.open_run(solved_run).example(seed=s).truth[0] > 0 for s in range(40))
+    model, task = untrained(pos_enc="marker", readout="sum")
+    for tap, value in [("scores", -14.0), ("weights", 0.3)]:
+        with signal_task.patch(model, {f"decoder.attention.{tap}": value + torch.arange(11) / 99}):
+            example = run_example(model, task, task.parse("BABBCAACBBA"))
+        assert example.main_steps == [[]]
+        assert heatmaps.example_heatmaps(example)["decoder_attention"].top == 1
+    assert "-0.0" not in succeeds("test", "--ckpt", solved_run)
+
+
+@pytest.mark.parametrize("command", ["test", "explain"])
+def test_long_work_shows_progress_outside_the_json(tiny_run, monkeypatch, command):
+    monkeypatch.setattr("signal_task.views.terminal.LINE_SECONDS", 0)
+    result = cli(command, "--ckpt", tiny_run, "--json")
+    assert json.loads(result.out)["inputs"] and result.err.splitlines()[-1].endswith("%")
 
 
 def test_a_heatmap_shades_the_right_cell_and_stays_small_for_long_inputs(tmp_path):

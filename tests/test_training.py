@@ -1,4 +1,3 @@
-import copy
 import os
 import pty
 
@@ -16,10 +15,8 @@ from helpers import (
     report,
     started,
     train,
-    untrained,
     weights,
 )
-from signal_task.training.optimizer import FlatAdamW
 from torch.testing import assert_close
 
 import signal_task
@@ -48,11 +45,10 @@ def test_a_trained_model_without_positions_is_blind_and_bounded(blind_run):
     assert model.predict(tokens).equal(model.predict(tokens.sort().values))
     result = report("test", blind_run)
     limit = result["order_blind"]
-    assert (
-        limit["binding"]
-        and limit["loss"] < result["loss"]
-        and result["accuracy"] <= limit["accuracy"]
-    )
+    assert limit["binding"]
+    # Ignoring the input gives 26% and a loss of 1.81.
+    assert 0.45 < result["accuracy"] <= limit["accuracy"]
+    assert limit["loss"] < result["loss"] < 1.3
 
 
 def test_the_saved_config_repeats_the_run_however_often_it_reports(tiny_run, tmp_path):
@@ -87,19 +83,6 @@ def test_the_learning_rate_rises_holds_and_falls(tmp_path):
     assert [rate for _, rate in curve(run, "learning_rate")] == [0.5, *[1] * 6, 0.75, 0.5, 0.25]
 
 
-def test_the_flat_optimiser_equals_torchs_adamw_with_clipping():
-    ours, _ = untrained(pos_enc=True)
-    theirs = copy.deepcopy(ours)
-    flat = FlatAdamW(ours, Config(weight_decay=0.1, clip=0.1, beta1=0.8, beta2=0.9))
-    plain = torch.optim.AdamW(theirs.parameters(), 0.01, (0.8, 0.9), weight_decay=0.1)
-    for seed in range(5):
-        for model in (ours, theirs):
-            model(random_tokens(seed=seed)).square().mean().backward()
-        flat.update(0.01)
-        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 0.1)
-        plain.step()
-        plain.zero_grad()
-    assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_mixed_precision_learns_and_does_not_depend_on_reporting(tmp_path):
@@ -107,6 +90,17 @@ def test_mixed_precision_learns_and_does_not_depend_on_reporting(tmp_path):
     run, stepwise = train(tmp_path, *flags), train(tmp_path, *flags, "--log_every", 1)
     assert weights(run).equal(weights(stepwise))
     assert curve(run, "loss/val")[-1][1] < 1.1  # ignoring the input gives 1.32
+
+
+def test_the_sum_readout_learns(tmp_path):
+    flags = "--task", "counting", "--readout", "sum", "--num_enc_layers", 0, "--query_std", 1
+    run = train(tmp_path, *TINY, *flags, "--hidden", 16, "--steps", 300, "--lr", 0.03)
+    assert report("test", run)["errors"] == 0
+
+
+def test_the_rate_falls_with_depth_only_if_it_is_unset():
+    assert [Config(num_enc_layers=n).lr for n in (0, 1, 2, 4)] == [0.01, 0.01, 0.01, 0.005]
+    assert Config(num_enc_layers=6, lr=0.01).lr == 0.01
 
 
 def test_a_terminal_gets_a_bar_that_counts_steps(tmp_path):

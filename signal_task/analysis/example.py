@@ -22,7 +22,7 @@ def length_problem(model: Transformer, task: Task, length: int) -> str | None:
             f"letters and needs at least {task.signals + 1}"
         )
     if longest is not None and steps > longest:
-        return f"{steps} letters are too many: the learned position table has only {longest} steps"
+        return f"{steps} letters are too many: the learned position table has only {longest} rows"
     if (random_ids := model.encoder.random_ids) and steps > random_ids.limit:
         return f"{steps} letters are too many: random_positions is {random_ids.limit}"
     if length != task.max_len and task.fixed_length:

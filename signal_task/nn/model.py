@@ -59,10 +59,10 @@ class Encoder(nn.Module):
 
     def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
         if tokens.dim() != 2:
-            raise UserError(f"tokens must be (batch, steps), not {tuple(tokens.shape)}")
+            raise UserError(f"tokens must be (batch, positions), not {tuple(tokens.shape)}")
         steps, longest = tokens.size(1), self.scheme.max_steps
         if longest is not None and steps > longest:
-            raise UserError(f"the learned position table has {longest} steps, the input {steps}")
+            raise UserError(f"the learned position table has {longest} rows, the input {steps}")
         if ids is None and self.random_ids:  # a model that is answering must be repeatable
             ids = self.random_ids.draw(steps, None if self.training else -steps)
         x = self.embed(tokens)  # (batch, steps, hidden)

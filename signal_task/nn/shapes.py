@@ -67,7 +67,7 @@ def checked_tokens(tokens: Any, symbols: int, device: torch.device) -> Tensor:
             "for text, use open_run(path).predict"
         ) from None
     if ids.dim() not in (1, 2) or not ids.size(-1):
-        raise UserError(f"tokens must be (batch, steps) or (steps,), not {_shape(ids)}")
+        raise UserError(f"tokens must be (batch, positions) or (positions,), not {_shape(ids)}")
     whole = ids.long()
     if (bad := ids[(whole != ids) | (whole < 0) | (whole >= symbols)]).numel():
         raise UserError(f"token ids are whole numbers from 0 to {symbols - 1}, not {bad[0].item()}")

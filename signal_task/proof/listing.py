@@ -68,14 +68,12 @@ def every_bag(task: Task, shortest: int, longest: int) -> Iterator[tuple[Ids, Id
     for start in range(0, total, size):
         rank, front = np.divmod(np.arange(start, min(start + size, total)), fronts)
         rank += tables[-1][shortest]
-        totals: list[
-            Ids
-        ] = []  # of all the letters, of all but the first, of all but the first two, ...
+        totals: list[Ids] = []  # of all the letters, of all but the first, and so on
         for table in reversed(tables):
             totals.append(np.searchsorted(table, rank, "right") - 1)
             rank -= table[totals[-1]]
         signals = front[:, None] // symbols ** np.arange(task.signals)[::-1] % symbols
-        yield signals, -np.diff(np.stack(totals, 1), append=0)
+        yield signals, np.stack(totals, 1) - np.stack([*totals[1:], 0 * rank], 1)
 
 
 def _shorter(length: int, symbols: int) -> int:

@@ -162,7 +162,7 @@ class SignalModule(LightningModule):
         self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
     def configure_callbacks(self) -> list[Callback]:
-        given = any(isinstance(x, Arithmetic) for x in self.trainer.callbacks)  # type: ignore[attr-defined]
+        given = any(isinstance(x, Arithmetic) for x in self.trainer.callbacks)
         if given or (self.own_model and not self.config.threads):
             return []
         return [Arithmetic(useful_threads(self.config, self.task))]

@@ -1,0 +1,13 @@
+# long.yaml with each gate rounded to 0 or 1 when it answers. docs/proof.md proves it right.
+min_len: 1
+pos_enc: marker
+log_length: true
+readout: sum
+round_gates: true
+hidden: 32
+steps: 3000
+batchsize: 64
+lr: 0.02
+balanced: 1
+beta1: 0.7
+beta2: 0.9
