@@ -6,10 +6,21 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
-from helpers import TINY, curve, finish, python, saved_step, started, train, wait_for, weights
+from helpers import ROOT, TINY, curve, finish, python, saved_step, started, train, wait_for, weights
 from torch.testing import assert_close
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+NOTED = """
+import os, pathlib, torch
+from signal_task.tasks import Signal
+
+class Noted(Signal):
+    name = "noted"
+
+    def label(self, tokens):
+        pathlib.Path(f"threads_{os.getpid()}").write_text(str(torch.get_num_threads()))
+        return super().label(tokens)
+"""
 
 
 def assert_like_one_process(root, *flags):
@@ -86,3 +97,14 @@ def test_a_signal_to_one_rank_stops_both_and_they_resume_to_the_same_bits(tmp_pa
     assert (result.code, result.err) == (143, "") and saved_step(run) < 400
     assert python("train.py", "--resume", run).code == python(*flags).code == 0
     assert weights(run).equal(weights(tmp_path / "version_1"))
+
+
+def test_a_batch_script_without_srun_a_plugin_and_the_threads_reach_both_ranks(tmp_path):
+    (tmp_path / "noted.py").write_text(NOTED)
+    result = python(
+        ROOT / "train.py", *TINY, "--task", "noted", "--plugin", "noted.py", "--devices", 2,
+        "--threads", 2, "--steps", 3, cwd=tmp_path,
+        env={"SLURM_NTASKS": "2", "SLURM_PROCID": "0", "SLURM_JOB_ID": "1"},
+    )  # fmt: skip
+    assert (result.code, result.err) == (0, "")
+    assert [file.read_text() for file in tmp_path.glob("threads_*")] == ["2", "2"]

@@ -83,8 +83,6 @@ def test_the_learning_rate_rises_holds_and_falls(tmp_path):
     assert [rate for _, rate in curve(run, "learning_rate")] == [0.5, *[1] * 6, 0.75, 0.5, 0.25]
 
 
-
-
 def test_mixed_precision_learns_and_does_not_depend_on_reporting(tmp_path):
     flags = *TINY, "--pos_enc", "--steps", 300, "--precision", "bf16-mixed"
     run, stepwise = train(tmp_path, *flags), train(tmp_path, *flags, "--log_every", 1)

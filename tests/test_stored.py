@@ -1,0 +1,62 @@
+"""What earlier releases stored. The fixtures are never regenerated."""
+
+import csv
+import json
+import shutil
+
+import pytest
+import pytorch_lightning as pl
+import torch
+from helpers import ROOT, flat, saved_step, succeeds, weights
+from torch.testing import assert_close
+
+import signal_task
+from signal_task import SignalData, SignalModule
+from signal_task.checkpoints import FORMAT_VERSION
+from signal_task.sweeps import outcomes
+
+RELEASES = sorted(ROOT.glob("tests/fixtures/release_*"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def release(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(request.param, tmp_path / "release")
+
+
+def test_every_format_has_a_fixture():
+    runs = [torch.load(x / "stopped/checkpoints/last.ckpt", weights_only=True) for x in RELEASES]
+    results = [json.loads(f.read_bytes()) for x in RELEASES for f in x.rglob("result.json")]
+    for stored, latest in [(runs, FORMAT_VERSION), (results, outcomes.FORMAT_VERSION)]:
+        assert {content["format_version"] for content in stored} == set(range(1, latest + 1))
+
+
+def test_a_stopped_run_resumes_to_its_twins_weights(release):
+    twin = weights(release / "finished")
+    assert (weights(release / "stopped") - twin).abs().max() > 1e-3
+    succeeds("train", "--resume", release / "stopped")
+    assert saved_step(release / "stopped") == 600
+    assert_close(weights(release / "stopped"), twin, atol=1e-4, rtol=0)
+
+
+def test_it_resumes_under_a_stock_trainer_too(release):
+    path = release / "stopped/checkpoints/last.ckpt"
+    config = SignalModule.load_from_checkpoint(path).config
+    module, trainer = SignalModule(config), pl.Trainer(accelerator="cpu")
+    trainer.fit(module, SignalData(config), ckpt_path=path)
+    assert_close(flat(module), weights(release / "finished"), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("logging", ["val_every: 20", "val_every: 5, log_every: 3, snapshots: 2"])
+def test_a_finished_sweep_is_not_redone(release, logging):
+    def rows():
+        with (release / "sweep/results.csv").open() as file:
+            return list(csv.DictReader(file))
+
+    before, file = rows(), release / "sweep.yaml"
+    file.write_text(file.read_text().replace("val_every: 20", logging))
+    assert "2 already ended, 0 to run" in succeeds("sweep", file, "--out", release / "sweep")
+    for old, new in zip(before, rows(), strict=True):
+        assert old.keys() <= new.keys()
+        assert all(old[key] == new[key] for key in ("run", "errors", "loss", "lr"))
+        assert signal_task.open_run(release / "sweep" / new["run"]).config.lr == float(old["lr"])
