@@ -2,17 +2,21 @@ import numpy as np
 import pytest
 import torch
 from helpers import TINY, random_tokens, report, succeeds, train, untrained
-from PIL import Image
 from torch import nn
 from torch.nn import functional as F
 
+import signal_task
 from signal_task import patch
 from signal_task.analysis.ablation import ablate
+from signal_task.analysis.explain import explain
 from signal_task.analysis.focus import decoder_focus
+from signal_task.analysis.mechanism import find_mechanism
 from signal_task.analysis.patching import Patching, patch_by_step, residual_sites
 from signal_task.analysis.probes import probe
 from signal_task.nn.taps import Tap, record
-from signal_task.views.explanation import verdict
+from signal_task.views import explanation_charts
+from signal_task.views.charts import render
+from signal_task.views.explanation import mechanism_sentence, verdict
 
 
 class HandWritten(nn.Module):
@@ -101,13 +105,6 @@ def test_verdicts_need_clear_evidence(pairs, signal, others, expected):
     assert verdict(Patching(pairs, [], [], [signal], [others])) == expected
 
 
-def test_a_solved_model_is_explained_and_drawn(solved_run, tmp_path):
-    found = report("explain", solved_run, "--plot", tmp_path)
-    assert found["inputs"] > 3000 and found["ablation"]["position of step 0"] < 0.6
-    assert f"{found['patching']['signal'][-1]:.0%}" in found["summary"][1]
-    assert len([Image.open(path) for path in tmp_path.glob("*.png")]) == 5
-
-
 def test_it_says_when_nothing_was_learned_or_an_analysis_does_not_apply(blind_run, tmp_path):
     assert "has not learned" in succeeds("explain", "--ckpt", blind_run, "--samples", 500)
     counting = train(tmp_path, *TINY, "--task", "difference", "--num_enc_layers", 0)
@@ -115,9 +112,51 @@ def test_it_says_when_nothing_was_learned_or_an_analysis_does_not_apply(blind_ru
     assert "No patching: the difference task has no signal" in out
 
 
-@pytest.mark.parametrize(
-    "flags", [("--num_signals", 3, "--pos_enc", "rotary"), ("--readout", "sum", "--max_len", 40)]
-)
-def test_other_models(tmp_path, flags):
-    found = report("explain", train(tmp_path, *TINY, *flags), "--samples", 300)
-    assert sum(found["attention"]["share"].values()) == pytest.approx(1)
+def test_a_solved_model_is_explained_and_drawn(solved_run, tmp_path):
+    found = report("explain", solved_run, "--plot", tmp_path)
+    assert found["inputs"] > 3000 and found["ablation"]["position of step 0"] < 0.6
+    assert f"{found['patching']['signal'][-1]:.0%}" in found["summary"][1]
+    figures = explanation_charts.figures(signal_task.open_run(solved_run).explain())
+    assert {path.stem for path in tmp_path.glob("*.png")} == figures.keys()
+    assert (tmp_path / "patching.png").read_bytes() == render(figures["patching"])
+    for name, table in [("patching", found["patching"]), ("probe_count", found["probes"]["count"])]:
+        assert figures[name].axes[0].images[0].get_array()[:, :-1].tolist() == table["by_step"]
+    bars = [bar.get_width() for bar in figures["ablation"].axes[0].patches]
+    assert bars == [found["accuracy"], *found["ablation"].values()]
+    rungs = [[rung["count"], rung["mean"]] for rung in found["mechanism"]["ladder"]]
+    assert figures["mechanism"].axes[0].collections[1].get_offsets().tolist() == rungs
+
+
+@pytest.mark.parametrize(("settings", "matching"), [
+    ({"num_signals": 3, "pos_enc": "rotary"}, 10 / 3 / 13),
+    ({"readout": "sum", "max_len": 40}, 40 / 3 / 41),
+])  # fmt: skip
+def test_other_models_whose_decoder_attends_evenly(settings, matching):
+    model, task = untrained(**settings, query_std=0)
+    focus = explain(model, task, 600).attention
+    expected = {"signal": 1 / task.steps, "matching": matching}
+    assert {k: focus.share[k] for k in expected} == pytest.approx(expected, rel=0.06)
+    assert focus.favours_matching == 0
+
+
+def test_the_mechanism_of_a_solved_model_is_a_ladder_that_the_answer_follows(solved):
+    found, tokens = find_mechanism(solved.model, solved.task, 1000), random_tokens(200)
+    looks = record(solved.model, tokens)[1]["encoder.layers.0.attention.weights"][:, 0, 0, 1:]
+    matches = tokens[:, 1:] == tokens[:, :1]
+    for count, share in zip(matches.sum(1), (looks * matches).sum(1), strict=True):
+        assert share == pytest.approx(found.ladder[count].mean, abs=0.06)
+    means = [rung.mean for rung in found.ladder]
+    assert means == sorted(means) and found.followed > 0.5 and found.variance > 0.8
+    assert mechanism_sentence(found).startswith("This model counts")
+
+
+def test_a_model_that_counts_another_way_is_said_to(solved):
+    """It has the same ladder, and reads its answer off the letters."""
+    seen = []
+    solved.model.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].numpy()))
+    solved.model.decoder = HandWritten(
+        lambda _: F.one_hot(torch.tensor(solved.task.label(seen[-1])), 11).float()
+    )
+    found = find_mechanism(solved.model, solved.task, 1000)
+    assert found.ladder[8].mean > found.ladder[1].mean + 0.3 and found.followed == 0
+    assert "does not count by" in mechanism_sentence(found)

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import pytest
@@ -9,6 +10,7 @@ from signal_task import record
 from signal_task.config import ENCODINGS, Config
 from signal_task.errors import UserError
 from signal_task.nn.attention import FUSED_FROM
+from signal_task.nn.placing import RandomIds
 from signal_task.nn.positions import SCHEMES
 
 
@@ -121,3 +123,57 @@ def test_nothing_is_clipped_in_silence():
         untrained(pos_enc="learned")[0].predict(random_tokens(steps=12))
     with pytest.warns(UserWarning, match="classes end at 10"):
         untrained(pos_enc="marker")[0].predict(random_tokens(steps=12))
+
+
+def t5_bucket(offset):
+    distance = abs(offset)
+    if distance >= 8:
+        distance = min(15, 8 + int(8 * math.log2(distance / 8) / math.log2(128 / 8)))
+    return distance + 16 * (offset > 0)
+
+
+def attention_taps(model, tokens, layer=0):
+    values = record(model.double(), tokens)[1]
+    names = "queries", "keys", "scores"
+    return [values[f"encoder.layers.{layer}.attention.{name}"][0] for name in names]
+
+
+def test_t5_adds_the_number_of_the_offsets_bucket_in_every_layer():
+    model, tokens = untrained(pos_enc="t5", heads=4, num_enc_layers=2)[0], random_tokens(1, 150)
+    buckets = torch.tensor([[t5_bucket(j - i) for j in range(150)] for i in range(150)])
+    for layer in (0, 1):
+        q, k, scores = attention_taps(model, tokens, layer)
+        assert_close(scores - q @ k.mT / 2, model.encoder.scheme.table.detach()[:, buckets])
+
+
+def test_cope_follows_its_formula_up_to_the_tables_end():
+    model = untrained(pos_enc="cope", heads=4, max_len=2)[0]
+    q, k, scores = attention_taps(model, random_tokens(1, 12))
+    table, capped = model.encoder.scheme.table.detach(), 0
+    for head, i, j in itertools.product(range(4), range(12), range(12)):
+        if j <= i:
+            gates = [torch.sigmoid(q[head, i] @ k[head, n] / 2).item() for n in range(j, i + 1)]
+            place = min(sum(gates), 3)
+            vector = (1 - place % 1) * table[math.floor(place)] + place % 1 * table[
+                math.ceil(place)
+            ]
+            assert_close(scores[head, i, j], q[head, i] @ (k[head, j] / 2 + vector))
+            capped += place == 3
+    assert capped
+
+
+@pytest.mark.parametrize("pos_enc", ["learned", "sinusoidal", "rotary", "alibi", "t5"])
+def test_random_positions_equal_those_places_of_a_longer_input(pos_enc):
+    model, tokens = untrained(pos_enc=pos_enc, heads=2, random_positions=40)[0], random_tokens(1)
+    ids = model.encoder.random_ids.draw(11, -11)
+    assert model(tokens).equal(model(tokens)) and model(tokens).equal(model(tokens, ids))
+    scores = attention_taps(model, tokens)[2]
+    longer = torch.zeros(1, 40, dtype=torch.long).index_copy(1, ids, tokens)
+    model.encoder.random_ids = None
+    assert_close(scores, attention_taps(model, longer)[2][:, ids][:, :, ids])
+
+
+def test_random_positions_are_sorted_distinct_and_even():
+    drawn = torch.stack([RandomIds(20, 0).draw(5, batch) for batch in range(2000)])
+    assert (drawn.diff() > 0).all()
+    assert drawn.flatten().bincount().tolist() == pytest.approx([500] * 20, rel=0.15)

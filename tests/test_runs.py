@@ -13,6 +13,7 @@ from helpers import (
     finish,
     python,
     refused,
+    report,
     saved_step,
     started,
     succeeds,
@@ -125,3 +126,11 @@ def test_a_closed_pipe_an_ascii_terminal_and_an_accented_path(tmp_path):
         process.stdout.close()
         assert (process.wait(120), process.stderr.read()) == (0, "")
     assert saved_step(root / "version_0") == 30
+
+
+def test_snapshots_are_checkpoints_closer_together_early_on(tiny_run, tmp_path):
+    run = train(tmp_path, *TINY, "--pos_enc", "--snapshots", 5)
+    files = sorted(run.rglob("step_*.ckpt"))
+    assert [report("test", file)["step"] for file in files] == [0, 2, 8, 17, 30]
+    assert weights(files[-1]).equal(weights(tiny_run))
+    assert len({tuple(weights(file).tolist()) for file in files}) == 5

@@ -12,6 +12,11 @@ BY_HAND = {
     "signal": lambda text: [text[1:].count(text[0])],
     "counting": lambda text: [text.count(letter) for letter in "ABC"],
     "difference": lambda text: [*BY_HAND["counting"](text), abs(text.count("A") - text.count("B"))],
+    "parity": lambda text: [text.count("B") % 2],
+    "first_equals_last": lambda text: [int(text[0] == text[-1])],
+    "histogram": lambda text: [text.count(letter) for letter in text],
+    "reverse": lambda text: ["ABC".index(letter) for letter in reversed(text)],
+    "sort": lambda text: ["ABC".index(letter) for letter in sorted(text)],
 }
 
 
@@ -27,6 +32,29 @@ def test_every_input_is_listed_once_and_labelled_as_by_hand(name):
     texts = [task.format(row) for row in tokens]
     assert texts == ["".join(x) for x in itertools.product(task.symbols, repeat=task.steps)]
     assert task.label(tokens).tolist() == [BY_HAND[name](text) for text in texts]
+
+
+def test_modular_addition_has_numbers_for_symbols():
+    task = make_task(Config(task="modular_addition", vocab_size=31))
+    pairs = [task.format(row).split() for row in task.enumerate(0, 1000)]
+    assert len(pairs) == 961 and task.parse("20, 15").tolist() == [20, 15]
+    labels = task.label(task.enumerate(0, 1000))
+    assert labels.tolist() == [[(int(a) + int(b)) % 31] for a, b in pairs]
+
+
+def test_histogram_inputs_are_drawn_as_in_the_paper():
+    rng, task = np.random.default_rng(0), make_task(Config(task="histogram", vocab_size=64))
+    literal = []
+    for _ in range(10_000):
+        left = 10
+        while left:
+            size = rng.integers(1, left) if left > 1 else 1
+            literal += [size] * size
+            left -= size
+    labels = task.label(task.sample(rng, 10_000, 10))
+    for drawn in (labels.ravel(), labels[:, 0], labels[:, -1]):
+        shares = np.bincount(drawn) / len(drawn)
+        assert shares == pytest.approx(np.bincount(literal) / len(literal), abs=0.015)
 
 
 def test_several_signals():

@@ -22,7 +22,7 @@ def as_text(proof: Proof) -> str:
     if bag := proof.counterexample:
         check = "confirmed on" if proof.confirmed else "found as a bag, and too long for"
         lines.append(f"  wrong:       {bag_text(bag)}")
-        lines.append(f"               {bag.length:,} letters; {check} the ordinary forward pass")
+        lines.append(f"               length {bag.length:,}; {check} the ordinary forward pass")
     if proof.verdict != "proved" and proof.proved_up_to:
         lines.append(f"  right:       every input of up to {proof.proved_up_to:,} letters")
     if (listed := proof.enumerated) and listed.bags:

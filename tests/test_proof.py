@@ -1,0 +1,182 @@
+"""Never a false "proved"."""
+
+import copy
+import json
+import math
+import shlex
+
+import numpy as np
+import pytest
+import torch
+from helpers import cli, python, report, untrained
+
+import signal_task
+from signal_task import record
+from signal_task.proof.bags import BagModel
+from signal_task.proof.gates import GateBounds
+from signal_task.proof.listing import judge
+from signal_task.proof.prove import prove
+from signal_task.proof.ranges import Range
+
+SUMS = {"pos_enc": "marker", "readout": "sum"}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    savepath = tmp_path_factory.mktemp("proved")
+    return signal_task.train("proved", savepath=savepath, heatmaps=0, verbose=False)
+
+
+@pytest.fixture
+def small_budget(monkeypatch):
+    for name, bags in [("FIRST_BAGS", 5000), ("MAX_BAGS", 20_000), ("MAX_BOXES", 5000)]:
+        monkeypatch.setattr(f"signal_task.proof.prove.{name}", bags)
+    monkeypatch.setattr("signal_task.proof.search.BAGS_A_LENGTH", 200)
+
+
+def stored(run, model, path, **settings):
+    content = torch.load(run.checkpoint.path, weights_only=True)
+    content["state_dict"] = {f"model.{k}": v for k, v in model.state_dict().items()}
+    content["config"] |= settings
+    torch.save(content, path)
+    return path
+
+
+def wrong_in_a_search(model, task, longest=1e12):
+    """A search of this test's own, on counts of every magnitude."""
+    rng, shape = np.random.default_rng(1), (4000, 3)
+    counts = ((longest / 3) ** rng.random(shape) * (rng.random(shape) < 0.8)).astype(np.int64)
+    counts = counts[counts.sum(1) > 0]
+    return judge(BagModel(model), task, rng.integers(3, size=(len(counts), 1)), counts).wrong.any()
+
+
+def test_the_preset_is_proved(run):
+    found = report("prove", run.path)
+    assert (found["verdict"], found["proved_up_to"]) == ("proved", None)
+    assert found["enumerated"]["bags"] == 3 * (math.comb(67, 3) - 1)
+    assert (found["bounded"]["shortest"], found["bounded"]["up_to"]) == (65, None)
+    assert found["margin"] == min(found[part]["margin"] for part in ("enumerated", "bounded")) > 0
+
+
+@pytest.mark.filterwarnings("ignore:this model never trained")
+def test_a_proved_model_is_right_on_real_inputs_of_20_000_letters(run):
+    rng = np.random.default_rng(0)
+    for signal, counts in [(1, [7000, 6000, 7000]), (0, [1, 19_999, 0]), (2, [1, 0, 19_999])]:
+        tokens = [signal, *rng.permutation(np.repeat(range(3), counts))]
+        assert run.model.predict(tokens).tolist() == [counts[signal]]
+
+
+def test_soft_gates_are_proved_up_to_a_length_and_never_beyond(run, tmp_path):
+    soft = signal_task.open_run(stored(run, run.model, tmp_path / "x.ckpt", round_gates=False))
+    assert repr(soft.prove(up_to=2000)).startswith("proved: right on every input of up to 2,000")
+    result = cli("prove", "--ckpt", soft.path, "--json")
+    found = json.loads(result.out)
+    bag = found["counterexample"]
+    assert (result.code, found["verdict"]) == (1, "refuted")
+    assert bag["truth"] == [bag["counts"][bag["signals"]]] != bag["prediction"]
+    assert str(bag["prediction"][0]) in python(*shlex.split(found["replay"])[1:]).out
+    assert not soft.prove(up_to=sum(bag["counts"].values()))
+
+
+def test_a_short_counterexample_replays_in_test_py(run, tmp_path):
+    model = untrained(**SUMS, hidden=32)[0]
+    result = cli("prove", "--ckpt", stored(run, model, tmp_path / "x.ckpt"))
+    assert result.code == 1 and "confirmed on" in result.out
+    example = report(
+        "test", tmp_path / "x.ckpt", "--input", shlex.split(result.out.splitlines()[-1])[-1]
+    )
+    assert example["example"]["prediction"] != example["example"]["truth"]
+
+
+def test_a_model_that_sees_order_is_unsupported(tiny_run):
+    result = cli("prove", "--ckpt", tiny_run)
+    assert (
+        result.code == 1 and "unsupported: with learned" in result.out and "test.py" in result.out
+    )
+
+
+def test_damage_to_the_weights_is_never_proved_if_a_search_finds_it(run, small_budget):
+    verdicts, noise = [], torch.Generator().manual_seed(0)
+    for size in np.geomspace(0.01, 0.5, 14):
+        model = copy.deepcopy(run.model)
+        for weight in model.parameters():
+            weight.data += size * weight.data.std() * torch.randn(weight.shape, generator=noise)
+        verdicts.append(prove(model, run.task).verdict)
+        assert verdicts[-1] != "proved" or not wrong_in_a_search(model, run.task)
+    assert {"proved", "refuted"} <= set(verdicts)
+
+
+def test_a_fault_that_shows_only_at_great_length(run, small_budget):
+    """With a constant in place of log(length), a large enough crowd drowns the signal."""
+    model = copy.deepcopy(run.model)
+    attention = model.encoder.layers[0].attention
+    attention.log_length = False
+    attention.to_heads = lambda q, k, v: (12 * q[:, None], k[:, None], v[:, None])
+    assert not wrong_in_a_search(model, run.task, 1000) and wrong_in_a_search(model, run.task)
+    assert prove(model, run.task, up_to=1000).verdict == "proved"
+    found = prove(model, run.task)
+    assert found.verdict == "refuted" and found.counterexample.length > 1000
+
+
+def test_a_fault_beyond_any_search_is_undecided(run, small_budget):
+    model = copy.deepcopy(run.model)
+    attention = model.encoder.layers[0].attention
+    attention.log_length = False
+    attention.to_heads = lambda q, k, v: (200 * q[:, None], k[:, None], v[:, None])
+    found = prove(model, run.task)
+    assert found.verdict == "undecided" and found.proved_up_to >= 1000 and "budget" in found.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("settings", [
+    {"log_length": True}, {}, {"heads": 2, "log_length": True}, {"num_signals": 2, "vocab_size": 2},
+    {"num_enc_layers": 0},
+])  # fmt: skip
+@torch.no_grad()
+def test_the_boxes_hold_the_attention_and_the_gates_of_real_inputs(settings, seed):
+    model, task = untrained(**SUMS | settings, seed=seed, hidden=8, embed_std=1 + seed)
+    bounds = GateBounds(BagModel(model), task, 12, math.inf if seed else 80)
+    boxes, rng, front = bounds.whole(), np.random.default_rng(seed), task.signals
+    for _ in range(8 * len(model.encoder.layers)):
+        boxes = bounds.halves(boxes)
+    low, high = bounds.margins(boxes)
+    for length in (12, 13, 80):
+        tokens = torch.tensor(task.sample_balanced(rng, 12, length))
+        values = record(model.double(), tokens)[1]
+        kinds = torch.cat([torch.arange(front).expand(12, -1), front + tokens[:, front:]], 1)
+        for row, place in [(row, place) for row in range(12) for place in (0, front, -1)]:
+            number = sum(int(x) * len(task.symbols) ** i for i, x in enumerate(tokens[row, :front]))
+            inside = boxes.case == number * bounds.kinds + kinds[row, place]
+            if model.encoder.layers:
+                looks = values["encoder.layers.0.attention.weights"][row, :, place]
+                shares = looks @ torch.eye(bounds.kinds).double()[kinds[row]]
+                inside &= ((boxes.low <= shares) & (shares <= boxes.high)).flatten(1).all(1)
+            opens = (tokens[row, :front] == tokens[row, place]) & (place != 0)
+            gates = values["decoder.attention.scores"][row, 0, :, place]
+            margin = torch.where(opens, gates, -gates).min()
+            assert inside.any() and ((low <= margin) & (margin <= high))[inside].all()
+
+
+@pytest.mark.parametrize("size", [1e-3, 0.05, 0.5, 5])
+@torch.no_grad()
+def test_each_step_of_the_interval_arithmetic_holds_sampled_points(size):
+    torch.manual_seed(0)
+    norm, linear = torch.nn.LayerNorm(6).double(), torch.nn.Linear(6, 6).double()
+    norm.weight.normal_(), norm.bias.normal_()
+    centre, directions = torch.randn(50, 6).double(), size * torch.randn(50, 3, 6).double()
+    noise = size * torch.rand(50, 6).double() / 10
+    t, u = ((1.5 * torch.randn(400, 50, n)).clamp(-1, 1).double() for n in (3, 6))  # corners too
+    x, held = (
+        centre + (t[..., None] * directions).sum(2) + u * noise,
+        Range(centre, directions, noise),
+    )
+    for on_points, on_range in [
+        (norm, lambda r: r.layer_norm(norm)),
+        (torch.relu, Range.relu),
+        (lambda x: x + linear(x).relu(), lambda r: r + r.linear(linear.weight, linear.bias).relu()),
+        (norm, lambda r: r.layer_norm(norm)),
+    ]:
+        x, held = on_points(x), on_range(held)
+        low, high = held.bounds()
+        assert ((low <= x) & (x <= high)).all()
+    assert size > 0.01 or (high - low).median() < 0.05  # and the bounds are of some use
