@@ -1,20 +1,21 @@
 """The page in real headless Chromium, and its server."""
 
-import http.client
 import json
-import os
-import re
 import shutil
-import signal
 import socket
+import threading
+import time
+from itertools import pairwise
 
-import psutil
 import pytest
-import torch
-from helpers import finish, refused, started, succeeds
-from playwright.sync_api import expect, sync_playwright
+from browsing import PHONE, assert_shows_the_model, point_at, post, serving, shown_input
+from helpers import refused, succeeds
+from playwright.sync_api import expect
 
 import signal_task
+from signal_task.checkpoints import read_checkpoint
+from signal_task.explorer.server import make_server
+from signal_task.explorer.session import Session
 
 INPUT = "BABBCAACBBA"
 NAME = "<img src=x onerror=alert(1)> & {{7}} <!--<script>"
@@ -23,73 +24,13 @@ NAME = "<img src=x onerror=alert(1)> & {{7}} <!--<script>"
 @pytest.fixture(scope="module")
 def server(solved_run, blind_run, tmp_path_factory):
     named = shutil.copytree(blind_run, tmp_path_factory.mktemp("named") / NAME)
-    flags = "--ckpt", solved_run, "--ckpt", named, "--input", INPUT, "--port", 0
-    with started("-m", "signal_task", "explore", *flags) as process:
-        port = int(re.search(r":(\d+)/", process.stdout.readline())[1])
-        assert [c.laddr.ip for c in psutil.Process(process.pid).net_connections()] == ["127.0.0.1"]
-        yield port
-        process.send_signal(signal.SIGINT)
-        assert finish(process) == (130, "", "")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with serving("--ckpt", solved_run, "--ckpt", named, "--input", INPUT) as url:
+        yield url
 
 
 @pytest.fixture
-def page(browser):
-    page, errors = browser.new_page(), []
-    page.set_default_timeout(60_000)
-    expect.set_options(timeout=60_000)
-    page.on("pageerror", lambda error: errors.append(error))
-    yield page
-    page.close()
-    assert errors == []
-
-
-@pytest.fixture
-def live(page, server):
-    page.goto(f"http://127.0.0.1:{server}/")
-    return page
-
-
-def shown_input(page):
-    expect(page.locator("#models")).not_to_have_attribute("aria-busy", "true")
-    return "".join(page.locator(".letter").all_inner_texts())
-
-
-def titles(card, selector):
-    return [
-        float(node.get_attribute("title").split(": ")[1]) for node in card.locator(selector).all()
-    ]
-
-
-def assert_shows_the_model(page, index, run):
-    text, card = shown_input(page), page.locator(".model").nth(index)
-    logits, values = signal_task.record(
-        signal_task.load(run), torch.tensor([["ABC".index(x) for x in text]])
-    )
-    assert card.locator(".prediction").inner_text() == str(logits.argmax().item())
-    assert card.locator(".truth").inner_text() == str(text[1:].count(text[0]))
-    norms = values["encoder.positions"].norm(dim=1)
-    for selector, expected in [
-        (".distribution .bar", logits.softmax(-1)),
-        (".strip div", values["decoder.attention.weights"]),
-        (".norms .bar", norms[norms > 0]),
-    ]:
-        assert titles(card, selector) == pytest.approx(expected.flatten().tolist(), abs=6e-4)
-    for head, weights in enumerate(values["encoder.layers.0.attention.weights"][0]):
-        cells = card.locator(".cells").nth(head)
-        cell = cells.bounding_box()["width"] / len(text)
-        cells.hover(position={"x": 7.5 * cell, "y": 2.5 * cell})
-        where, value = card.locator("output").nth(head).inner_text().split(": ")
-        assert where == f"2 ({text[2]}) attends to 7 ({text[7]})"
-        assert float(value) == pytest.approx(weights[2, 7].item(), abs=6e-4)
+def live(visit, server):
+    return visit(server)
 
 
 def test_typed_clicked_shuffled_and_random_inputs_show_the_models_numbers(
@@ -109,21 +50,23 @@ def test_typed_clicked_shuffled_and_random_inputs_show_the_models_numbers(
 
 
 def test_the_lecture_demo_by_keyboard(live):
+    shown_input(live)
     before = live.locator(".prediction").all_inner_texts()
     live.press("#front-4", "Enter")
     assert shown_input(live) == "CBABBAACBBA"
     assert (before[0], live.locator(".prediction").all_inner_texts()) == ("4", ["1", before[1]])
     expect(live.locator("#front-4")).to_be_focused()
     live.locator(".cells").first.press("ArrowDown")
-    expect(live.locator("output").first).to_contain_text("1 (B) attends to 0 (C)")
+    expect(live.locator("#tip")).to_contain_text("1 (B) attends to 0 (C)")
 
 
 def test_mistakes_bad_sequences_and_odd_names(live):
-    live.locator(".find-wrong").nth(1).click()
-    shown_input(live)
+    with live.expect_response("**/api/wrong"):
+        live.locator(".find-wrong").nth(1).click()
     expect(live.locator(".verdict").nth(1)).to_contain_text("wrong")
     live.locator(".find-wrong").first.click()
-    expect(live.locator("#message")).to_contain_text("right on all 177,147")
+    said = "version_0 at step 340 is right on all 177,147 inputs of length 10"
+    expect(live.locator("#message")).to_contain_text(said)
     for text, message in [
         ("AB<b>", "unknown letter '<'"),
         ("", "too short"),
@@ -136,11 +79,87 @@ def test_mistakes_bad_sequences_and_odd_names(live):
     assert live.locator("h2").nth(1).text_content() == NAME and not live.locator("img").count()
 
 
-def test_a_written_page_stands_alone(page, solved_run, tmp_path):
-    out, requests = tmp_path / "page.html", []
-    succeeds(
-        "explore", "--ckpt", solved_run, "--input", INPUT, "--input", "CCCCCCCCCCA", "--out", out
+@pytest.mark.parametrize("size", [(1920, 1080), (1366, 768), (768, 1024), PHONE, (667, 375)])
+def test_a_cells_value_shows_beside_it_by_pointer_or_touch(visit, server, blind_run, size):
+    page = visit(server, size)
+    shown_input(page)
+    example = signal_task.open_run(blind_run).example(INPUT)
+    card = page.locator(".model").nth(1)
+    for selector, (row, column), values in [
+        (".cells", (0, 10), example.self_attention[0][3]),
+        (".cells", (10, 0), example.self_attention[0][3]),
+        (".strip", (0, 4), example.decoder_attention[3]),
+        (".distribution .bars", (0, 3), example.probabilities),
+    ]:
+        x, y = point_at(card.locator(selector).last, row, column, values.shape)
+        tip = page.locator("#tip")
+        assert float(tip.inner_text().split(": ")[1]) == pytest.approx(
+            values[row, column], abs=6e-4
+        )
+        expect(tip).to_be_in_viewport(ratio=1)
+        box = tip.bounding_box()
+        assert box["x"] - 20 < x < box["x"] + box["width"] + 20 and abs(box["y"] - y) < 120
+    assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
+
+
+def test_all_maps_share_one_scale_on_which_even_attention_is_pale(live, solved_run, blind_run):
+    shown_input(live)
+    maps = [
+        head
+        for run in (solved_run, blind_run)
+        for head in signal_task.open_run(run).example(INPUT).self_attention[0]
+    ]
+    top = max(head.max() for head in maps)
+    assert live.locator(".chart:has(+ .maps) .legend").all_text_contents() == [f"0{top:.2f}"] * 2
+    pixels = live.locator(".cells canvas").evaluate_all(
+        "maps => maps.flatMap(x => [...x.getContext('2d').getImageData(0, 0, 11, 11).data])"
     )
+    weights = [weight for head in maps for weight in head.flat]
+    reds = [red for _, red in sorted(zip(weights, pixels[::4], strict=True))]
+    assert all(a >= b - 1 for a, b in pairwise(reds)) and reds[-1] == 8
+
+
+def test_a_long_paste_is_read_whole_or_refused(live):
+    live.fill("#sequence", "C" + " " * 1500 + "CCCCCCCCCA")
+    assert shown_input(live) == "CCCCCCCCCCA"
+    live.fill("#sequence", INPUT + " " * 5000 + "A")
+    expect(live.locator("#message")).to_contain_text("too long")
+
+
+def test_a_slow_search_shows_progress_leaves_the_page_usable_and_cancels(visit, solved_run):
+    checkpoint = read_checkpoint(solved_run)
+    checkpoint.model.register_forward_hook(lambda _, x, __: time.sleep(len(x[0]) / 1000))
+    server = make_server(Session([checkpoint]), [INPUT], 0)
+    threading.Thread(target=server.run, daemon=True).start()
+    page = visit(f"http://127.0.0.1:{server.effective_port}/")
+    page.click(".find-wrong")  # three minutes of work, as the model now takes 1 ms an input
+    page.wait_for_function("document.querySelector('#search progress').value > 0")
+    page.click("#front-4")
+    expect(page.locator(".prediction")).to_have_text("1")
+    expect(page.locator("#search")).to_contain_text("version_0 at step 340")
+    page.click("#cancel")
+    expect(page.locator("#message")).to_contain_text("cancelled")
+    server.close()
+
+
+def test_an_old_tab_notices_another_server(live, server, tiny_run):
+    shown_input(live)
+    with serving("--ckpt", tiny_run) as other:
+        live.route("**/api/*", lambda route: route.fulfill(response=route.fetch(
+            url=route.request.url.replace(server, other),
+            headers=route.request.headers | {"origin": other.rstrip("/")},
+        )))  # fmt: skip
+        live.click("#random")
+        expect(live.locator("#message")).to_contain_text("has restarted")
+        assert shown_input(live) == INPUT
+        live.unroute_all(behavior="wait")
+
+
+def test_a_written_page_stands_alone(visit, solved_run, tmp_path):
+    out = tmp_path / "page.html"
+    inputs = "--input", INPUT, "--input", "CCCCCCCCCCA"
+    succeeds("explore", "--ckpt", solved_run, *inputs, "--out", out)
+    page, requests = visit("about:blank"), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(out.as_uri())
     page.get_by_role("button", name="CCCCCCCCCCA").click()
@@ -150,24 +169,21 @@ def test_a_written_page_stands_alone(page, solved_run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("route", "body", "host", "status"),
+    ("route", "body", "headers", "status"),
     [
-        ("run", json.dumps({"input": INPUT}), "localhost", 200),
-        ("run", json.dumps({"input": INPUT}), "other.example", 400),
-        ("run", json.dumps({"input": "A" * 5000}), "localhost", 413),
-        ("run", '{"input": 3}', "localhost", 400),
-        ("run", "[" * 3000, "localhost", 400),
-        ("wrong", '{"model": -1}', "localhost", 400),
+        ("run", json.dumps({"input": INPUT}), {"Host": "localhost"}, 200),
+        ("run", json.dumps({"input": INPUT}), {"Host": "other.example"}, 400),
+        ("wrong", '{"model": 0}', {"Origin": "http://other.example"}, 403),
+        ("run", json.dumps({"input": "A" * 5000}), {}, 413),
+        ("run", '{"input": 3}', {}, 400),
+        ("run", "[" * 3000, {}, 400),
+        ("wrong", '{"model": -1}', {}, 400),
+        ("train", '{"model": 0, "settings": {}}', {}, 400),
     ],
-    ids=["good", "foreign host", "too large", "not text", "too deep", "no such model"],
+    ids=["good", "host", "origin", "too large", "not text", "too deep", "no model", "no training"],
 )
-def test_requests_are_checked(server, route, body, host, status):
-    connection = http.client.HTTPConnection("127.0.0.1", server)
-    connection.request(
-        "POST", f"/api/{route}", body, {"Host": host, "Content-Type": "application/json"}
-    )
-    reply = connection.getresponse()
-    assert (reply.status, "error" in json.load(reply)) == (status, status != 200)
+def test_requests_are_checked(server, route, body, headers, status):
+    assert post(server, route, body, headers) == status
 
 
 def test_a_port_in_use(tiny_run):

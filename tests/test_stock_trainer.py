@@ -18,9 +18,7 @@ import signal_task
 from signal_task import Heatmaps, SignalData, SignalModule
 from signal_task.errors import DivergedError
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::pytorch_lightning.utilities.warnings.PossibleUserWarning"
-)
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
 CONFIG = tiny()
 
 
@@ -173,9 +171,10 @@ def test_another_optimiser_and_a_frozen_parameter():
     for module in (Plain(CONFIG, clip=0), SignalModule(CONFIG)):
         frozen, free = module.model.encoder.embed.weight, module.model.decoder.classify.bias
         before = frozen.requires_grad_(False).clone(), free.detach().clone()
+        (slope,) = torch.autograd.grad(module.training_step(SignalData(CONFIG).batches[0]), free)
         _, fitter = fitted(module=module, max_steps=1)
         assert frozen.equal(before[0]) and not free.equal(before[1])
-        assert torch.allclose(free, before[1] - 0.5 * free.grad) == isinstance(module, Plain)
+        assert torch.allclose(free, before[1] - 0.5 * slope) == isinstance(module, Plain)
         assert weights(fitter.log_dir).equal(flat(module))
 
 

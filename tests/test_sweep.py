@@ -6,6 +6,7 @@ import statistics
 
 import psutil
 import pytest
+from browsing import PHONE
 from helpers import (
     ROOT,
     cli,
@@ -189,3 +190,11 @@ def test_text_in_the_csv_is_not_a_formula(tmp_path):
 )
 def test_shipped_sweeps_are_valid_and_have_five_seeds(path):
     assert len({config.seed for config in read_sweep(path)}) >= 5
+
+
+def test_the_report_marks_the_best_row_and_lists_the_shared_settings(first, visit):
+    page = visit((first[0] / "out/report.html").as_uri(), PHONE)
+    assert page.locator("tr.best").inner_text().startswith("lr=0.01")
+    shared = page.locator("#shared code").all_inner_texts()
+    assert "hidden=8" in shared and not any(x.startswith(("lr=", "seed=")) for x in shared)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE[0]

@@ -1,0 +1,66 @@
+"""Training in the page, in real headless Chromium."""
+
+import json
+import shlex
+
+import pytest
+from browsing import PHONE, assert_shows_the_model, post, serving
+from helpers import saved_step, succeeds, weights
+from playwright.sync_api import expect
+
+GOOD = {"pos_enc": "learned", "num_enc_layers": 1, "heads": None}
+
+
+@pytest.fixture(scope="module")
+def classroom(tmp_path_factory):
+    savepath = tmp_path_factory.mktemp("classroom")
+    with serving("--savepath", savepath) as url:
+        yield url, savepath
+
+
+def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit):
+    url, savepath = classroom
+    page = visit(url)
+    seeing, blind = page.locator(".model").all()
+    for card in (seeing, blind):
+        card.locator(".train").click()
+        expect(card.locator(".cells")).to_be_visible()
+    page.reload()
+    expect(seeing.locator(".outcome")).to_contain_text("Finished: 0 wrong of 177,147")
+    expect(blind.locator(".outcome")).to_contain_text("accuracy 5")
+    expect(blind.locator(".accuracy")).to_contain_text("order-blind limit 59.0%")
+    expect(page.locator("#step")).to_have_text("step 1000")
+    assert_shows_the_model(page, 0, seeing.locator("h2").inner_text())
+
+    words = shlex.split(seeing.locator(".command").inner_text())
+    repeated = succeeds(*words[words.index("train") :]).split()[2]
+    assert weights(repeated).equal(weights(seeing.locator("h2").inner_text()))
+    assert repeated.startswith(str(savepath))
+
+
+def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
+    phone = visit(classroom[0], PHONE).locator(".model").first
+    for name, choice in [("pos_enc", "rotary"), ("num_enc_layers", "6"), ("heads", "8")]:
+        phone.locator(f"[name={name}]").select_option(choice)
+    phone.locator(".train").tap()
+    expect(phone.locator(".cells")).to_have_count(48)
+    other = visit(classroom[0]).locator(".model").first
+    expect(other.locator("[name=pos_enc]")).to_have_value("rotary")
+    other.locator(".stop").click()
+    expect(phone.locator(".outcome")).to_contain_text("Stopped at step")
+    step = saved_step(classroom[1] / phone.locator("h2").inner_text())
+    assert f"step {step} of 1000 and saved" in phone.locator(".outcome").inner_text()
+
+
+@pytest.mark.parametrize(("settings", "headers", "status"), [
+    (GOOD | {"steps": 10**9}, {}, 400),
+    (GOOD | {"num_enc_layers": 200}, {}, 400),
+    (GOOD | {"heads": True}, {}, 400),
+    (GOOD, {"Origin": "http://other.example"}, 403),
+    (GOOD, {"Content-Type": "text/plain"}, 415),
+])  # fmt: skip
+def test_nothing_starts_for_other_settings_or_another_site(classroom, settings, headers, status):
+    url, savepath = classroom
+    before = set(savepath.iterdir())
+    assert post(url, "train", json.dumps({"model": 0, "settings": settings}), headers) == status
+    assert set(savepath.iterdir()) == before
