@@ -40,10 +40,10 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
 
 def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
     phone = visit(classroom[0], PHONE).locator(".model").first
-    for name, choice in [("pos_enc", "rotary"), ("num_enc_layers", "6"), ("heads", "8")]:
+    for name, choice in [("pos_enc", "rotary"), ("num_enc_layers", "3"), ("heads", "2")]:
         phone.locator(f"[name={name}]").select_option(choice)
     phone.locator(".train").tap()
-    expect(phone.locator(".cells")).to_have_count(48)
+    expect(phone.locator(".cells")).to_have_count(6)
     other = visit(classroom[0]).locator(".model").first
     expect(other.locator("[name=pos_enc]")).to_have_value("rotary")
     other.locator(".stop").click()

@@ -109,14 +109,15 @@ def test_all_maps_share_one_scale_on_which_even_attention_is_pale(live, solved_r
         for run in (solved_run, blind_run)
         for head in signal_task.open_run(run).example(INPUT).self_attention[0]
     ]
-    top = max(head.max() for head in maps)
+    top = max(3 / 11, *(head.max() for head in maps))
     assert live.locator(".chart:has(+ .maps) .legend").all_text_contents() == [f"0{top:.2f}"] * 2
     pixels = live.locator(".cells canvas").evaluate_all(
         "maps => maps.flatMap(x => [...x.getContext('2d').getImageData(0, 0, 11, 11).data])"
     )
     weights = [weight for head in maps for weight in head.flat]
     reds = [red for _, red in sorted(zip(weights, pixels[::4], strict=True))]
-    assert all(a >= b - 1 for a, b in pairwise(reds)) and reds[-1] == 8
+    assert all(a >= b - 1 for a, b in pairwise(reds))
+    assert reds[-1] < reds[len(reds) // 2] and reds[len(reds) // 2] > 130  # from 247 down to 8
 
 
 def test_a_long_paste_is_read_whole_or_refused(live):

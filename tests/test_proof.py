@@ -150,6 +150,7 @@ def test_the_boxes_hold_the_attention_and_the_gates_of_real_inputs(settings, see
             if model.encoder.layers:
                 looks = values["encoder.layers.0.attention.weights"][row, :, place]
                 shares = looks @ torch.eye(bounds.kinds).double()[kinds[row]]
+                shares = shares.clamp(max=1)  # the sum can round up
                 inside &= ((boxes.low <= shares) & (shares <= boxes.high)).flatten(1).all(1)
             opens = (tokens[row, :front] == tokens[row, place]) & (place != 0)
             gates = values["decoder.attention.scores"][row, 0, :, place]
