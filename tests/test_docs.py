@@ -1,48 +1,109 @@
-"""The docs' commands and code run as written, in order, with training cut short."""
+"""The docs' commands and code run as written, in order. Commands have their training cut short."""
 
 import re
 import shlex
+import shutil
+import zipfile
 
+import nbformat
 import pytest
-from helpers import ROOT, succeeds
+from helpers import ROOT, cli, python, succeeds
+from nbclient import NotebookClient
+
+from signal_task.cli import parse
+from signal_task.registry import SCHEMES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-COMMAND = r"(?m)^ *(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
+COMMAND = r"(?m)^ +(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
+SHORT = {
+    "train": ["--steps", 3, "--hidden", 8, "--heatmaps", 0],
+    "test": ["--samples", 20],
+    "explain": ["--samples", 100],
+    "sweep": ["--dry_run"],
+    "explore": ["--out", "page.html"],
+}
 
 
-def run_commands(page, folder):
-    commands = re.findall(COMMAND, page.read_text("utf-8"))
+def run_commands(page):
+    commands = re.findall(COMMAND, (ROOT / page).read_text("utf-8"))
     for script, command, rest in commands:
         words = [script or command, *shlex.split(rest)]
-        if words[0] == "sweep":
-            words.append("--dry_run")
-        elif words[0] == "explore" and "--out" not in words:
-            words += ["--out", folder / "page.html"]
+        if words == ["explore"]:  # it serves until it is stopped
+            parse(words)
+        elif command == "prove":
+            assert "\nrefuted: " in cli(*words).out  # as is right, after three steps
         else:
-            small = {"train": ["--steps", 3, "--hidden", 8, "--heatmaps", 0], "explore": []}
-            words += small.get(words[0], ["--samples", 100])
-        succeeds(*words)
+            succeeds(*words, *SHORT[words[0]])
     return len(commands)
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text("utf-8")))
 
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
-    (tmp_path / "configs").symlink_to(ROOT / "configs")
+    for folder in ("configs", "examples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
-    return tmp_path
+    monkeypatch.setattr("signal_task.proof.every_input.MAX_BAGS", 20_000)
+    monkeypatch.setattr("signal_task.analysis.evaluate.MAX_EXHAUSTIVE", 20_000)
+    monkeypatch.setattr("signal_task.plugins.LOADED", {})
 
 
 def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
-    for page in ("README.md", "docs/explain.md", "docs/sweeps.md", "docs/positions.md"):
-        assert run_commands(ROOT / page, clone) >= 2
-    code = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/library.md").read_text("utf-8"))
-    names = {}
-    exec("\n".join(code), names)
-    assert names["answers"].shape == (1, 1) and names["weights"].shape == (2, 4, 11, 11)
+    assert run_commands("README.md") >= 2
+    for name in ("explain", "sweeps", "positions", "proof", "generalisation", "tasks"):
+        assert run_commands(f"docs/{name}.md") >= 2
 
 
 def test_the_lab(clone):
-    assert run_commands(ROOT / "docs/lab.md", clone) >= 10
+    assert run_commands("docs/lab.md") >= 20
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
+def test_the_librarys_code(clone):
+    exec(code_of("docs/library.md"), names := {})
+    assert names["answers"].tolist() == [[4]] and names["weights"].shape == (2, 4, 11, 11)
+    assert names["trainer"].callback_metrics["accuracy/test"] == 1
+
+
+def test_the_scheme_of_the_how_to_sees_order(clone):
+    exec(code_of("docs/tasks.md"), {"__name__": __name__})
+    flags = "--pos_enc", "nearby", "--random_positions", 20
+    assert "this model sees order" in succeeds("train", *flags, *SHORT["train"])
+    del SCHEMES["nearby"]
+
+
+def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for folder in ("signal_task", "configs"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.pyc"))
+    shipped = {p.relative_to(source).as_posix() for p in source.rglob("*") if p.is_file()}
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, source)
+    python("-c", "import setuptools.build_meta as meta; meta.build_wheel('.')", cwd=source)
+    with zipfile.ZipFile(next(source.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+        assert {x.replace("signal_task/presets/", "configs/") for x in wheel.namelist()} >= shipped
+    shutil.rmtree(source)
+
+    script = code_of("README.md") + "print(signal_task.__file__, trainer.global_step)"
+    result = python("-c", script, cwd=tmp_path, env={"PYTHONPATH": str(site)})
+    assert result.code == 0, result.err
+    assert "\n[4]\n0\n" in result.out
+    assert result.out.endswith(f"{site / 'signal_task/__init__.py'} 400\n")
+
+
+def test_the_tour(tmp_path):
+    notebook = nbformat.read(ROOT / "examples/tour.ipynb", 4)
+    options = {"resources": {"metadata": {"path": str(tmp_path)}}}
+    NotebookClient(notebook, timeout=240, **options).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = [output.data for output in outputs if "data" in output]
+    text = "\n".join(data["text/plain"] for data in shown)
+    assert "0 wrong of 177,147" in text and "proved: right on every input of every length" in text
+    assert sum("image/png" in data for data in shown) == 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
