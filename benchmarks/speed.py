@@ -90,7 +90,7 @@ def other_round(scratch: Path) -> list[tuple[str, Measure]]:
 
 def once(scratch: Path) -> list[tuple[str, Measure]]:
     """Too long to repeat, and too far from their targets to need it."""
-    sweep, loop, long = scratch / "sweep.yaml", scratch / "loop", scratch / "long"
+    sweep, loop = scratch / "sweep.yaml", scratch / "loop"
     sweep.write_text(json.dumps({"base": SWEEP_BASE, "seeds": 16}))
     flags, start = [f"--{name}={value}" for name, value in SWEEP_BASE.items()], time.perf_counter()
     for seed in range(16):
@@ -99,11 +99,19 @@ def once(scratch: Path) -> list[tuple[str, Measure]]:
     return [
         ("shell loop of 16", {"seconds": time.perf_counter() - start}),
         ("sweep of 16", process("-m", "signal_task", "sweep", sweep, "--out", scratch / "out")),
-        (
-            "long.yaml process",
-            process("train.py", "--config", "configs/long.yaml", "--savepath", long),
+    ]
+
+
+def proof_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
+    flags = "--config", "proved", "--savepath", scratch / "proved"
+    model = scratch / "proved" / f"version_{number}"
+    return [
+        ("proved.yaml process", process("train.py", *flags)),
+        ("prove", process("-m", "signal_task", "prove", "--ckpt", model)),
+        *(
+            (f"test.py at {n}", process("test.py", "--ckpt", model, "--lengths", n))
+            for n in (10, 1000, 100_000)
         ),
-        ("test.py at 1000", process("test.py", "--ckpt", long / "version_0", "--lengths", 1000)),
     ]
 
 
@@ -159,7 +167,8 @@ def main() -> None:
         for number in range(ROUNDS):
             print(f"Round {number + 1} of {ROUNDS}", flush=True)
             measured += training_round(number, Path(folder))
-            measured += other_round(Path(folder)) if everything else []
+            if everything:
+                measured += other_round(Path(folder)) + proof_round(number, Path(folder))
         measured += once(Path(folder)) if everything else []
     runs = defaultdict(list)
     for name, measure in measured:

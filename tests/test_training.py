@@ -35,7 +35,8 @@ def test_the_headline_commands_give_an_exact_model(tmp_path):
     assert trained.out.splitlines()[-2].endswith("tensorboard --logdir lightning_logs")
     assert trained.out.splitlines()[-1].endswith(f"test.py --ckpt {checkpoint}")
     tested = python(ROOT / "test.py", "--ckpt", checkpoint, cwd=tmp_path)
-    assert (tested.code, tested.err) == (0, "")
+    assert tested.code == 0
+    assert all(line.startswith("scoring ") for line in tested.err.splitlines())  # if it is slow
     assert ": 0 wrong of 177,147" in tested.out
     assert [run.name for run in (tmp_path / "lightning_logs").iterdir()] == ["version_0"]
 
