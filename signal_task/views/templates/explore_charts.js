@@ -4,7 +4,7 @@
 const RAMP = [[247, 251, 255], [158, 202, 225], [49, 130, 189], [8, 48, 107]];
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 const cellWidth = (width, columns) => (width / rem() - 2.2) / columns; // in rem
-const short = (value, cell) => (cell >= 2.1 ? value.toFixed(2) : value.toFixed(2).replace(/^0/, "").slice(0, 3));
+const short = (value, cell) => (cell >= 2.1 ? value.toFixed(2) : value < 0.995 ? value.toFixed(2).slice(1) : value.toFixed(value < 9.95 ? 1 : 0));
 
 function colour(share, ramp = RAMP) {
   const place = clamp(share, 0, 1) * (ramp.length - 1);

@@ -36,7 +36,7 @@ function curves(id, model, shownStep) {
     const marks = points.slice(1).map((point, i) => line("curve", points[i], point));
     if (model.limit) {
       const y = model.limit[name] / top;
-      const label = shape("text", { x: 4, y: up(y), dy: name === "loss" ? "1.2em" : "-.4em" }, `order-blind limit ${format(model.limit[name])}`);
+      const label = shape("text", { x: "100%", "text-anchor": "end", y: up(y), dy: name === "loss" ? "1.2em" : "-.4em" }, `order-blind limit ${format(model.limit[name])}`);
       marks.unshift(line("limit", [0, y], [1, y]), label);
     }
     const now = rows.findIndex((row) => row[0] === shownStep);
