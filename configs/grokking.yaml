@@ -1,4 +1,4 @@
-# (a + b) mod 31 from 45% of the pairs. It fits them first, and finds the rule much later.
+# (a + b) mod 31 from 45% of the pairs. It fits them first, and finds the rule later.
 task: modular_addition
 vocab_size: 31
 holdout: 0.55

@@ -11,3 +11,6 @@ lr: 0.02
 balanced: 1
 beta1: 0.7
 beta2: 0.9
+# With these two, more seeds are right far beyond the lengths of training.
+embed_std: 0.03
+weight_decay: 0.05

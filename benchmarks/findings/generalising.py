@@ -44,8 +44,9 @@ def grokking() -> Section:
             by_step = [[point.value for point in points] for points in zip(*curves, strict=True)]
             band(axes, [point.step for point in curves[0]], by_step, label)
             firsts = (next((p.step for p in curve if p.value >= 0.99), None) for curve in curves)
-            steps = [step for step in firsts if step]
-            reached.append(f"{min(steps):,} to {max(steps):,}" if steps else "never")
+            steps = sorted(step for step in firsts if step)
+            ends = dict.fromkeys(f"{step:,}" for step in steps[:1] + steps[-1:])
+            reached.append(" to ".join(ends) or "never")
         decay, held = group.config.weight_decay, _held_out(group)
         axes.set(title=f"Weight decay {decay:g}", xlabel="step", ylabel="accuracy", ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
