@@ -103,8 +103,8 @@ def once(scratch: Path) -> list[tuple[str, Measure]]:
 
 
 def proof_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
-    flags = "--config", "proved", "--savepath", scratch / "proved"
-    model = scratch / "proved" / f"version_{number}"
+    runs = scratch / f"proved_{number}"
+    flags, model = ("--config", "proved", "--savepath", runs), runs / "version_0"
     return [
         ("proved.yaml process", process("train.py", *flags)),
         ("prove", process("-m", "signal_task", "prove", "--ckpt", model)),
@@ -167,7 +167,7 @@ def main() -> None:
         for number in range(ROUNDS):
             print(f"Round {number + 1} of {ROUNDS}", flush=True)
             measured += training_round(number, Path(folder))
-            if everything:
+            if everything and number % 2 == 0:  # three rounds of the slow rows
                 measured += other_round(Path(folder)) + proof_round(number, Path(folder))
         measured += once(Path(folder)) if everything else []
     runs = defaultdict(list)

@@ -2,4 +2,4 @@
 base: ../histogram.yaml
 grid:
   hidden: [32, 16, 4]
-seeds: 5
+seeds: 3

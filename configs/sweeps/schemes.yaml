@@ -16,6 +16,6 @@ base:
 grid:
   - {task: &tasks [first_equals_last, sort, reverse], pos_enc: [sinusoidal, rotary, alibi, t5]}
   - {task: *tasks, pos_enc: [none, cope], causal: true}
-  - {task: *tasks, pos_enc: [sinusoidal, rotary], random_positions: 100}
+  - {task: *tasks, pos_enc: sinusoidal, random_positions: 100}
 lengths: [10, 15, 20, 30, 50]
 seeds: 5
