@@ -2,8 +2,12 @@
 
 from dataclasses import asdict
 from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from matplotlib.figure import Figure
 
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown, percents
+from signal_task.api import train
 from signal_task.proof.every_input import score_length
 from signal_task.proof.prove import prove
 from signal_task.sweeps.report import length_chart, length_panels
@@ -74,13 +78,11 @@ def schemes() -> Section:
 
 
 def proved() -> Section:
-    """The picture is of the soft-gated seed with the most wrong bags."""
-    rows, worst = [], []
+    rows = []
     for rounded, soft in zip(*map(checkpoints, finished("proved", "long")), strict=True):
         proof, its_twin = (prove(c.model, c.task) for c in (rounded, soft))
         every = score_length(soft.model, soft.task, 1000, samples=1).every_input
         assert every
-        worst.append((every.wrong_bags, every))
         cells = [
             f"{x.verdict}, at {x.counterexample.length:,} letters"
             if x.counterexample
@@ -90,4 +92,13 @@ def proved() -> Section:
         margin = f"{int(10 * proof.margin) / 10}" if proof and proof.margin else ""
         rows.append([rounded.config.seed, cells[0], margin, cells[1], f"{every.wrong_bags:,}"])
     header = ["Seed", "`proved.yaml`", "Margin", "`long.yaml`", "Its wrong bags of 1,000 letters"]
-    return markdown(header, rows), bag_triangles(max(worst, key=lambda x: x[0])[1], 1000, soft.task)
+    return markdown(header, rows), wrong_bags()
+
+
+def wrong_bags() -> Figure:
+    """Of a model that lacks an ingredient, so that there is something to see."""
+    with TemporaryDirectory() as folder:
+        run = train("long", log_length=False, savepath=folder, verbose=False)
+    every = score_length(run.model, run.task, 100, samples=1).every_input
+    assert every
+    return bag_triangles(every, 100, run.task)
