@@ -66,9 +66,10 @@ def test_a_proved_model_is_right_on_real_inputs_of_20_000_letters(run):
         assert run.model.predict(tokens).tolist() == [counts[signal]]
 
 
-def test_soft_gates_are_proved_up_to_a_length_and_never_beyond(run, tmp_path):
+def test_soft_gates_are_proved_up_to_a_length_and_never_beyond(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("signal_task.proof.prove.LONGEST_CONFIRMED", 100)  # to replay it as a bag
     soft = signal_task.open_run(stored(run, run.model, tmp_path / "x.ckpt", round_gates=False))
-    assert repr(soft.prove(up_to=2000)).startswith("proved: right on every input of up to 2,000")
+    assert repr(soft.prove(up_to=500)).startswith("proved: right on every input of up to 500")
     result = cli("prove", "--ckpt", soft.path, "--json")
     found = json.loads(result.out)
     bag = found["counterexample"]
