@@ -7,3 +7,4 @@ steps: 1000
 batchsize: 64
 balanced: 0.5
 pos_std: 0.1
+lr: 0.003

@@ -5,3 +5,4 @@ hidden: 32
 heads: 4
 batchsize: 64
 balanced: 0.5
+lr: 0.002  # at the default rate, most seeds fall back to guessing
