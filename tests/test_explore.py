@@ -102,6 +102,13 @@ def test_a_cells_value_shows_beside_it_by_pointer_or_touch(visit, server, blind_
     assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
 
 
+def test_news_of_no_change_leaves_the_charts_in_place(live):
+    shown_input(live)
+    chart = live.locator(".cells").first.element_handle()
+    live.evaluate("update('state')")
+    assert chart.evaluate("chart => chart.isConnected")
+
+
 def test_all_maps_share_one_scale_on_which_even_attention_is_pale(live, solved_run, blind_run):
     shown_input(live)
     maps = [

@@ -134,4 +134,4 @@ def tasks() -> Section:
         wrong = ", ".join(f"{outcome.errors:,}" for outcome in group.ended)
         first = group.ended[0]
         rows.append([f"`{name}`", f"{first.inputs:,}{' sampled' * (not first.exhaustive)}", wrong])
-    return markdown(["Preset", "Inputs", "Wrong, on each seed"], rows), None
+    return markdown(["Preset", "Inputs", "Wrong, on seeds 0 to 4"], rows), None

@@ -2,4 +2,4 @@
 base: ../histogram.yaml
 grid:
   hidden: [32, 16, 4]
-seeds: 3
+seeds: 5

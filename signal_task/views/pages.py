@@ -7,5 +7,6 @@ def render_page(template: str, **values: object) -> str:
     pages = Environment(
         loader=PackageLoader("signal_task.views"), autoescape=True, undefined=StrictUndefined
     )
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    # Sorted as in the server's replies, so that the page can see when nothing has changed.
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
     return pages.get_template(template).render(values)
