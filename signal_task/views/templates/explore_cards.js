@@ -48,7 +48,7 @@ function decoder(id, heads, gated, top, symbols, width) {
 }
 
 function positionalVectors(id, norms, symbols, width) {
-  if (!norms) return [title("Positional vectors", "none: this model adds none"), div("no-norms")];
+  if (!norms) return [title("Positional vectors", "this model adds none"), div("no-norms")];
   return [title("Positional vectors", "their length at each position"), barChart("norms", norms, {
     id: `${id}-norms`, name: "Positional vectors", width, top: highest(norms), topLabel: highest(norms).toPrecision(2),
     axis: (cell) => inputAxis(symbols, cell), format: short,
