@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.clocks import Measure, fit, fits, kernel, process
 from signal_task.config import Config
-from signal_task.config_files import read_config
+from signal_task.config.files import read_config
 from signal_task.views.terminal import table
 
 ROUNDS, FAST_SEEDS_A_ROUND = 5, 4
@@ -18,7 +18,7 @@ FAST_SEEDS = range(20, 40)  # none of them was used for tuning
 FAST = "configs/fast.yaml"
 # The baseline gets the same tuning of its process as our commands.
 TUNED_BASELINE = (
-    "from signal_task.machine import tune_process; tune_process(); "
+    "from signal_task.system.machine import tune_process; tune_process(); "
     "from benchmarks import baseline; baseline.train()"
 )
 LONG_STEPS = {100: 60, 1000: 6}  # max_len: steps to time

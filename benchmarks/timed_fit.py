@@ -13,10 +13,10 @@ from collections.abc import Callable
 from typing import Any
 
 from signal_task.cli import parse
+from signal_task.commands.flags import given_settings
 from signal_task.config import Config
-from signal_task.config_files import read_settings
-from signal_task.flags import given_settings
-from signal_task.machine import tune_process
+from signal_task.config.files import read_settings
+from signal_task.system.machine import tune_process
 
 Training = Callable[[Config], Any]  # returns the trained model
 

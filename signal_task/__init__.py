@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from signal_task.api import open_run as open_run
     from signal_task.api import train as train
     from signal_task.checkpoints import load as load
-    from signal_task.config import Config as Config
-    from signal_task.config_files import load_config as load_config
+    from signal_task.config.files import load_config as load_config
+    from signal_task.config.settings import Config as Config
     from signal_task.nn.attention import MultiHeadAttention as MultiHeadAttention
     from signal_task.nn.attention import attend as attend
     from signal_task.nn.attention import causal_mask as causal_mask
@@ -33,7 +33,7 @@ _HOMES = {
         "api": ["Run", "open_run", "train"],
         "checkpoints": ["load"],
         "config": ["Config"],
-        "config_files": ["load_config"],
+        "config.files": ["load_config"],
         "nn.attention": ["MultiHeadAttention", "attend", "causal_mask"],
         "nn.positions": ["Positions"],
         "nn.taps": ["patch", "record", "tap_names"],

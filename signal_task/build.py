@@ -4,13 +4,13 @@ import torch
 from torch import nn
 
 from signal_task.config import Config
+from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, MultiHeadAttention
 from signal_task.nn.decoders import Classifier, Summer, Tagger
 from signal_task.nn.model import Encoder, EncoderLayer, Transformer
 from signal_task.nn.placing import RandomIds
 from signal_task.nn.positions import SCHEMES
-from signal_task.seeds import stream
 from signal_task.tasks import Task
 
 

@@ -14,13 +14,14 @@ from torch import nn
 
 from signal_task import memory, plugins
 from signal_task.build import build_model
-from signal_task.config import Config, coerce_all
-from signal_task.config_files import naming
+from signal_task.config import Config
+from signal_task.config.files import naming
+from signal_task.config.settings import coerce_all
 from signal_task.errors import UserError, quoted
-from signal_task.files import write_atomically
-from signal_task.migrations import from_format_1
 from signal_task.nn.model import Transformer
-from signal_task.runs import find_checkpoint
+from signal_task.runs.folders import find_checkpoint
+from signal_task.runs.migrations import from_format_1
+from signal_task.system.files import write_atomically
 from signal_task.tasks import Task, make_task
 
 FORMAT_VERSION = 2

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from signal_task import plugins
-from signal_task.environment import without
+from signal_task.commands.flags import Parser, path
 from signal_task.errors import RunError, UserError, did_you_mean, memory_errors, quoted
-from signal_task.flags import Parser, path
-from signal_task.machine import tune_process
+from signal_task.system.environment import without
+from signal_task.system.machine import tune_process
 from signal_task.views.terminal import remark
 
 COMMANDS = ("train", "test", "prove", "explain", "explore", "sweep")

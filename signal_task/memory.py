@@ -4,7 +4,7 @@ import math
 
 from signal_task.config import Config
 from signal_task.errors import UserError
-from signal_task.machine import cores, free_bytes
+from signal_task.system.machine import cores, free_bytes
 from signal_task.tasks import Task
 
 FLOAT = 4  # bytes

@@ -7,8 +7,8 @@ from pathlib import Path
 from types import ModuleType
 
 from signal_task.errors import UserError
-from signal_task.files import user_path
 from signal_task.registry import SCHEMES, TASKS
+from signal_task.system.files import user_path
 
 PREFIX = "signal_task_plugin_"
 LOADED: dict[Path, str] = {}  # each file, and a digest of the code that was run

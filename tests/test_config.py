@@ -4,7 +4,7 @@ import pytest
 from helpers import ROOT, TINY, python, refused, train
 
 from signal_task.config import Config
-from signal_task.config_files import read_config
+from signal_task.config.files import read_config
 
 CLEAN = "# café\npos_enc: learned\nlr: 0.02\nsteps: 10\n"
 
@@ -113,7 +113,7 @@ def test_flags_beat_the_file_wherever_it_stands(tmp_path):
 def test_help_and_refusals_do_not_import_torch(words, code):
     result = python("-X", "importtime", *words.split())
     assert result.code == code
-    assert "signal_task.flags" in result.err and " torch" not in result.err
+    assert "signal_task.commands.flags" in result.err and " torch" not in result.err
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)

@@ -9,8 +9,8 @@ import torch
 from helpers import TINY, refused, saved_step, succeeds, tiny
 
 from signal_task import SignalModule, make_task
-from signal_task.environment import without
 from signal_task.errors import UserError
+from signal_task.system.environment import without
 from signal_task.training import hardware
 
 pytestmark = pytest.mark.skipif(

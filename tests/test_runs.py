@@ -22,7 +22,7 @@ from helpers import (
     weights,
 )
 
-from signal_task.runs import claim_run_folder
+from signal_task.runs.folders import claim_run_folder
 
 LONG = (*TINY, "--pos_enc", "--steps", 1500, "--log_every", 10, "--save_every", 130)
 

@@ -11,8 +11,8 @@ import psutil
 import pytest
 from helpers import ROOT, TINY, curve, python, refused, saved_step, succeeds, train, weights
 
-from signal_task import machine
-from signal_task.files import write_atomically
+from signal_task.system import machine
+from signal_task.system.files import write_atomically
 from signal_task.views.terminal import say
 
 

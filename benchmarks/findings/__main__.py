@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.findings import claims, generalising, lengths, sections
 from benchmarks.findings.runs import Section
-from signal_task.files import write_atomically, write_pictures
+from signal_task.system.files import write_atomically, write_pictures
 from signal_task.views.charts import render
 
 DOCS = Path("docs")

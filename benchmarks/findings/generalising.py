@@ -9,8 +9,8 @@ from matplotlib.ticker import PercentFormatter
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks.findings.runs import Section, finished, markdown, percents
-from signal_task.files import write_atomically
 from signal_task.sweeps.outcomes import Group
+from signal_task.system.files import write_atomically
 from signal_task.tasks import make_task
 from signal_task.views.charts import new_figure
 from signal_task.views.sweep_charts import band

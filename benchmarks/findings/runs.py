@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from signal_task import cli
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
-from signal_task.seeds import stream
+from signal_task.config.seeds import stream
 from signal_task.sweeps.outcomes import Group, group_by_point, mean_and_spread, read_outcome
 from signal_task.sweeps.plan import plan_jobs, read_sweep
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from signal_task import machine
 from signal_task.memory import BATCH_VALUES, MAX_THREADS
+from signal_task.system import machine
 
 
 def batch_rows(model: nn.Module, steps: int) -> int:

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from signal_task.analysis.batching import batch_rows, device_of, thread_pool
+from signal_task.config.seeds import stream
 from signal_task.nn.model import answering
 from signal_task.nn.shapes import checked_logits
 from signal_task.results import Evaluation, Failure, HeldOut, Progress, silent
-from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import Sampler, draw
 

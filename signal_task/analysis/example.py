@@ -3,12 +3,12 @@
 import numpy as np
 import torch
 
+from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer, answering
 from signal_task.nn.taps import record
 from signal_task.results import Example
-from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw
 

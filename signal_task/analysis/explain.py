@@ -9,11 +9,11 @@ from signal_task.analysis.focus import decoder_focus
 from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
 from signal_task.analysis.patching import patch_by_step, residual_sites
 from signal_task.analysis.probes import probe
+from signal_task.config.seeds import stream
 from signal_task.memory import PROBED_STEPS
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import record
 from signal_task.results import Explanation, Progress, silent
-from signal_task.seeds import stream
 from signal_task.tasks import Task
 from signal_task.tasks.checks import draw
 

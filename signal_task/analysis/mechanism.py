@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from signal_task.analysis.batching import batch_rows
+from signal_task.config.seeds import stream
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch, record
 from signal_task.results import Mechanism, Progress, Rung, silent
-from signal_task.seeds import stream
 from signal_task.tasks import Signal, Task
 from signal_task.tasks.checks import draw
 

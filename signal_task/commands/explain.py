@@ -4,9 +4,9 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from signal_task import flags
 from signal_task.api import open_run
-from signal_task.files import make_writable_folder, write_pictures
+from signal_task.commands import flags
+from signal_task.system.files import make_writable_folder, write_pictures
 from signal_task.views import explanation
 from signal_task.views.terminal import remark, say, working
 

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from signal_task import flags
+from signal_task.commands import flags
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.explorer.bench import Bench
-from signal_task.files import make_writable_folder, write_atomically
-from signal_task.runs import find_checkpoint
+from signal_task.runs.folders import find_checkpoint
+from signal_task.system.files import make_writable_folder, write_atomically
 from signal_task.views.pages import render_page
 from signal_task.views.terminal import say, working
 

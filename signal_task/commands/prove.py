@@ -5,9 +5,10 @@ from argparse import Namespace
 from dataclasses import asdict
 from functools import partial
 
-from signal_task import flags, plugins
+from signal_task import plugins
 from signal_task.api import Run, open_run
-from signal_task.config import LONGEST_CLAIM
+from signal_task.commands import flags
+from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.results import Proof
 from signal_task.views.terminal import command_line, say, shell_line, working
 

@@ -4,15 +4,17 @@ import uuid
 from argparse import Namespace
 from contextlib import nullcontext, suppress
 
-from signal_task import flags, machine, memory
-from signal_task.config_files import PRESETS, find_config
+from signal_task import memory
+from signal_task.commands import flags
+from signal_task.config.files import PRESETS, find_config
 from signal_task.errors import RunError, UserError
-from signal_task.files import write_atomically
-from signal_task.runs import locked
-from signal_task.stopping import Stopped, StopRequest
+from signal_task.runs.folders import locked
 from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome, write_outcome
 from signal_task.sweeps.plan import Job, plan_jobs, read_sweep
 from signal_task.sweeps.pools import run_locally, run_on_dask
+from signal_task.system import machine
+from signal_task.system.files import write_atomically
+from signal_task.system.stopping import Stopped, StopRequest
 from signal_task.tasks import make_task
 from signal_task.views.terminal import progress_bar, say, table
 

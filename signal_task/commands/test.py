@@ -3,11 +3,11 @@
 import json
 from argparse import Namespace
 
-from signal_task import flags
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.api import open_run
+from signal_task.commands import flags
 from signal_task.errors import UserError
-from signal_task.files import make_writable_folder, write_pictures
+from signal_task.system.files import make_writable_folder, write_pictures
 from signal_task.views.scores import Report
 from signal_task.views.terminal import remark, say, working
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from signal_task import api
 from signal_task.analysis.bounds import order_blind_limit
+from signal_task.commands.flags import Parser, add_setting, given_settings
 from signal_task.config import SETTINGS
-from signal_task.flags import Parser, add_setting, given_settings
-from signal_task.stopping import Interrupted
+from signal_task.system.stopping import Interrupted
 from signal_task.views.captions import limit_text
 from signal_task.views.terminal import command_line, say, shell_line
 

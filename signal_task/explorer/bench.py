@@ -9,12 +9,12 @@ from typing import Any
 
 from signal_task import api
 from signal_task.config import Config
-from signal_task.config_files import PRESETS, load_config
+from signal_task.config.files import PRESETS, load_config
 from signal_task.errors import UserError
-from signal_task.runs import claim_run_folder
-from signal_task.stopping import Interrupted, Ticket, signals_held
+from signal_task.runs.folders import claim_run_folder
+from signal_task.system.stopping import Interrupted, Ticket, signals_held
+from signal_task.system.workers import new_worker
 from signal_task.views.terminal import command_line
-from signal_task.workers import new_worker
 
 PRESET = "classroom"
 CHOICES: dict[str, list[Any]] = {

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from signal_task.checkpoints import Checkpoint, read_checkpoint
+from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.explorer.bench import CHOICES, Bench, preset
 from signal_task.explorer.mistakes import Search
 from signal_task.explorer.timeline import MAX_STEPS, Timeline, distinct_names
 from signal_task.results import Progress, silent
-from signal_task.runs import CHECKPOINT
-from signal_task.seeds import stream
+from signal_task.runs.folders import CHECKPOINT
 from signal_task.tasks import Ids
 from signal_task.tasks.checks import draw
 from signal_task.tasks.text import joint

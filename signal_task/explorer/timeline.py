@@ -15,7 +15,7 @@ from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.results import Progress, silent
-from signal_task.runs import run_folder_of, snapshots_of
+from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.tasks import Ids, make_task
 from signal_task.views.captions import describe, example_notes
 from signal_task.views.explanation import mechanism_sentence

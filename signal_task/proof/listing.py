@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from signal_task.analysis.batching import thread_pool
+from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.proof.bags import BagModel
 from signal_task.results import WrongBag
-from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from signal_task.config import LONGEST_CLAIM
+from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.nn.model import Transformer
 from signal_task.proof.bags import BagModel, order_problem
 from signal_task.proof.gates import GateBounds

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from signal_task.config import LONGEST_CLAIM, number
+from signal_task.config.numbers import number
+from signal_task.config.seeds import stream
+from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.errors import UserError, quoted
 from signal_task.nn.model import Transformer, answering
 from signal_task.proof.bags import BagModel, order_problem
 from signal_task.proof.listing import Judged, affordable, judge
 from signal_task.results import Progress, WrongBag
-from signal_task.seeds import stream
 from signal_task.tasks import Ids, Task
 
 BAGS_A_LENGTH, GROWTH = 2000, 1.4

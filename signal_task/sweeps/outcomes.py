@@ -7,8 +7,8 @@ from pathlib import Path
 
 from signal_task.config import Config
 from signal_task.errors import UserError
-from signal_task.files import write_atomically
 from signal_task.sweeps.plan import Job
+from signal_task.system.files import write_atomically
 
 FORMAT_VERSION = 2  # format 1 lacks the fields after `curve`
 RESULT = "result.json"

@@ -12,22 +12,20 @@ from pathlib import Path
 from typing import Any
 
 from signal_task import memory, plugins
-from signal_task.config import (
-    SETTINGS,
+from signal_task.config import SETTINGS, Config
+from signal_task.config.files import find_config, naming, read_config, read_mapping
+from signal_task.config.numbers import number, scored_lengths
+from signal_task.config.settings import (
     SHALLOW_LR,
-    Config,
     coerce,
     coerce_all,
     normal_key,
-    number,
-    scored_lengths,
     setting_name,
     settings_in,
 )
-from signal_task.config_files import find_config, naming, read_config, read_mapping
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.resuming import REPORTING
-from signal_task.runs import CONFIG
+from signal_task.runs.folders import CONFIG
+from signal_task.runs.resuming import REPORTING
 from signal_task.tasks import make_task
 from signal_task.tasks.checks import check_task
 

@@ -8,12 +8,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from pathlib import Path
 
 from signal_task.errors import UserError
-from signal_task.stopping import StopRequest, signals_held
 from signal_task.sweeps.outcomes import Outcome
 from signal_task.sweeps.plan import Job
 from signal_task.sweeps.worker import failure, run_job
+from signal_task.system.stopping import StopRequest, signals_held
+from signal_task.system.workers import new_worker
 from signal_task.views.terminal import remark
-from signal_task.workers import new_worker
 
 POLL_SECONDS, CONNECT_SECONDS = 0.1, 10
 

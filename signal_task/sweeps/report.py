@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.config import settings_in
+from signal_task.config.settings import settings_in
 from signal_task.sweeps.outcomes import Group, Outcome, mean_and_spread
 from signal_task.sweeps.plan import Job
 from signal_task.tasks import make_task

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from signal_task import api, plugins
 from signal_task.errors import DivergedError, RunError, UserError
-from signal_task.files import make_writable_folder, write_atomically
 from signal_task.results import LengthResult
-from signal_task.stopping import Interrupted, Ticket
 from signal_task.sweeps.outcomes import PENDING, Outcome, write_outcome
 from signal_task.sweeps.plan import PLUGINS, Job
+from signal_task.system.files import make_writable_folder, write_atomically
+from signal_task.system.stopping import Interrupted, Ticket
 
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's generator is shared
 

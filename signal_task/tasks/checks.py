@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from signal_task.config import Config
+from signal_task.config.seeds import stream
 from signal_task.errors import UserError
-from signal_task.seeds import stream
 from signal_task.tasks.contract import Ids, Task
 
 Sampler = Callable[[Generator, int, int], Ids]

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from signal_task.config import PLUGIN_HINT, Config
+from signal_task.config import Config
+from signal_task.config.seeds import stream
+from signal_task.config.settings import PLUGIN_HINT
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.registry import TASKS
-from signal_task.seeds import stream
 from signal_task.tasks.text import alphabet, joint, parse
 
 Ids = NDArray[np.int64]

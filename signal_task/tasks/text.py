@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from signal_task.config import MAX_LENGTH
+from signal_task.config.settings import MAX_LENGTH
 from signal_task.errors import UserError, quoted
 
 BLANK = "_"

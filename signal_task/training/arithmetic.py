@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback
 
-from signal_task import machine
 from signal_task.config import Config
+from signal_task.system import machine
 from signal_task.tasks import Task
 
 VALUES_PER_THREAD = 32_768  # with a smaller share of each tensor, a thread only adds waiting

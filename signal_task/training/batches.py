@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from signal_task.config import Config
-from signal_task.seeds import stream
+from signal_task.config.seeds import stream
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw, draw_for_training, training_labels
 

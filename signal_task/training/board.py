@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from torch.utils.tensorboard.summary import hparams
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.config import settings_in
+from signal_task.config.settings import settings_in
 from signal_task.training.module import SignalModule
 
 

@@ -8,7 +8,8 @@ import torch
 from pytorch_lightning import LightningDataModule
 
 from signal_task.analysis.evaluate import input_blocks
-from signal_task.config import Config, as_config
+from signal_task.config import Config
+from signal_task.config.settings import as_config
 from signal_task.errors import UserError
 from signal_task.tasks import Task, make_task
 from signal_task.tasks.checks import check_task

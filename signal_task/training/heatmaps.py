@@ -9,8 +9,8 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 
 from signal_task.analysis.example import example_tokens, run_example
 from signal_task.errors import UserError
-from signal_task.files import make_writable_folder, write_pictures
 from signal_task.nn.model import Transformer
+from signal_task.system.files import make_writable_folder, write_pictures
 from signal_task.training.schedule import heatmap_steps
 from signal_task.views.heatmaps import example_heatmaps, to_card
 

@@ -9,12 +9,12 @@ from torch import nn
 
 from signal_task.checkpoints import Checkpoint, read_content
 from signal_task.config import Config
-from signal_task.config_files import write_config
-from signal_task.environment import without
+from signal_task.config.files import write_config
 from signal_task.errors import DivergedError, UserError
-from signal_task.files import user_path
-from signal_task.runs import CHECKPOINT, CONFIG, claim_run_folder, locked
-from signal_task.stopping import Interrupted, Stopped, StopRequest
+from signal_task.runs.folders import CHECKPOINT, CONFIG, claim_run_folder, locked
+from signal_task.system.environment import without
+from signal_task.system.files import user_path
+from signal_task.system.stopping import Interrupted, Stopped, StopRequest
 from signal_task.tasks import Task
 from signal_task.training.hardware import choose_hardware
 from signal_task.training.module import SignalModule

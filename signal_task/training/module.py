@@ -14,12 +14,13 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint, description, read_content, upgraded
-from signal_task.config import SETTINGS, Config, as_config
+from signal_task.config import SETTINGS, Config
+from signal_task.config.settings import as_config
 from signal_task.errors import DivergedError, UserError
-from signal_task.migrations import fit_loop_at
 from signal_task.nn.model import Transformer, answering
 from signal_task.nn.shapes import checked_logits
-from signal_task.runs import find_checkpoint
+from signal_task.runs.folders import find_checkpoint
+from signal_task.runs.migrations import fit_loop_at
 from signal_task.tasks import Task, make_task
 from signal_task.training.arithmetic import Arithmetic, useful_threads
 from signal_task.training.batches import Batch

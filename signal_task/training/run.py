@@ -15,7 +15,7 @@ from pytorch_lightning.callbacks import ProgressBar
 from pytorch_lightning.utilities import rank_zero_only
 
 from signal_task.errors import RunError, memory_errors
-from signal_task.stopping import StopRequest
+from signal_task.system.stopping import StopRequest
 from signal_task.training.arithmetic import Arithmetic
 from signal_task.training.board import Board, RunLogger
 from signal_task.training.data import SignalData

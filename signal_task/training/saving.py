@@ -10,10 +10,10 @@ from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from signal_task.checkpoints import write_checkpoint
-from signal_task.files import make_writable_folder
-from signal_task.migrations import fit_loop_at
-from signal_task.runs import CHECKPOINT, snapshot_path
-from signal_task.stopping import Stopped, StopRequest
+from signal_task.runs.folders import CHECKPOINT, snapshot_path
+from signal_task.runs.migrations import fit_loop_at
+from signal_task.system.files import make_writable_folder
+from signal_task.system.stopping import Stopped, StopRequest
 from signal_task.training.module import SignalModule
 from signal_task.training.schedule import snapshot_steps
 

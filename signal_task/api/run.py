@@ -1,16 +1,15 @@
-"""All that the commands do, as Python. Torch is imported only once the input has been checked."""
+"""`Run`: a trained model, and all that can be asked of it."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from signal_task import memory
-from signal_task.config import LONGEST_CLAIM, MAX_LENGTH, Config, coerce, coerce_all, number
-from signal_task.config_files import read_settings
+from signal_task.config import Config
+from signal_task.config.numbers import number
+from signal_task.config.settings import LONGEST_CLAIM, MAX_LENGTH, coerce
 from signal_task.errors import UserError
-from signal_task.files import user_path
 from signal_task.results import (
     Evaluation,
     Example,
@@ -20,76 +19,16 @@ from signal_task.results import (
     Proof,
     silent,
 )
-from signal_task.resuming import resumed_config
-from signal_task.runs import CHECKPOINT, find_checkpoint, run_folder_of
-from signal_task.stopping import StopRequest
-from signal_task.tasks import Task, make_task
-from signal_task.tasks.checks import check_task
+from signal_task.runs.folders import find_checkpoint, run_folder_of
+from signal_task.tasks import Task
 from signal_task.views import explanation, proofs
 from signal_task.views.captions import heading
-from signal_task.views.terminal import say
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from pytorch_lightning import Callback
     from torch import nn
 
     from signal_task.checkpoints import Checkpoint
-
-
-def train(
-    config: Config | Mapping[str, Any] | str | Path | None = None,
-    *,
-    resume: "str | Path | Run | None" = None,
-    callbacks: "Iterable[Callback]" = (),
-    model: "nn.Module | None" = None,
-    verbose: bool = True,
-    folder: str | Path | None = None,
-    stop: StopRequest | None = None,
-    **settings: Any,
-) -> "Run":
-    """Train a model. `config` is a preset's name, a file or a `Config`; keywords override it.
-
-    `resume` continues a run. `model` is any module from ids to logits, to train in place of ours.
-    `folder` is where to train, or go on training, in place of a new one under `savepath`.
-    Ctrl-C saves the run and raises `KeyboardInterrupt`; `stop` replaces the signals as the cue.
-    """
-    given = read_settings(config) | coerce_all(settings)
-    place = None if folder is None else user_path(folder)
-    if place and resume is None and (place / CHECKPOINT).exists():
-        resume = place
-        given.pop("savepath", None)
-    with nullcontext(stop) if stop else StopRequest() as stop:
-        start = None
-        if resume is None:
-            chosen = Config(**given)
-        else:
-            place, start = _stopped_run(resume.path if isinstance(resume, Run) else resume, model)
-            chosen = resumed_config(start.config, given)
-            if start.step >= chosen.steps:
-                if verbose:
-                    say(f"{place} is finished, at step {start.step}. A larger --steps extends it.")
-                return Run(start)
-        task = make_task(chosen)
-        if not chosen.gpus and chosen.accelerator in (None, "cpu"):  # only torch knows a GPU's
-            memory.require_for_training(chosen, task)
-        check_task(chosen, task)
-
-        from signal_task.training.launch import launch
-
-        extra = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
-        return Run(*launch(chosen, task, place, start, model, extra, stop, verbose))
-
-
-def _stopped_run(run: str | Path, model: "nn.Module | None") -> "tuple[Path, Checkpoint]":
-    path = find_checkpoint(run)
-    if (folder := run_folder_of(path)) is None:
-        raise UserError(f"{path} is not a run's latest checkpoint; copy it to RUN/{CHECKPOINT}")
-    start = open_run(path, model).checkpoint
-    moments = list(start.optimizer_state.values())
-    if start.step and not (moments and all("exp_avg_sq" in state for state in moments)):
-        raise UserError(f"{path} holds no AdamW state; resume it with the Trainer that saved it")
-    return folder, start
 
 
 def open_run(path: str | Path, model: "nn.Module | None" = None) -> "Run":

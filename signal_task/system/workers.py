@@ -6,7 +6,7 @@ import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
-from signal_task.machine import tune_process
+from signal_task.system.machine import tune_process
 
 
 def new_worker() -> ProcessPoolExecutor:

@@ -1,16 +1,14 @@
 """Every setting of a run, with its default, bounds and help text. Flags are generated from it."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import Field, asdict, dataclass, field, fields
 from typing import Any, get_args
 
+from signal_task.config.numbers import number
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.registry import SCHEMES
 
 MAX_LENGTH = 1_000_000
-MAX_LENGTHS, LONGEST_SCORED = 50, 100_000  # time can grow with the square of the length
 LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousandth
 MAX_STEPS = 1_000_000_000
 YES, NO = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
@@ -18,7 +16,6 @@ NOTHING = ("", "none", "null", "~")
 # The built-in schemes, which --help names without importing torch. Others register themselves.
 ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope")
 SHALLOW_LR = 1e-2
-PLAIN_NUMBERS = "write numbers as 1500 or 0.5"
 PLUGIN_HINT = "; for one of your own, give --plugin FILE.py or use the script defining it"
 
 
@@ -211,41 +208,3 @@ def coerce(name: str, value: object) -> Any:
         hint = did_you_mean(word, allowed) or (PLUGIN_HINT if name == "pos_enc" else "")
         raise UserError(f"{name} must be one of {', '.join(allowed)}, not {quoted(value)}{hint}")
     return word if allowed else text
-
-
-def number(name: str, text: str, kind: type, lowest: float, highest: float) -> Any:
-    """Decimal text as an int or a float within bounds. `2e3` and `2000.0` are whole numbers."""
-    if re.fullmatch(r"\d+(,\d+)+", text) or (
-        kind is int and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text)
-    ):
-        raise UserError(f"{name} {quoted(text)} is ambiguous: {PLAIN_NUMBERS}")
-    try:
-        value = int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        value = math.nan
-    if not lowest <= value <= highest or (kind is int and value != int(value)):
-        what, form = ("a whole number", ",") if kind is int else ("a number", "g")
-        raise UserError(
-            f"{name} must be {what} from {lowest:{form}} to {highest:{form}}, not {quoted(text)}"
-        )
-    return kind(value)
-
-
-def check_commas(items: str) -> None:
-    """Refuses a list whose commas may be parts of numbers: `1,500, 2,500`, `1,500` or `0,05`."""
-    pieces = [piece for piece in re.split(r",\s+|\s*;\s*|\s+", items.strip(", \r\n")) if piece]
-    for piece in pieces:
-        if re.fullmatch(r"\d[\d.]*(,\d+)+(\.\d+)?", piece) and (
-            len(pieces) > 1 or re.search(r",0\d|^[1-9](,\d{3})+$", piece)
-        ):
-            raise UserError(
-                f"{quoted(piece)} is ambiguous: {PLAIN_NUMBERS}, with a space after each comma "
-                "of a list"
-            )
-
-
-def scored_lengths(words: Iterable[object]) -> list[int]:
-    lengths = sorted({number("a length", str(word), int, 1, LONGEST_SCORED) for word in words})
-    if not 1 <= len(lengths) <= MAX_LENGTHS:
-        raise UserError(f"give 1 to {MAX_LENGTHS} lengths, such as 10, 20, 100")
-    return lengths

@@ -10,9 +10,11 @@ from typing import Any
 import yaml
 from charset_normalizer import from_bytes
 
-from signal_task.config import Config, check_commas, coerce_all, normal_key
+from signal_task.config import Config
+from signal_task.config.numbers import check_commas
+from signal_task.config.settings import coerce_all, normal_key
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.files import user_path, write_atomically
+from signal_task.system.files import user_path, write_atomically
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
@@ -29,9 +31,9 @@ PASTED = re.compile(
 )
 CURLY = re.compile(r"(?m)(^ *|: +|- +|[\[{,] *)[‘“](.*?)[’”](?= *(?:$|[,:\]}#]))")
 # A wheel holds a copy of configs/. In a checkout, that folder is beside the package.
-PRESETS = Path(__file__).with_name("presets")
+PRESETS = Path(__file__).parents[1] / "presets"
 if not PRESETS.is_dir():
-    PRESETS = Path(__file__).parents[1] / "configs"
+    PRESETS = Path(__file__).parents[2] / "configs"
 
 
 def find_config(name: str | Path, folder: Path = Path(), presets: Path = PRESETS) -> Path:

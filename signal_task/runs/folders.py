@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from signal_task.errors import UserError
-from signal_task.files import make_writable_folder, user_path
+from signal_task.system.files import make_writable_folder, user_path
 
 CHECKPOINT = Path("checkpoints", "last.ckpt")
 CONFIG = "config.yaml"

@@ -1,0 +1,1 @@
+"""Run folders, what a resume may change, and older checkpoints."""

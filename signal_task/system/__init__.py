@@ -1,0 +1,1 @@
+"""Files, signals, processes, cores and memory: nothing about transformers."""
