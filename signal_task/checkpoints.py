@@ -19,6 +19,8 @@ from signal_task.config.files import naming
 from signal_task.config.settings import coerce_all
 from signal_task.errors import UserError, quoted
 from signal_task.nn.model import Transformer
+from signal_task.nn.taps import uncompiled
+from signal_task.nn.wrappers import plain_name
 from signal_task.runs.folders import find_checkpoint
 from signal_task.runs.migrations import from_format_1
 from signal_task.system.files import write_atomically
@@ -37,6 +39,7 @@ class Checkpoint:
     model: Transformer
     step: int
     optimizer_state: dict[int, dict[str, torch.Tensor]]  # empty if only weights were saved
+    own_model: bool = False
 
 
 def load(path: str | Path) -> Transformer:
@@ -89,14 +92,14 @@ def read_checkpoint(path: str | Path, model: nn.Module | None = None) -> Checkpo
     path = find_checkpoint(path)
     config, content = read_content(path)
     with naming(path):
-        if model is None and content.get("own_model"):
+        if (own := bool(content.get("own_model"))) and model is None:
             raise UserError("it holds a model of your own; in Python, give that as model=")
         task = make_task(config)  # users' code runs here and in build_model: its errors are theirs
         memory.require(memory.weight_bytes(config, task), "this model", "use a larger machine")
         filled: Any = build_model(config, task).float() if model is None else model
         with _as_damage():
-            filled.load_state_dict({
-                key.replace("_orig_mod.", "").removeprefix(PREFIX): value
+            uncompiled(filled).load_state_dict({
+                plain_name(key).removeprefix(PREFIX): value
                 for key, value in content["state_dict"].items()
                 if key.startswith(PREFIX)  # a subclass of the module may keep more
             })  # fmt: skip
@@ -104,7 +107,7 @@ def read_checkpoint(path: str | Path, model: nn.Module | None = None) -> Checkpo
             moments = (upgraded(content).get("optimizer_states") or [{"state": {}}])[0]["state"]
         if step < 0 or not all(weight.isfinite().all() for weight in filled.parameters()):
             raise UserError("damaged checkpoint: its step or some of its weights are impossible")
-    return Checkpoint(path, config, task, filled.eval(), step, moments)
+    return Checkpoint(path, config, task, filled.eval(), step, moments, own)
 
 
 @contextmanager

@@ -35,8 +35,6 @@ def main(argv: Sequence[str] | None = None, command: str | None = None) -> int:
         remark(f"error: {error}")
         return error.exit_code
     except OSError as error:
-        if plugins.raised_by_user(error):
-            raise
         remark(f"error: {error.filename or 'input or output failed'}: {error.strerror or error}")
         return RunError.exit_code
     except KeyboardInterrupt:

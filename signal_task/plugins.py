@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-import traceback
 from pathlib import Path
 from types import ModuleType
 
@@ -54,11 +53,3 @@ def version(task: str, pos_enc: str) -> str:
     """Changes when a plugin does. Empty for a run that needs none."""
     needed = any(Path(file) in LOADED for file in sources(task, pos_enc).values())
     return " ".join(sorted(LOADED.values())) if needed else ""
-
-
-def raised_by_user(error: BaseException) -> bool:
-    theirs = {source_of(kind) for kind in [*TASKS.values(), *SCHEMES.values()]}
-    return any(
-        frame.f_code.co_filename in theirs or frame.f_globals.get("__name__", "").startswith(PREFIX)
-        for frame, _ in traceback.walk_tb(error.__traceback__)
-    )

@@ -35,6 +35,8 @@ class Stored(Protocol):
     def task(self) -> Task: ...
     @property
     def step(self) -> int: ...
+    @property
+    def own_model(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -124,16 +126,16 @@ class Example:
     prediction: list[int]
     truth: list[int]
     probabilities: np.ndarray  # (outputs, classes)
-    decoder_attention: np.ndarray  # (heads, outputs, steps); no heads if each position answers
-    self_attention: list[np.ndarray]  # a layer: (heads, steps, steps)
-    position_norms: np.ndarray | None  # (steps,); None if the scheme adds no vectors
+    decoder_attention: np.ndarray  # (heads, outputs, positions); no heads if each position answers
+    self_attention: list[np.ndarray]  # a layer: (heads, positions, positions)
+    position_norms: np.ndarray | None  # (positions,); None if the scheme adds no vectors
     symbols: list[str]  # the input, one by one
     gated: bool  # whether the decoder's weights are gates, and not shares of a whole
     class_names: list[str] | None
 
     @property
     def attention(self) -> np.ndarray:
-        """(outputs, steps): the decoder's attention, averaged over its heads."""
+        """(outputs, positions): the decoder's attention, averaged over its heads."""
         heads = self.decoder_attention
         return heads.mean(0) if len(heads) else np.zeros((0, len(self.symbols)))
 
@@ -222,8 +224,8 @@ class Patching:
     pairs: int  # inputs whose answer changed with the signal; the shares are of these
     sites: list[str]
     by_step: list[list[float]]  # [site][step]: share of pairs in which the first answer returns
-    signal: list[float]  # [site]: the same for all signal steps together
-    other_steps: list[float]  # [site]: and for all the other steps together
+    signal: list[float]  # [site]: the same for all signal positions together
+    other_steps: list[float]  # [site]: and for all the other positions together
 
 
 @dataclass(frozen=True)

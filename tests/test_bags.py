@@ -92,14 +92,9 @@ def test_a_task_must_declare_its_bags_and_be_right_about_them():
     class Mistaken(Signal):
         label, counted = Last.label, Signal.counted
 
-    def made(kind):
-        task = kind(Config())
-        task.lengths = [10]
-        return task
-
-    assert "does not declare" in task_problem(made(Last))
+    assert "does not declare" in task_problem(Last(Config()))
     with pytest.raises(UserError, match="contradicts"):
-        task_problem(made(Mistaken))
+        task_problem(Mistaken(Config()))
 
 
 def test_the_command_reports_and_draws_them(tmp_path):

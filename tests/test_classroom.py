@@ -8,6 +8,9 @@ from browsing import PHONE, assert_shows_the_model, post, serving
 from helpers import saved_step, succeeds, weights
 from playwright.sync_api import expect
 
+import signal_task
+from signal_task.analysis.bounds import signal_limit
+
 GOOD = {"pos_enc": "learned", "num_enc_layers": 1, "heads": None}
 
 
@@ -27,7 +30,10 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
         expect(card.locator(".cells")).to_be_visible()
     page.reload()
     expect(seeing.locator(".outcome")).to_contain_text("Finished: 0 wrong of 177,147")
-    expect(blind.locator(".outcome")).to_contain_text("accuracy 5")
+    expect(blind.locator(".outcome")).to_contain_text("Finished")
+    score = signal_task.open_run(blind.locator("h2").inner_text()).evaluate()
+    assert blind.locator(".outcome").inner_text() == f"Finished: {score}."
+    assert 0.57 < score.accuracy <= signal_limit(10, 3, 1)[1] + 1e-9
     expect(blind.locator(".accuracy")).to_contain_text("order-blind limit 59.0%")
     expect(page.locator("#step")).to_have_text("step 1000")
     assert_shows_the_model(page, 0, seeing.locator("h2").inner_text())

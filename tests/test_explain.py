@@ -11,7 +11,7 @@ from signal_task.analysis.ablation import ablate
 from signal_task.analysis.explain import explain
 from signal_task.analysis.focus import decoder_focus
 from signal_task.analysis.mechanism import find_mechanism
-from signal_task.analysis.patching import Patching, patch_by_step, residual_sites
+from signal_task.analysis.patching import Patching, patch_by_position, residual_sites
 from signal_task.analysis.probes import probe
 from signal_task.nn.taps import Tap, record
 from signal_task.views import explanation_charts
@@ -50,7 +50,7 @@ def test_patching_and_probes_find_a_mechanism_that_is_known_by_construction():
     changed = torch.cat([(clean[:, :1] + 1) % 3, clean[:, 1:]], 1)
     assert model.predict(clean)[:, 0].equal(counts)
 
-    found = patch_by_step(model, clean, changed, signals=1)
+    found = patch_by_position(model, clean, changed, signals=1)
     assert found.by_step[0] == [1] + [0] * 10
     assert (found.signal, found.other_steps) == ([1, 0, 0], [0, 1, 1])
     assert max(found.by_step[1]) < 0.3

@@ -9,6 +9,7 @@ import torch
 from helpers import TINY, refused, saved_step, succeeds, tiny
 
 from signal_task import SignalModule, make_task
+from signal_task.analysis.batching import batch_rows
 from signal_task.errors import UserError
 from signal_task.system.environment import without
 from signal_task.training import hardware
@@ -82,3 +83,8 @@ def test_failures_inside_torch_get_one_line_with_the_cause(tmp_path, monkeypatch
 
     monkeypatch.setattr(SignalModule, "training_step", fail)
     assert said in refused("train", *TINY, "--savepath", tmp_path, code=1)
+
+
+def test_a_device_gets_larger_batches():
+    model = SignalModule(tiny()).model
+    assert 10 * batch_rows(model, 11) < batch_rows(model.to("meta"), 11)

@@ -9,6 +9,8 @@ MEASURE = """
 import tempfile, psutil, signal_task
 from signal_task import memory
 
+memory.MAX_THREADS = 1  # as the tests run
+
 def train(**settings):
     return signal_task.train(steps=2, savepath=tempfile.mkdtemp(dir="."), verbose=False, **settings)
 
@@ -47,4 +49,4 @@ def test_the_estimate_is_near_the_peak(tmp_path, name):
     )
     assert result.code == 0, result.err
     peak, estimated = map(int, result.out.split())
-    assert estimated / 10 < peak < 1.25 * estimated + 30e6
+    assert estimated / 2.5 < peak < 1.25 * estimated

@@ -6,11 +6,11 @@ import torch
 from helpers import random_tokens, untrained
 from torch.testing import assert_close
 
-from signal_task import record
+from signal_task import Positions, make_task, memory, record
 from signal_task.config import ENCODINGS, Config
 from signal_task.errors import UserError
 from signal_task.nn.attention import FUSED_FROM
-from signal_task.nn.placing import RandomIds
+from signal_task.nn.placing import Placed, RandomIds
 from signal_task.nn.positions import SCHEMES
 
 
@@ -177,3 +177,41 @@ def test_random_positions_are_sorted_distinct_and_even():
     drawn = torch.stack([RandomIds(20, 0).draw(5, batch) for batch in range(2000)])
     assert (drawn.diff() > 0).all()
     assert drawn.flatten().bincount().tolist() == pytest.approx([500] * 20, rel=0.15)
+
+
+@pytest.mark.parametrize("parent", ENCODINGS[1:])
+def test_a_subclass_needs_and_costs_what_its_parent_does(parent, monkeypatch):
+    monkeypatch.setitem(SCHEMES, "child", None)
+    type("Child", (SCHEMES[parent],), {"name": "child"})
+
+    def described(name, **settings):
+        try:
+            config = Config(pos_enc=name, max_len=20_000, **settings)
+            return config.order_blind, memory.training_bytes(config, make_task(config))
+        except UserError as error:
+            return str(error).replace(name, "")
+
+    for settings in ({}, {"causal": True, "num_enc_layers": 0}, {"hidden": 7}, {"task": "sort"}):
+        assert described("child", **settings) == described(parent, **settings)
+
+
+def test_hooks_without_ids_however_they_are_defined():
+    class Mixin:
+        def rotate(self, x):
+            return 2 * x
+
+    class Odd(Mixin, Positions):
+        bias = staticmethod(lambda query: query.sum())
+
+        def __init__(self):
+            super().__init__(0, 0, 0, 0)
+            self.vectors = lambda x: x + 1
+
+    place, x = Placed(Odd(), torch.arange(2)), torch.ones(2)
+    assert [place.rotate(x).tolist(), place.vectors(x).tolist(), place.bias(x)] == [
+        [2, 2],
+        [2, 2],
+        2,
+    ]
+    assert place.scheme.hooks == {"rotate": False, "bias": False, "vectors": False}
+    assert (Odd.squares, Positions.squares, Positions.hooks) == (3, 0, {})

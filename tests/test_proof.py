@@ -14,7 +14,6 @@ import signal_task
 from signal_task import record
 from signal_task.proof.bags import BagModel
 from signal_task.proof.gates import GateBounds
-from signal_task.proof.listing import judge
 from signal_task.proof.prove import prove
 from signal_task.proof.ranges import Range
 
@@ -42,12 +41,27 @@ def stored(run, model, path, **settings):
     return path
 
 
+@torch.no_grad()
 def wrong_in_a_search(model, task, longest=1e12):
-    """A search of this test's own, on counts of every magnitude."""
+    """On counts of every magnitude, by the model's equations written out again: no part of the
+    prover is used. Row 0 is the signal, and rows 1 to 3 stand for all the As, Bs and Cs."""
     rng, shape = np.random.default_rng(1), (4000, 3)
     counts = ((longest / 3) ** rng.random(shape) * (rng.random(shape) < 0.8)).astype(np.int64)
-    counts = counts[counts.sum(1) > 0]
-    return judge(BagModel(model), task, rng.integers(3, size=(len(counts), 1)), counts).wrong.any()
+    counts = torch.tensor(counts[counts.sum(1) > 0])
+    signals = torch.tensor(rng.integers(3, size=(len(counts), 1)))
+    model = copy.deepcopy(model).double()
+    (layer,), letters = model.encoder.layers, model.encoder.embed.weight
+    x = torch.cat(
+        [letters[signals] + model.encoder.scheme.marks, letters.expand(len(counts), -1, -1)], 1
+    )
+    times = torch.cat([torch.ones_like(signals), counts], 1).double()[:, None]
+    q, k, v = (part[:, 0] for part in layer.attention.to_heads(x, x, x))
+    scores = q @ k.mT / x.size(-1) ** 0.5
+    scores = scores * times.sum(-1, keepdim=True).log() if layer.attention.log_length else scores
+    x = layer.attention_norm(x + (scores + times.log()).softmax(-1) @ v)
+    x = layer.feed_forward_norm(x + layer.narrow(layer.widen(x).relu()))
+    said = (times @ (x @ model.decoder.queries.T > 0).double())[:, 0]
+    return bool((said != counts.gather(1, signals)).any())
 
 
 def test_the_preset_is_proved(run):

@@ -7,13 +7,34 @@ import shutil
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
-from helpers import ROOT, TINY, curve, python, refused, saved_step, succeeds, train, weights
+from helpers import (
+    ROOT,
+    TINY,
+    curve,
+    python,
+    refused,
+    saved_step,
+    started,
+    succeeds,
+    wait_for,
+    weights,
+)
 
 from signal_task.system import machine
 from signal_task.system.files import write_atomically
 from signal_task.views.terminal import say
+
+WITHOUT_FLOCK = """
+import errno, fcntl
+from signal_task.cli import main
+
+def unsupported(*_):
+    raise OSError(errno.ENOSYS, "Function not implemented")
+
+fcntl.flock = unsupported
+raise SystemExit(main())
+"""
 
 
 def test_inherited_variables_and_stray_files_change_nothing(tiny_run, solved_run, tmp_path):
@@ -95,15 +116,11 @@ def test_windows_calls_a_closed_pipe_an_invalid_argument(tmp_path, monkeypatch):
         assert os.path.samestat(os.fstat(pipe.fileno()), Path(os.devnull).stat())
 
 
-def test_without_flock_a_killed_run_resumes_and_a_live_one_is_refused(tmp_path, monkeypatch):
-    def unsupported(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
-
-    monkeypatch.setattr("fcntl.flock", unsupported)
-    run, own = train(tmp_path, *TINY), psutil.Process()
-    host = os.uname().nodename
-    (run / ".owner").write_text(f"{own.pid} {own.create_time()} {host}")
-    assert "in use" in refused("train", "--resume", run, "--steps", 31)
-    (run / ".owner").write_text(f"{own.pid} 0.0 {host}")  # its number has gone to another process
-    succeeds("train", "--resume", run, "--steps", 31)
-    assert saved_step(run) == 31
+def test_without_flock_a_killed_run_resumes_and_a_live_one_is_refused(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run", ignore=lambda *_: [".lock"])
+    resume = "-W", "ignore", "-c", WITHOUT_FLOCK, "train", "--resume", run, "--steps"
+    with started(*resume, 10**8) as process:
+        wait_for(lambda: saved_step(run) > 30, process)
+        assert "in use" in python(*resume, 10**8).err
+    steps = saved_step(run) + 1
+    assert python(*resume, steps).code == 0 and saved_step(run) == steps

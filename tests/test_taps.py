@@ -1,11 +1,13 @@
 import pytest
 import torch
 from helpers import random_tokens, untrained
+from torch.autograd.profiler import profile
 from torch.testing import assert_close
 
 from signal_task import patch, record, tap_names
 from signal_task.config import ENCODINGS
 from signal_task.errors import UserError
+from signal_task.nn.attention import FUSED_FROM
 
 
 def test_the_names_and_shapes_are_stable():
@@ -49,8 +51,15 @@ def test_every_tap_is_on_the_path_and_no_edit_outlives_its_block(readout):
 @pytest.mark.parametrize("pos_enc", ENCODINGS)
 @pytest.mark.parametrize("extra", [{}, {"causal": True}, {"log_length": True}, {"heads": 1}])
 def test_recording_changes_no_logit_in_any_variant(pos_enc, extra):
-    model, tokens = untrained(pos_enc=pos_enc, **extra)[0], random_tokens()
-    assert record(model, tokens)[0].equal(model(tokens))
+    model = untrained(pos_enc=pos_enc, max_len=FUSED_FROM, **extra)[0]
+    short, long = random_tokens(), random_tokens(steps=FUSED_FROM + 1)
+    assert record(model, short)[0].equal(model(short))
+    with profile() as calls:
+        fused = model(long)
+    assert any("scaled_dot_product" in call.name for call in calls.function_events)
+    logits, values = record(model, long)
+    assert list(values) == tap_names(model)
+    assert_close(logits, fused)  # it takes the kernel's place, and so may round otherwise
 
 
 def test_the_clean_embeddings_restore_the_clean_logits():

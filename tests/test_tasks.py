@@ -5,7 +5,7 @@ import pytest
 
 from signal_task.config import Config
 from signal_task.errors import UserError
-from signal_task.tasks import make_task
+from signal_task.tasks import Task, make_task
 from signal_task.training.batches import TrainingBatches, validation_batches
 
 BY_HAND = {
@@ -98,3 +98,15 @@ def test_validation_is_uniform_whatever_the_recipe():
     config = Config(balanced=1, min_len=1)
     labels = np.concatenate([labels for _, labels in validation_batches(config, make_task(config))])
     assert (labels.mean(), labels.var()) == pytest.approx((10 / 3, 20 / 9), abs=0.25)  # binomial
+
+
+def test_a_task_is_whole_when_it_is_constructed():
+    class Own(Task):
+        def __init__(self, config):
+            super().__init__(config)
+            self.symbols, self.lengths = range(4), [7, 3]
+
+    own = Own(Config(holdout=0.5, seed=3))
+    assert (own.symbols, own.lengths, own.max_len) == (list("0123"), [3, 7], 7)
+    made, tokens = make_task(Config(holdout=0.5, seed=3)), own.enumerate(0, 100)
+    assert own.held_out(tokens).tolist() == made.held_out(tokens).tolist() != [False] * 100

@@ -71,6 +71,7 @@ def test_every_kind_of_hook_sees_attention_weights_on_long_inputs(kind):
 
 @pytest.mark.parametrize("settings", [
     {"pos_enc": "learned"},
+    {"pos_enc": "marker"},
     {"pos_enc": "rotary", "heads": 2, "causal": True, "readout": "sum", "max_len": 40},
 ])  # fmt: skip
 def test_export_with_a_dynamic_batch(settings):

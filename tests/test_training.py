@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 
@@ -134,3 +135,11 @@ def test_two_gpus_follow_one_process(tmp_path):
     assert_close(
         weights(tmp_path / "version_0"), weights(train(tmp_path, *TINY)), atol=1e-2, rtol=0
     )
+
+
+@pytest.mark.parametrize("command", [("test", "--lengths", 3), ("explain", "--samples", 100)])
+def test_scores_on_a_gpu_or_with_the_reason_on_the_cpu(tiny_run, command):
+    asked = cli(*command, "--ckpt", tiny_run, "--json", "--gpus", 1)
+    assert (asked.code, asked.err.count("No GPU")) == (0, no_gpu)
+    expected = report(command[0], tiny_run, *command[1:])["accuracy"]
+    assert json.loads(asked.out)["accuracy"] == pytest.approx(expected, abs=0.02)

@@ -18,7 +18,7 @@ from benchmarks.findings.runs import (
     uniform_inputs,
 )
 from signal_task.analysis.mechanism import find_mechanism
-from signal_task.analysis.patching import patch_by_step
+from signal_task.analysis.patching import patch_by_position
 from signal_task.sweeps.outcomes import Group, mean_and_spread
 from signal_task.sweeps.report import curves_of, limits_of
 from signal_task.views.charts import new_figure
@@ -64,7 +64,7 @@ def depth() -> Section:
             clean = uniform_inputs(checkpoint, 500)
             changed = clean.clone()
             changed[:, 0] = (clean[:, 0] + 1 + torch.arange(len(clean)) % 2) % 3
-            if patching := patch_by_step(checkpoint.model, clean, changed, signals=1):
+            if patching := patch_by_position(checkpoint.model, clean, changed, signals=1):
                 found.append(patching)
             followed.append(find_mechanism(checkpoint.model, checkpoint.task, 1000).followed)
         signal.append([patching.signal[-1] for patching in found])

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import answers, batches
+from signal_task.analysis.batching import answers, batches, read_taps
 from signal_task.nn.attention import Attention
 from signal_task.nn.model import Transformer
-from signal_task.nn.taps import Edit, patch, record, tap_names
+from signal_task.nn.taps import Edit, patch, tap_names
 from signal_task.results import Progress, silent
 
 
@@ -31,10 +31,10 @@ def ablate(
 
 def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict[str, Edit]]]:
     names = [name for name in tap_names(model) if name.endswith((".heads", ".feed_forward"))]
-    # Averaged over inputs but not over steps: what is lost is all that depends on the input.
+    # Averaged over inputs but not over positions: what is lost is all that depends on the input.
     means: dict[str, Tensor] = {}
     for (batch,) in batches(model, tokens):
-        for name, value in record(model, batch, names)[1].items():
+        for name, value in read_taps(model, batch, names).items():
             means[name] = means.get(name, 0) + value.sum(0) / len(tokens)
 
     def heads(owner: str, tap: str) -> Iterator[tuple[str, dict[str, Edit]]]:
@@ -50,11 +50,13 @@ def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict
         yield from heads("decoder", "decoder.attention.heads")
 
 
-def _position_edits(model: Transformer, steps: int) -> Iterator[tuple[str, dict[str, Edit]]]:
-    """A positional vector is the same for every input, so here the mean is over the later steps."""
+def _position_edits(model: Transformer, positions: int) -> Iterator[tuple[str, dict[str, Edit]]]:
+    """A positional vector is the same for every input, so here the mean is over positions."""
     front, tap = model.marked or 1, "encoder.positions"
-    if model.encoder.scheme.adds_vectors and steps > front:
-        mean = record(model, torch.zeros(1, steps, dtype=torch.long), [tap])[1][tap][front:].mean(0)
+    if model.encoder.scheme.adds_vectors and positions > front:
+        mean = read_taps(model, torch.zeros(1, positions, dtype=torch.long), [tap])[tap][
+            front:
+        ].mean(0)
         first = "step 0" if front == 1 else "the signals"
         yield f"position of {first}", {tap: _overwrite(slice(front), mean)}
         yield "positions of the rest", {tap: _overwrite(slice(front, None), mean)}
@@ -62,7 +64,7 @@ def _position_edits(model: Transformer, steps: int) -> Iterator[tuple[str, dict[
 
 def _overwrite(where: slice | tuple[slice, int], mean: Tensor) -> Callable[[Tensor], Tensor]:
     def edit(value: Tensor) -> Tensor:
-        value[where] = mean
+        value[where] = mean.to(value)
         return value
 
     return edit

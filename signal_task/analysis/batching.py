@@ -1,6 +1,6 @@
 """Running a model on many inputs in little memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -8,13 +8,17 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.memory import BATCH_VALUES, MAX_THREADS
+from signal_task.nn.taps import record
 from signal_task.system import machine
 
+GPU_FACTOR = 16
 
-def batch_rows(model: nn.Module, steps: int) -> int:
-    """So few that a batch's embeddings fit in the processor's cache."""
+
+def batch_rows(model: nn.Module, positions: int) -> int:
+    """So few that a batch's embeddings fit in a CPU's cache, or so many that a GPU is busy."""
     widths = [part.embedding_dim for part in model.modules() if isinstance(part, nn.Embedding)]
-    return max(1, BATCH_VALUES // (steps * max([32, *widths])))
+    values = BATCH_VALUES * (1 if device_of(model).type == "cpu" else GPU_FACTOR)
+    return max(1, values // (positions * max([32, *widths])))
 
 
 def batches(model: nn.Module, tokens: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:
@@ -24,7 +28,14 @@ def batches(model: nn.Module, tokens: Tensor, *others: Tensor) -> Iterator[tuple
 
 @torch.no_grad()
 def answers(model: nn.Module, tokens: Tensor) -> Tensor:
-    return torch.cat([model(batch).argmax(-1) for (batch,) in batches(model, tokens)])
+    device = device_of(model)
+    return torch.cat([model(x.to(device)).argmax(-1).cpu() for (x,) in batches(model, tokens)])
+
+
+def read_taps(model: nn.Module, tokens: Tensor, names: Iterable[str]) -> dict[str, Tensor]:
+    """On the CPU, as is all of an analysis but the model's own passes."""
+    values = record(model, tokens.to(device_of(model)), names)[1]
+    return {name: value.cpu() for name, value in values.items()}
 
 
 def device_of(model: nn.Module) -> torch.device:

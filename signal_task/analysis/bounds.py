@@ -31,17 +31,17 @@ def signal_limit(length: int, letters: int, signals: int) -> tuple[float, float]
     the distribution of answers over those orderings. Renaming letters changes nothing, so only
     bags with sorted counts are visited, each weighted by how many inputs it stands for.
     """
-    steps, choices = signals + length, letters**signals
-    bags = _sorted_counts(steps, letters, MAX_CASES // choices)  # (bags, letters)
+    positions, choices = signals + length, letters**signals
+    bags = _sorted_counts(positions, letters, MAX_CASES // choices)  # (bags, letters)
     if bags is None:
         return None
     fronts = np.indices([letters] * signals).reshape(signals, choices).T  # (choices, signals)
     same = fronts[:, :, None] == fronts[:, None, :]  # (choices, signals, signals)
     available = bags[:, fronts]  # (bags, choices, signals)
     # The signals are drawn from the bag without replacement. What is left of each is its answer.
-    draws = (available - np.tril(same, -1).sum(-1)).clip(0) / (steps - np.arange(signals))
+    draws = (available - np.tril(same, -1).sum(-1)).clip(0) / (positions - np.arange(signals))
     answers = (available - same.sum(-1)).clip(0)
-    joint = (draws.prod(-1) * _bag_chances(bags, steps)[:, None]).ravel()  # P(bag, front)
+    joint = (draws.prod(-1) * _bag_chances(bags, positions)[:, None]).ravel()  # P(bag, front)
 
     bag_of = np.repeat(np.arange(len(bags)), choices)
     answers = answers.reshape(-1, signals)
@@ -80,11 +80,13 @@ def _sorted_counts(total: int, letters: int, most: int) -> Ids | None:
     return bags
 
 
-def _bag_chances(bags: Ids, steps: int) -> np.ndarray:
+def _bag_chances(bags: Ids, positions: int) -> np.ndarray:
     """The chance that a uniform input has these counts, under any naming of the letters."""
     letters = bags.shape[1]
-    log_factorial = np.array([math.lgamma(n + 1) for n in range(max(steps, letters) + 1)])
-    log_chance = log_factorial[steps] - log_factorial[bags].sum(1) - steps * math.log(letters)
+    log_factorial = np.array([math.lgamma(n + 1) for n in range(max(positions, letters) + 1)])
+    log_chance = (
+        log_factorial[positions] - log_factorial[bags].sum(1) - positions * math.log(letters)
+    )
     tied = np.ones(len(bags))
     for i in range(1, letters):  # namings: letters! over the factorial of each run of ties
         tied = np.where(bags[:, i] == bags[:, i - 1], tied + 1, 1)

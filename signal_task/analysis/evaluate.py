@@ -53,12 +53,12 @@ def is_exhaustive(task: Task) -> bool:
 def input_blocks(task: Task, samples: int | None = None, seed: int = 0) -> Iterator[Ids]:
     if not is_exhaustive(task):
         return _sampled(task, task.sample, task.max_len, samples or _default_samples(task), seed)
-    size = max(1, BLOCK_TOKENS // task.steps)
+    size = max(1, BLOCK_TOKENS // task.num_positions)
     return (task.enumerate(start, start + size) for start in range(0, task.num_inputs, size))
 
 
 def _default_samples(task: Task) -> int:
-    return min(100_000, max(100, SAMPLE_TOKENS // task.steps))
+    return min(100_000, max(100, SAMPLE_TOKENS // task.num_positions))
 
 
 def _sampled(task: Task, sampler: Sampler, length: int, samples: int, seed: int) -> Iterator[Ids]:
@@ -121,5 +121,5 @@ def score(
     return Evaluation(
         inputs, exhaustive, errors, None if beyond else abs(loss) / inputs, beyond,
         dict(confusion), failures, held_out if task.holdout else None,
-        right / confusion.total() if task.per_position else None,
+        right / confusion.total() if "token_accuracy" in task.answer_kind.figures else None,
     )  # fmt: skip

@@ -1,5 +1,7 @@
 """Everything that a person may want to see of one input."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -8,25 +10,29 @@ from signal_task.errors import UserError
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer, answering
 from signal_task.nn.taps import record
+from signal_task.nn.wrappers import is_ours
 from signal_task.results import Example
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw
 
 
-def length_problem(model: Transformer, task: Task, length: int) -> str | None:
+def length_problem(model: Any, task: Task, length: int) -> str | None:
     """Why the model cannot read `length` letters after the signals, if it cannot."""
-    steps, longest = task.signals + length, model.encoder.scheme.max_steps
+    positions = task.signals + length
     if length < 1:
         return (
-            f"an input of length {steps} is too short: this model was trained on {task.steps} "
-            f"letters and needs at least {task.signals + 1}"
+            f"an input of length {positions} is too short: this model was trained on "
+            f"{task.num_positions} letters and needs at least {task.signals + 1}"
         )
-    if longest is not None and steps > longest:
-        return f"{steps} letters are too many: the learned position table has only {longest} rows"
-    if (random_ids := model.encoder.random_ids) and steps > random_ids.limit:
-        return f"{steps} letters are too many: random_positions is {random_ids.limit}"
+    if is_ours(model):
+        longest, random_ids = model.encoder.scheme.max_steps, model.encoder.random_ids
+        too_many = f"{positions} letters are too many"
+        if longest is not None and positions > longest:
+            return f"{too_many}: the learned position table has only {longest} rows"
+        if random_ids and positions > random_ids.limit:
+            return f"{too_many}: random_positions is {random_ids.limit}"
     if length != task.max_len and task.fixed_length:
-        return f"the {task.name} task takes {task.steps} symbols, not {steps}"
+        return f"the {task.name} task takes {task.num_positions} symbols, not {positions}"
     return None
 
 
@@ -36,7 +42,9 @@ def example_tokens(task: Task, typed: str | None, signal: str | None = None, see
         raise UserError("--input already holds the signal; give either it or --signal")
     if typed is not None:
         return task.parse(typed)
-    drawn = draw(task, task.sample, stream(seed, "example"), 1 + 2000 // task.steps, task.max_len)
+    drawn = draw(
+        task, task.sample, stream(seed, "example"), 1 + 2000 // task.num_positions, task.max_len
+    )
     if signal is not None:
         if not task.signals:
             raise UserError(f"--signal does not apply: the {task.name} task has no signal")
@@ -54,7 +62,7 @@ def run_example(model: Transformer, task: Task, tokens: Ids, encoder_maps: bool 
     layers = range(len(model.encoder.layers) if encoder_maps else 0)
     maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     batch = torch.from_numpy(tokens[None]).to(model.encoder.embed.weight.device)
-    decoder = [] if task.per_position else ["decoder.attention.weights"]
+    decoder = ["decoder.attention.weights"] if task.answer_kind.queries else []
     with answering(model):
         logits, taps = record(model, batch, ["encoder.positions", *decoder, *maps])
     values = {name: value.float().cpu().numpy() for name, value in taps.items()}
@@ -62,7 +70,7 @@ def run_example(model: Transformer, task: Task, tokens: Ids, encoder_maps: bool 
     return Example(
         input=task.format(tokens),
         signals=task.signals,
-        output_names=[] if task.per_position else task.output_names,
+        output_names=task.answer_kind.queries,
         prediction=logits[0].argmax(-1).tolist(),
         truth=task.labels(tokens[None])[0].tolist(),
         probabilities=logits[0].float().softmax(-1).cpu().numpy(),

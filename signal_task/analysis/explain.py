@@ -4,22 +4,21 @@ import numpy as np
 import torch
 
 from signal_task.analysis.ablation import ablate, accuracy
-from signal_task.analysis.batching import batches
+from signal_task.analysis.batching import batches, read_taps
 from signal_task.analysis.focus import decoder_focus
 from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
-from signal_task.analysis.patching import patch_by_step, residual_sites
+from signal_task.analysis.patching import patch_by_position, residual_sites
 from signal_task.analysis.probes import probe
 from signal_task.config.seeds import stream
-from signal_task.memory import PROBED_STEPS
+from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
-from signal_task.nn.taps import record
 from signal_task.results import Explanation, Progress, silent
 from signal_task.tasks import Task
 from signal_task.tasks.checks import draw
 
 
 def default_samples(task: Task) -> int:
-    return min(4000, max(100, 100_000 // task.steps))
+    return min(4000, max(100, 100_000 // task.num_positions))
 
 
 def explain(
@@ -35,8 +34,10 @@ def explain(
         targets = {"signal": tokens[:, 0]} | targets
         changed, symbols = drawn.copy(), len(task.symbols)
         changed[:, 0] = (drawn[:, 0] + rng.integers(1, symbols, len(drawn))) % symbols
-        patching = patch_by_step(model, tokens, torch.from_numpy(changed), task.signals, progress)
-        focus = None if task.per_position else decoder_focus(model, tokens, task.signals)
+        patching = patch_by_position(
+            model, tokens, torch.from_numpy(changed), task.signals, progress
+        )
+        focus = decoder_focus(model, tokens, task.signals) if task.answer_kind.queries else None
         if patching is None:
             skipped["patching"] = "changing the signal never changes this model's answer"
     elif not task.counts:
@@ -71,9 +72,9 @@ def explain(
 
 def _first_vectors(model: Transformer, tokens: torch.Tensor) -> dict[str, torch.Tensor]:
     """For each site, (inputs, probed positions, hidden)."""
-    shape = len(tokens), min(tokens.size(1), PROBED_STEPS), model.encoder.embed.embedding_dim
+    shape = len(tokens), min(tokens.size(1), PROBED_POSITIONS), model.encoder.embed.embedding_dim
     kept = {site: torch.empty(shape) for site in residual_sites(model)}
     for batch, rows in batches(model, tokens, torch.arange(len(tokens))):
-        for site, value in record(model, batch, kept)[1].items():
-            kept[site][rows] = value[:, :PROBED_STEPS].to(kept[site])
+        for site, value in read_taps(model, batch, kept).items():
+            kept[site][rows] = value[:, :PROBED_POSITIONS].to(kept[site])
     return kept

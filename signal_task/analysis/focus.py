@@ -3,21 +3,20 @@
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import batches
+from signal_task.analysis.batching import batches, read_taps
 from signal_task.nn.model import Transformer
-from signal_task.nn.taps import record
 from signal_task.results import Focus
 
 TAP = "decoder.attention.weights"
 
 
 def decoder_focus(model: Transformer, tokens: Tensor, signals: int) -> Focus:
-    """Of the first output, which answers for step 0, with the heads averaged."""
-    rows = [record(model, x, TAP)[1][TAP].mean(1)[:, 0] for (x,) in batches(model, tokens)]
-    weights = torch.cat(rows)  # (inputs, steps)
-    step = torch.arange(tokens.size(1)).expand_as(tokens)
-    matching = (tokens == tokens[:, :1]) & (step >= signals)
-    groups = {"signal": step == 0, "matching": matching, "others": (step > 0) & ~matching}
+    """Of the first output, which answers for position 0, with the heads averaged."""
+    rows = [read_taps(model, x, [TAP])[TAP].mean(1)[:, 0] for (x,) in batches(model, tokens)]
+    weights = torch.cat(rows)  # (inputs, positions)
+    position = torch.arange(tokens.size(1)).expand_as(tokens)
+    matching = (tokens == tokens[:, :1]) & (position >= signals)
+    groups = {"signal": position == 0, "matching": matching, "others": (position > 0) & ~matching}
     # NaN where an input lacks one of the two kinds, which leaves it out of the comparison.
     match, other = ((weights * groups[k]).sum(1) / groups[k].sum(1) for k in ("matching", "others"))
     comparable = (match + other).isfinite().sum().clamp(min=1)

@@ -4,13 +4,12 @@ from torch import nn
 
 from signal_task.analysis.evaluate import evaluate_sample
 from signal_task.analysis.example import length_problem
-from signal_task.nn.model import Transformer
 from signal_task.results import LengthResult, Progress, silent
 from signal_task.tasks import Task
 
 
 def evaluate_length(
-    model: Transformer,
+    model: nn.Module,
     task: Task,
     length: int,
     samples: int | None = None,

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import batch_rows
+from signal_task.analysis.batching import answers, batch_rows, read_taps
 from signal_task.config.seeds import stream
 from signal_task.nn.model import Transformer
-from signal_task.nn.taps import patch, record
+from signal_task.nn.taps import patch
 from signal_task.results import Mechanism, Progress, Rung, silent
 from signal_task.tasks import Signal, Task
 from signal_task.tasks.checks import draw
@@ -35,18 +35,18 @@ def find_mechanism(
     rng, half = stream(seed, "explain", 1), samples // 2
     drawn = [draw(task, x, rng, half, task.max_len) for x in (task.sample_balanced, task.sample)]
     tokens, uniform = torch.from_numpy(np.concatenate(drawn)), torch.arange(2 * half) >= half
-    place = torch.arange(task.steps).expand_as(tokens)
+    place = torch.arange(task.num_positions).expand_as(tokens)
     matching = (tokens == tokens[:, :1]) & (place >= task.signals)
-    # (inputs, 3, steps): the matching letters, the signals, and the other letters.
+    # (inputs, 3, positions): the matching letters, the signals, and the other letters.
     groups = torch.stack([matching, place < task.signals, ~matching & (place >= task.signals)], 1)
     counts, layers = matching.sum(1), range(len(model.encoder.layers))
     taps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     output = f"encoder.layers.{layers[-1]}.residual"
-    size = max(1, min(batch_rows(model, task.steps), MAP_VALUES // task.steps**2))
+    size = max(1, min(batch_rows(model, task.num_positions), MAP_VALUES // task.num_positions**2))
 
     parts = []
     for rows in torch.arange(len(tokens)).split(size):
-        values = record(model, tokens[rows], [*taps, output])[1]
+        values = read_taps(model, tokens[rows], [*taps, output])
         looks = torch.stack([values[tap][:, :, 0] for tap in taps], 1)
         parts.append((looks @ groups[rows, None].to(looks).mT, values[output][:, 0].clone()))
     shares, vectors = map(torch.cat, zip(*parts, strict=True))  # shares: (inputs, layers, heads, 3)
@@ -58,8 +58,8 @@ def find_mechanism(
         for start in range(0, len(own), size):
             rows, other = own[start : start + size], lender[start : start + size]
             with patch(model, {taps[layer]: partial(_share, groups[rows], shares[other, layer])}):
-                answers = model(tokens[rows])[:, 0].argmax(-1)
-            follows[layer, rows] = (answers == counts[other]).float()
+                said = answers(model, tokens[rows])[:, 0]
+            follows[layer, rows] = (said == counts[other]).float()
     plain, far = follows[:, own[uniform[own]]], follows[:, own[~uniform[own]]]
 
     layer = int(plain.sum(1).argmax())
@@ -83,7 +83,8 @@ def _pairs(kinds: Tensor, counts: Tensor, usable: Tensor) -> tuple[Tensor, Tenso
 
 def _share(groups: Tensor, shares: Tensor, weights: Tensor) -> None:
     """Rescales the signal's row, so that the groups get `shares` (batch, heads, 3) of it."""
-    within = (weights[:, :, :1] + 1e-30) * groups[:, None]  # (batch, heads, 3, steps)
+    groups, shares = groups.to(weights.device), shares.to(weights)
+    within = (weights[:, :, :1] + 1e-30) * groups[:, None]  # (batch, heads, 3, positions)
     weights[:, :, 0] = (shares[..., None] * within / within.sum(-1, True)).sum(2)
 
 

@@ -6,8 +6,8 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import answers, batches
-from signal_task.memory import PROBED_STEPS
+from signal_task.analysis.batching import answers, batches, device_of
+from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch, record, tap_names
 from signal_task.results import Patching, Progress, silent
@@ -22,23 +22,27 @@ def residual_sites(model: Transformer) -> list[str]:
 
 
 @torch.no_grad()
-def patch_by_step(
+def patch_by_position(
     model: Transformer, clean: Tensor, changed: Tensor, signals: int, progress: Progress = silent
 ) -> Patching | None:
     """None if the change never alters the model's answer, which leaves nothing to restore."""
     differs = (answers(model, clean) != answers(model, changed)).any(1)
     if not (pairs := int(differs.sum())):
         return None
-    sites, done = residual_sites(model), 0
+    sites, done, device = residual_sites(model), 0, device_of(model)
     # Later positions are studied only as part of "all the others".
-    singles = [slice(step, step + 1) for step in range(min(clean.size(1), PROBED_STEPS))]
+    singles = [
+        slice(position, position + 1) for position in range(min(clean.size(1), PROBED_POSITIONS))
+    ]
     places = [*singles, slice(signals), slice(signals, None)]
     returned = torch.zeros(len(sites), len(places), dtype=torch.float64)
     for before, after in batches(model, clean[differs], changed[differs]):
-        logits, values = record(model, before, sites)
+        logits, values = record(model, before.to(device), sites)
         for (i, site), (j, place) in product(enumerate(sites), enumerate(places)):
             with patch(model, {site: partial(_put_back, values[site], place)}):
-                returned[i, j] += (model(after).argmax(-1) == logits.argmax(-1)).all(1).sum()
+                returned[i, j] += int(
+                    (model(after.to(device)).argmax(-1) == logits.argmax(-1)).all(1).sum()
+                )
             progress("patching", done / pairs)
         done += len(before)
     shares = returned / pairs

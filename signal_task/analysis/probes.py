@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from signal_task.memory import PROBED_STEPS
+from signal_task.memory import PROBED_POSITIONS
 from signal_task.results import Probe, Progress, silent
 
 RIDGE = 1e-4  # of the mean variance; directions that hardly vary must not decide
@@ -12,14 +12,14 @@ RIDGE = 1e-4  # of the mean variance; directions that hardly vary must not decid
 def probe(
     values: dict[str, Tensor], labels: Tensor, shuffled: Tensor, progress: Progress = silent
 ) -> Probe:
-    """`values` are (inputs, steps, hidden), of distinct inputs in random order."""
+    """`values` are (inputs, positions, hidden), of distinct inputs in random order."""
     fitted = len(labels) // 2
 
     def scores(target: Tensor) -> list[list[float]]:
         rows: list[list[float]] = []
         for x in values.values():
             progress("probing", len(rows) / len(values))
-            rows.append([_accuracy(at, target, fitted) for at in x[:, :PROBED_STEPS].unbind(1)])
+            rows.append([_accuracy(at, target, fitted) for at in x[:, :PROBED_POSITIONS].unbind(1)])
         return rows
 
     return Probe(len(labels) - fitted, list(values), scores(labels), scores(shuffled))

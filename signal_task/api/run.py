@@ -1,7 +1,9 @@
 """`Run`: a trained model, and all that can be asked of it."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +25,7 @@ from signal_task.runs.folders import find_checkpoint, run_folder_of
 from signal_task.tasks import Task
 from signal_task.views import explanation, proofs
 from signal_task.views.captions import heading
+from signal_task.views.terminal import remark
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,10 +89,10 @@ class Run:
         import torch
 
         from signal_task.analysis.batching import answers
-        from signal_task.nn.model import Transformer
+        from signal_task.nn.wrappers import is_ours
 
         tokens = torch.from_numpy(self._tokens(text))
-        if isinstance(self.model, Transformer):
+        if is_ours(self.model):
             self._require_length(len(tokens) - self.task.signals)
             return list(self.model.predict(tokens).tolist())
         return list(answers(self.model, tokens[None]).flatten().tolist())
@@ -102,7 +105,7 @@ class Run:
 
         tokens = example_tokens(self.task, text, signal, coerce("seed", seed))
         self._require_length(len(tokens) - self.task.signals, maps)
-        return run_example(self.model, self.task, tokens, maps)
+        return run_example(self._ours(), self.task, tokens, maps)
 
     def plot(self, text: str | None = None) -> "Figure":
         """The attention and the positional vectors, on one input."""
@@ -112,13 +115,20 @@ class Run:
         return heatmap_figure(list(example_heatmaps(self.example(text)).values()))
 
     def evaluate(
-        self, samples: int | None = None, seed: int = 0, progress: Progress = silent
+        self,
+        samples: int | None = None,
+        seed: int = 0,
+        progress: Progress = silent,
+        *,
+        gpus: int | None = None,
     ) -> Evaluation:
         """On every input, or on `samples` of them if there are too many."""
         from signal_task.analysis.evaluate import evaluate
 
         self._require_memory(self.task.max_len)
-        return evaluate(self.model, self.task, _samples(samples), coerce("seed", seed), progress)
+        return evaluate(
+            self._on(gpus), self.task, _samples(samples), coerce("seed", seed), progress
+        )
 
     def evaluate_lengths(
         self,
@@ -127,12 +137,14 @@ class Run:
         seed: int = 0,
         progress: Progress = silent,
         every_input: bool = True,
+        *,
+        gpus: int | None = None,
     ) -> list[LengthResult]:
         """On samples of each length and, where bags can stand for inputs, on every input."""
         from signal_task.analysis.example import length_problem
         from signal_task.proof.every_input import score_length
 
-        model, task = self._ours(), self.task
+        model, task = self._on(gpus), self.task
         lengths = [number("a length", str(n), int, 1, MAX_LENGTH) for n in lengths]
         for length in lengths:
             if not length_problem(model, task, length):
@@ -146,16 +158,21 @@ class Run:
 
         if up_to is not None:
             up_to = number("up_to", str(up_to), int, 1, LONGEST_CLAIM)
-        return PrintedProof(**vars(prove(self.model, self.task, up_to, progress)))
+        return PrintedProof(**vars(prove(self._on(None), self.task, up_to, progress)))
 
     def predict_bag(self, signals: str, counts: Mapping[str, int]) -> list[int]:
         """The answers to any input with these signals and so many of each letter, however long."""
         from signal_task.proof.search import bag_answer
 
-        return bag_answer(self.model, self.task, self._tokens(signals), counts)
+        return bag_answer(self._on(None), self.task, self._tokens(signals), counts)
 
     def explain(
-        self, samples: int | None = None, seed: int = 0, progress: Progress = silent
+        self,
+        samples: int | None = None,
+        seed: int = 0,
+        progress: Progress = silent,
+        *,
+        gpus: int | None = None,
     ) -> Explanation:
         """How the model finds its answer, by patching, probing and ablation."""
         from signal_task.analysis.explain import default_samples, explain
@@ -163,7 +180,7 @@ class Run:
         samples = _samples(samples, 100, 100_000) or default_samples(self.task)
         needed = memory.analysis_bytes(self.config, self.task, samples)
         memory.require(needed, f"explaining {samples:,} inputs", "lower --samples")
-        found = explain(self._ours(), self.task, samples, coerce("seed", seed), progress)
+        found = explain(self._ours(gpus), self.task, samples, coerce("seed", seed), progress)
         return PrintedExplanation(**vars(found))
 
     def _tokens(self, text: str) -> Any:
@@ -171,21 +188,37 @@ class Run:
             raise UserError("an input is text, such as 'BABBCAACBBA'; run.model.predict takes ids")
         return self.task.parse(text)
 
-    def _ours(self) -> Any:
-        from signal_task.nn.model import Transformer
+    def _on(self, gpus: int | None) -> Any:
+        """The model without any compiling; or a copy on one GPU, if one is asked for and works."""
+        from signal_task.nn.taps import uncompiled
 
-        if not isinstance(self.model, Transformer):
+        model = uncompiled(self.model)
+        return copy.deepcopy(model).to(self._gpu) if coerce("gpus", gpus) and self._gpu else model
+
+    @cached_property
+    def _gpu(self) -> str | None:
+        from signal_task.system.devices import find_gpu
+
+        device, problem = find_gpu(None)
+        if problem:
+            remark(f"No GPU to use, as {problem}. Running on the CPU.")
+        return None if problem else device
+
+    def _ours(self, gpus: int | None = None) -> Any:
+        from signal_task.nn.wrappers import is_ours
+
+        if not is_ours(self.model):
             raise UserError("this needs the taps of our model, and the run trained one of your own")
-        return self.model
+        return self._on(gpus)
 
     def _require_length(self, length: int, maps: bool = False) -> None:
         from signal_task.analysis.example import length_problem
 
-        if problem := length_problem(self._ours(), self.task, length):
+        if problem := length_problem(self.model, self.task, length):
             raise UserError(problem)
-        steps = self.task.signals + length
-        needed = memory.forward_bytes(self.config, steps)
-        needed += maps * memory.map_bytes(self.config, steps)
+        positions = self.task.signals + length
+        needed = memory.forward_bytes(self.config, positions)
+        needed += maps * memory.map_bytes(self.config, positions)
         memory.require(needed, f"length {length:,}", "try a shorter input")
 
     def _require_memory(self, length: int) -> None:

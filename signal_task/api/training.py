@@ -74,7 +74,11 @@ def _stopped_run(run: str | Path, model: "nn.Module | None") -> "tuple[Path, Che
     path = find_checkpoint(run)
     if (folder := run_folder_of(path)) is None:
         raise UserError(f"{path} is not a run's latest checkpoint; copy it to RUN/{CHECKPOINT}")
-    start = open_run(path, model).checkpoint
+
+    from signal_task.nn.model import answering
+
+    with nullcontext() if model is None else answering(model):  # its parts keep their modes
+        start = open_run(path, model).checkpoint
     moments = list(start.optimizer_state.values())
     if start.step and not (moments and all("exp_avg_sq" in state for state in moments)):
         raise UserError(f"{path} holds no AdamW state; resume it with the Trainer that saved it")

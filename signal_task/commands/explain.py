@@ -20,12 +20,12 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    seed, form = flags.given_settings(args)["seed"], flags.plot_format(args)
+    given, form = flags.given_settings(args), flags.plot_format(args)
     run = open_run(args.ckpt)
     if args.plot:
         make_writable_folder(args.plot)
     with working() as progress:
-        found = run.explain(args.samples, seed, progress)
+        found = run.explain(args.samples, given["seed"], progress, gpus=given.get("gpus"))
     if args.json:
         say(json.dumps(asdict(found) | {"summary": explanation.sentences(found)}))
     else:

@@ -60,6 +60,7 @@ def add_report_flags(parser: Parser, pictures: str) -> None:
     parser.add_argument(
         "--seed", default="0", metavar="N", help="seed of random inputs (default: 0)"
     )
+    add_setting(parser, "gpus", "1 or more runs the model on one GPU; with none, on the CPU")
 
 
 def path(text: str) -> Path:

@@ -27,7 +27,7 @@ def add_flags(parser: flags.Parser) -> None:
 
 def run(args: Namespace) -> int:
     retyped, form = flags.given_settings(args), flags.plot_format(args)
-    seed, run = retyped.pop("seed"), open_run(args.ckpt)
+    seed, gpus, run = retyped.pop("seed"), retyped.pop("gpus", None), open_run(args.ckpt)
     for name, value in retyped.items():
         if value != (stored := getattr(run.config, name)):
             raise UserError(f"--{name} {value} contradicts the checkpoint's {stored}; leave it out")
@@ -35,8 +35,8 @@ def run(args: Namespace) -> int:
     if args.plot:
         make_writable_folder(args.plot)
     with working() as progress:
-        lengths = run.evaluate_lengths(args.lengths or [], args.samples, seed, progress)
-        evaluation = run.evaluate(args.samples, seed, progress)
+        lengths = run.evaluate_lengths(args.lengths or [], args.samples, seed, progress, gpus=gpus)
+        evaluation = run.evaluate(args.samples, seed, progress, gpus=gpus)
     limit = order_blind_limit(run.config, run.task)
     report = Report(run.checkpoint, example, evaluation, limit, lengths)
     say(json.dumps(report.as_json()) if args.json else report.as_text())

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from signal_task.config.numbers import number
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import SCHEMES
+from signal_task.registry import SCHEMES, traits_of
 
 MAX_LENGTH = 1_000_000
 LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousandth
@@ -106,10 +106,6 @@ class Config:
             object.__setattr__(self, "lr", SHALLOW_LR * 2 / max(2, self.num_enc_layers))
         if self.hidden % (self.heads or 1):
             raise UserError(f"heads ({self.heads}) must divide hidden ({self.hidden})")
-        if self.pos_enc == "rotary" and self.hidden // (self.heads or 1) % 2:
-            raise UserError("pos_enc rotary turns pairs of dimensions: hidden / heads must be even")
-        if self.pos_enc == "cope" and not self.causal:
-            raise UserError("pos_enc cope counts backwards from each position: it needs causal")
         if self.round_gates and self.readout != "sum":
             raise UserError("round_gates needs readout sum: a classifier has no gates")
         if self.shortest > self.max_len:
@@ -118,6 +114,11 @@ class Config:
             raise UserError(f"gpus ({self.gpus}) contradicts accelerator cpu")
         if self.gpus and self.devices not in (None, self.gpus):
             raise UserError(f"gpus ({self.gpus}) contradicts devices ({self.devices})")
+        scheme, named = traits_of(self.pos_enc), f"pos_enc {self.pos_enc}"
+        if scheme.needs_pairs and self.hidden // (self.heads or 1) % 2:
+            raise UserError(f"{named} turns pairs of dimensions: hidden / heads must be even")
+        if scheme.needs_causal and not self.causal:
+            raise UserError(f"{named} counts backwards from each position: it needs causal")
 
     @property
     def shortest(self) -> int:
@@ -126,9 +127,8 @@ class Config:
     @property
     def order_blind(self) -> bool:
         """Whether no reordering of an input can change the model's answer."""
-        if self.num_enc_layers == 0:  # the mask and these schemes act in encoder layers only
-            return self.pos_enc in ("none", "rotary", "alibi", "t5", "cope")
-        return self.pos_enc == "none" and not self.causal
+        layers = self.num_enc_layers  # the mask acts in encoder layers only
+        return not (traits_of(self.pos_enc).sees_order(layers) or (layers and self.causal))
 
 
 SETTINGS: dict[str, Field] = {setting.name: setting for setting in fields(Config)}

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from signal_task.analysis.batching import batch_rows
 from signal_task.analysis.evaluate import is_exhaustive
 from signal_task.checkpoints import Checkpoint
-from signal_task.explorer.timeline import MAX_STEPS
+from signal_task.explorer.timeline import MAX_POSITIONS
 from signal_task.tasks import Ids
 from signal_task.tasks.checks import draw
 
@@ -20,7 +20,7 @@ class Search:
     def __init__(self, name: str, checkpoint: Checkpoint, rng: Generator) -> None:
         self.name, self.task, self.rng = f"{name} at step {checkpoint.step}", checkpoint.task, rng
         self.model = copy.deepcopy(checkpoint.model)  # other requests put hooks on the original
-        self.length = min(self.task.max_len, MAX_STEPS - self.task.signals)
+        self.length = min(self.task.max_len, MAX_POSITIONS - self.task.signals)
         self.every = self.length == self.task.max_len and is_exhaustive(self.task)
         self.total, self.done = SAMPLED + (self.task.num_inputs if self.every else 0), 0
         self.cancelled = False

@@ -10,7 +10,7 @@ from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.explorer.bench import CHOICES, Bench, preset
 from signal_task.explorer.mistakes import Search
-from signal_task.explorer.timeline import MAX_STEPS, Timeline, distinct_names
+from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
 from signal_task.results import Progress, silent
 from signal_task.runs.folders import CHECKPOINT
 from signal_task.tasks import Ids
@@ -35,7 +35,7 @@ class Session:
         if len({(task.name, tuple(task.symbols), task.signals) for task in tasks}) > 1:
             raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
         self.task, self.rng = tasks[0], stream(0, "example", 1)
-        self.length = min(MAX_STEPS - self.task.signals, *(task.max_len for task in tasks))
+        self.length = min(MAX_POSITIONS - self.task.signals, *(task.max_len for task in tasks))
         self.search: Search | None = None
 
     def boot(self, inputs: list[str], live: bool, progress: Progress = silent) -> dict[str, Any]:
@@ -48,7 +48,7 @@ class Session:
             "symbols": list(task.symbols),
             "joint": joint(task.symbols),
             "signals": task.signals,
-            "outputs": None if task.per_position else task.output_names,
+            "outputs": task.answer_kind.queries or None,
             "counts": task.counts,
             "classes": task.class_names and list(task.class_names),
             "choices": CHOICES if self.benches else None,
@@ -124,8 +124,8 @@ class Session:
         return reply | {"mechanisms": found}
 
     def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
-        if len(tokens) > MAX_STEPS:
-            raise UserError(f"the page shows at most {MAX_STEPS} letters, not {len(tokens):,}")
+        if len(tokens) > MAX_POSITIONS:
+            raise UserError(f"the page shows at most {MAX_POSITIONS} letters, not {len(tokens):,}")
         models = [card.result(tokens, step) for card in self.cards]
         errors = [result.get("error") for result in models if result]
         if errors and all(errors):
@@ -135,7 +135,7 @@ class Session:
 
     def _exported(self, inputs: list[Ids], progress: Progress) -> dict[str, Any]:
         size = sum(len(c.paths) * c.numbers(len(row)) for c in self.cards for row in inputs)
-        if size > MAX_EXPORTED and max(map(len, inputs)) <= MAX_STEPS:
+        if size > MAX_EXPORTED and max(map(len, inputs)) <= MAX_POSITIONS:
             snapshots = ", or one snapshot's file" * any(len(c.paths) > 1 for c in self.cards)
             raise UserError(
                 f"the page would take about {size * 8 / 1e6:,.0f} MB, over the limit of "

@@ -20,7 +20,7 @@ from signal_task.tasks import Ids, make_task
 from signal_task.views.captions import describe, example_notes
 from signal_task.views.explanation import mechanism_sentence
 
-MAX_STEPS = 128  # beyond this a heatmap's cells are too small to point at
+MAX_POSITIONS = 128  # beyond this a heatmap's cells are too small to point at
 SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
 
 
@@ -87,14 +87,14 @@ class Timeline:
             "position_norms": None if norms is None else _rounded(norms),
         }
 
-    def numbers(self, steps: int) -> int:
+    def numbers(self, positions: int) -> int:
         """About how many `result` holds, for an input of so many positions."""
-        outputs = steps if self.task.per_position else len(self.task.output_names)
-        rows = (self.config.heads or 1) * (self.config.num_enc_layers * steps + outputs)
-        return rows * steps + outputs * max(steps, self.task.classes)
+        outputs = self.task.answer_kind.outputs(positions)
+        rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
+        return rows * positions + outputs * max(positions, self.task.classes)
 
     def _samples(self, tokens: int) -> int:
-        return max(20, tokens // self.task.steps)
+        return max(20, tokens // self.task.num_positions)
 
     def _score(self, step: int) -> list[float | None]:
         checkpoint, task = self.at(step), self.task
@@ -106,7 +106,9 @@ class Timeline:
     def _mechanism(self, step: int) -> dict[str, Any] | None:
         checkpoint = self.at(step)
         assert checkpoint
-        if self.task.steps > MAX_STEPS or mechanism_problem(checkpoint.model, self.task):
+        if self.task.num_positions > MAX_POSITIONS or mechanism_problem(
+            checkpoint.model, self.task
+        ):
             return None
         found = find_mechanism(checkpoint.model, self.task, self._samples(PROBED_TOKENS))
         points = np.array(found.points).round(3).tolist()

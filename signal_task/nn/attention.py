@@ -1,24 +1,39 @@
 """Scaled dot-product attention, plain and multi-head. In a mask, True means *may attend*."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from signal_task.nn.placing import Placed
-from signal_task.nn.positions import Positions
-from signal_task.nn.precision import no_autocast, wide
-from signal_task.nn.shapes import check_inputs, checked_mask
+from signal_task.nn.positions import Placed, Positions
+from signal_task.nn.precision import in_float32
+from signal_task.nn.shapes import checked_call
 from signal_task.nn.taps import Tap
 
 # On fewer keys than this, the written-out form is the faster on a CPU, and its memory is no matter.
 FUSED_FROM = 32
 
 
+def equation(
+    q: Tensor,  # (..., q_len, size)
+    k: Tensor,  # (..., k_len, size)
+    v: Tensor,  # (..., k_len, size)
+    mask: Tensor | None,
+    scale: bool = True,
+    on_scores: Callable[[Tensor], Tensor] = lambda scores: scores,
+    on_weights: Callable[[Tensor], Tensor] = lambda weights: weights,
+) -> tuple[Tensor, Tensor]:
+    """softmax(q kᵀ / √size) v, and the weights. `attend` and the model both run these lines."""
+    scores = on_scores(attention_scores(q, k, scale))  # (..., q_len, k_len)
+    weights = on_weights(masked_softmax(scores, mask))
+    return weights @ v, weights
+
+
 def attention_scores(query: Tensor, key: Tensor, scale: bool = True) -> Tensor:
-    """q kᵀ / √size: how well each query (..., q_len, size) matches each key (..., k_len, size)."""
-    scores = query @ key.mT  # (..., q_len, k_len)
+    """How well each query matches each key."""
+    scores = query @ key.mT
     return scores / math.sqrt(query.size(-1)) if scale else scores
 
 
@@ -31,33 +46,14 @@ def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
     return scores.softmax(-1).masked_fill(~mask, 0)
 
 
-def attention_weights(
-    query: Tensor,  # (..., q_len, size)
-    key: Tensor,  # (..., k_len, size)
-    mask: Tensor | None = None,
-    scale: bool = True,
-    bias: Tensor | None = None,
-) -> Tensor:
-    """softmax(q kᵀ / √size + bias): how much each query takes from each key."""
-    check_inputs(query, key, key)
-    with no_autocast(query):
-        scores = attention_scores(wide(query), wide(key), scale)
-    mask = checked_mask(mask, scores.shape)
-    return masked_softmax(scores if bias is None else scores + bias, mask).to(query.dtype)
-
-
 def attend(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, scale: bool = True
 ) -> tuple[Tensor, Tensor]:
     """A weighted average of the values for each query, and the weights."""
-    check_inputs(query, key, value)
-    weights = attention_weights(query, key, mask, scale)
-    return weights @ value, weights
-
-
-def causal_mask(steps: int, device: torch.device | str | None = None) -> Tensor:
-    """(steps, steps): each position may attend to itself and to those before it."""
-    return torch.ones(steps, steps, dtype=torch.bool, device=device).tril()
+    mask = checked_call(query, key, value, mask)
+    with in_float32(query, key, value) as (q, k, v):
+        mixed, weights = equation(q, k, v, mask, scale)
+    return mixed.to(query.dtype), weights.to(query.dtype)
 
 
 class Attention(nn.Module):
@@ -84,34 +80,33 @@ class Attention(nn.Module):
         *,
         positions: Positions | Placed | None = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        check_inputs(query, key, value, rank=3, width=self.embedding_dim)
-        mask = checked_mask(mask, (query.size(0), self.n_heads, query.size(1), key.size(1)))
+        mask = checked_call(query, key, value, mask, self.n_heads, self.embedding_dim)
         place = Placed.of(positions, key)
-        q, k, v = map(wide, self.to_heads(query, key, value))  # (batch, heads, length, head_size)
 
-        with no_autocast(q):
+        with in_float32(*self.to_heads(query, key, value)) as (q, k, v):
             q, k, v = self.queries(place.rotate(q)), self.keys(place.rotate(k)), self.values(v)
-            if self.log_length:
-                # Rivals for attention grow with the length. Sharper scores make up for it.
+            if self.log_length:  # rivals for attention grow with the length, so sharpen the scores
                 q = q * math.log(k.size(-2))
-            if k.size(-2) >= FUSED_FROM and not (return_attention or self._needs_maps(place)):
-                heads = _fused(q, k, v, mask, place.bias(q))
+            if k.size(-2) < FUSED_FROM or return_attention or self._needs_maps(place):
+                heads, weights = equation(
+                    q, k, v, mask,
+                    on_scores=lambda scores: self.scores(place.scores(scores, q)),
+                    on_weights=self.weights,
+                )  # fmt: skip
             else:
-                scores = self.scores(place.scores(attention_scores(q, k), q))
-                weights = self.weights(masked_softmax(scores, mask))
-                heads = weights @ v
+                heads = _fused(q, k, v, mask, place.bias(q))
 
-        output = self.from_heads(self.heads(heads.to(query.dtype)))
+        output = self.from_heads(self.heads(heads.to(query.dtype)))  # (batch, q_len, hidden)
         return (output, weights.to(query.dtype)) if return_attention else output
-
-    def _needs_maps(self, place: Placed) -> bool:
-        return self.scores.watched or self.weights.watched or place.reads_scores
 
     def to_heads(self, query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, ...]:
         return query.unsqueeze(1), key.unsqueeze(1), value.unsqueeze(1)
 
     def from_heads(self, heads: Tensor) -> Tensor:
         return heads.squeeze(1)
+
+    def _needs_maps(self, place: Placed) -> bool:
+        return self.scores.watched or self.weights.watched or place.reads_scores
 
 
 class MultiHeadAttention(Attention):
@@ -134,7 +129,7 @@ class MultiHeadAttention(Attention):
         return tuple(x.unflatten(-1, (self.n_heads, -1)).transpose(1, 2) for x in projected)
 
     def from_heads(self, heads: Tensor) -> Tensor:
-        # The head axis must move back first. A bare reshape has the right shape but mixes steps.
+        # The head axis must move back first: a bare reshape would mix the positions.
         return self.final_fc_layer(heads.transpose(1, 2).flatten(2))
 
 
@@ -143,3 +138,21 @@ def _fused(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, bias: Tensor | 
     if bias is not None:
         mask = bias if mask is None else bias.masked_fill(~mask, -math.inf)
     return F.scaled_dot_product_attention(q, k, v, attn_mask=mask)
+
+
+def causal_mask(steps: int, device: torch.device | str | None = None) -> Tensor:
+    """A square in which each position may attend to itself and to those before it."""
+    return torch.ones(steps, steps, dtype=torch.bool, device=device).tril()
+
+
+def attention_weights(
+    query: Tensor,
+    key: Tensor,
+    mask: Tensor | None = None,
+    scale: bool = True,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """The weights of `attend` alone, with `bias` added to the scores."""
+    mask, added = checked_call(query, key, key, mask), 0 if bias is None else bias
+    with in_float32(query, key) as (q, k):
+        return equation(q, k, k, mask, scale, lambda scores: scores + added)[1].to(query.dtype)

@@ -1,4 +1,4 @@
-"""From the encoder's output (batch, steps, hidden) to logits (batch, outputs, classes)."""
+"""From the encoder's output (batch, n, hidden) to logits (batch, outputs, classes)."""
 
 import math
 
@@ -7,8 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from signal_task.nn.attention import Attention
-from signal_task.nn.precision import no_autocast, wide
+from signal_task.nn.precision import in_float32
 from signal_task.nn.taps import Tap
+
+
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
 
 
 class Classifier(nn.Module):
@@ -28,8 +32,7 @@ class Classifier(nn.Module):
         q = self.queries.expand(x.size(0), -1, -1)  # (batch, outputs, hidden)
         return self.classify(self.residual(self.norm(q + self.attention(q, x, x))))
 
-    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+    loss = staticmethod(cross_entropy)
 
 
 class Tagger(nn.Module):
@@ -40,10 +43,9 @@ class Tagger(nn.Module):
         self.classify = nn.Linear(hidden, classes)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.classify(x)  # (batch, steps, classes)
+        return self.classify(x)  # (batch, n, classes)
 
-    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+    loss = staticmethod(cross_entropy)
 
 
 class Gates(nn.Module):
@@ -53,12 +55,12 @@ class Gates(nn.Module):
         """`rounded` gates are 0 or 1 in eval mode. Training needs the slope of the sigmoid."""
         super().__init__()
         self.rounded = rounded
-        self.scores = Tap()  # (batch, 1, outputs, steps)
-        self.weights = Tap()  # (batch, 1, outputs, steps)
+        self.scores = Tap()  # (batch, 1, outputs, n)
+        self.weights = Tap()  # (batch, 1, outputs, n)
 
     def forward(self, queries: Tensor, x: Tensor) -> Tensor:
-        with no_autocast(x):
-            scores = self.scores((wide(x) @ wide(queries).T).mT[:, None] / math.sqrt(x.size(-1)))
+        with in_float32(x, queries) as (k, q):
+            scores = self.scores((k @ q.T).mT[:, None] / math.sqrt(k.size(-1)))
         gates = scores.sigmoid()
         return self.weights(gates.round() if self.rounded and not self.training else gates)[:, 0]
 

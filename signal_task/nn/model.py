@@ -1,4 +1,4 @@
-"""The transformer: token ids (batch, steps) in, logits (batch, outputs, classes) out."""
+"""The transformer: token ids (batch, n) in, logits (batch, outputs, classes) out."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, causal_mask
 from signal_task.nn.decoders import Classifier, Summer, Tagger
-from signal_task.nn.placing import Placed, RandomIds
-from signal_task.nn.positions import Positions
-from signal_task.nn.shapes import checked_tokens
+from signal_task.nn.placing import RandomIds
+from signal_task.nn.positions import Placed, Positions
+from signal_task.nn.shapes import check_batch, checked_tokens
 from signal_task.nn.taps import Tap
 
 
@@ -26,14 +26,14 @@ class EncoderLayer(nn.Module):
         self.attention_norm = nn.LayerNorm(hidden)
         self.attended = Tap()
         self.widen = nn.Linear(hidden, 2 * hidden)
-        self.feed_forward_hidden = Tap()  # (batch, steps, 2 × hidden)
+        self.feed_forward_hidden = Tap()  # (batch, n, 2 × hidden)
         self.narrow = nn.Linear(2 * hidden, hidden)
         self.feed_forward = Tap()
         self.feed_forward_norm = nn.LayerNorm(hidden)
         self.residual = Tap()
 
     def forward(self, x: Tensor, mask: Tensor | None, positions: Positions | Placed) -> Tensor:
-        update = self.attention(x, x, x, mask, positions=positions)  # (batch, steps, hidden)
+        update = self.attention(x, x, x, mask, positions=positions)  # (batch, n, hidden)
         x = self.attended(self.attention_norm(x + update))
         update = self.feed_forward(self.narrow(self.feed_forward_hidden(self.widen(x).relu())))
         return self.residual(self.feed_forward_norm(x + update))
@@ -53,25 +53,25 @@ class Encoder(nn.Module):
         self.scheme = scheme
         self.causal = causal
         self.random_ids = random_ids
-        self.positions = Tap()  # (steps, hidden)
-        self.embeddings = Tap()  # (batch, steps, hidden)
+        self.positions = Tap()  # (n, hidden)
+        self.embeddings = Tap()  # (batch, n, hidden)
         self.layers = nn.ModuleList(layers)
 
     def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
-        if tokens.dim() != 2:
-            raise UserError(f"tokens must be (batch, positions), not {tuple(tokens.shape)}")
-        steps, longest = tokens.size(1), self.scheme.max_steps
-        if longest is not None and steps > longest:
-            raise UserError(f"the learned position table has {longest} rows, the input {steps}")
-        if ids is None and self.random_ids:  # a model that is answering must be repeatable
-            ids = self.random_ids.draw(steps, None if self.training else -steps)
-        x = self.embed(tokens)  # (batch, steps, hidden)
-        place = Placed.of(self.scheme, x) if ids is None else Placed(self.scheme, ids.to(x.device))
+        x = self.embed(tokens)  # (batch, n, hidden)
+        place = Placed(self.scheme, (self.number(tokens) if ids is None else ids).to(x.device))
         x = self.embeddings(x + self.positions(place.vectors(x)))
-        mask = causal_mask(steps, x.device)[None] if self.causal else None
+        mask = causal_mask(x.size(1), x.device)[None] if self.causal else None
         for layer in self.layers:
             x = layer(x, mask, place)
         return x
+
+    def number(self, tokens: Tensor) -> Tensor:
+        """(n,): the position ids. Random ones are repeatable when the model is answering."""
+        n = tokens.size(1)
+        if self.random_ids:
+            return self.random_ids.draw(n, None if self.training else -n)
+        return torch.arange(n, device=tokens.device)
 
 
 class Transformer(nn.Module):
@@ -90,7 +90,8 @@ class Transformer(nn.Module):
         self.trained_lengths = trained_lengths
 
     def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
-        """`ids` (steps,) are position numbers to use in place of the model's own."""
+        """`ids` (n,) are position numbers to use in place of the model's own."""
+        check_batch(tokens, self.encoder.scheme.max_steps)
         return self.decoder(self.encoder(tokens) if ids is None else self.encoder(tokens, ids))
 
     @torch.no_grad()

@@ -1,34 +1,22 @@
-"""Ways to tell a transformer where each token stands."""
-
-import inspect
-from typing import ClassVar
+"""Ways to tell a transformer where each token stands. n is the number of positions."""
 
 import torch
 from torch import Tensor, nn
 
 from signal_task.nn.precision import wide, wide_dtype
-from signal_task.registry import SCHEMES
+from signal_task.nn.schemes import Scheme
+from signal_task.registry import SCHEMES as SCHEMES
 
 
-class Positions(nn.Module):
+class Positions(Scheme):
     """No position at all. A scheme has a `name`, and overrides any of the four hooks.
 
-    The argument named `ids` (steps,) has the position numbers: 0, 1, 2, … unless they are random.
+    The argument named `ids` (n,) has the position numbers: 0, 1, 2, … unless they are random.
     A hook that needs none may leave it out.
     """
 
-    name: ClassVar[str] = "none"
+    name = "none"
     max_steps: int | None = None  # the longest input that the scheme can place
-    hooks: ClassVar[dict[str, bool]] = {}  # those that it overrides, and whether each takes `ids`
-
-    def __init_subclass__(cls) -> None:
-        cls.hooks = {
-            hook: "ids" in inspect.signature(getattr(cls, hook)).parameters
-            for hook in ("vectors", "rotate", "bias", "rescore")
-            if getattr(cls, hook) is not getattr(Positions, hook)
-        }
-        if "name" in vars(cls):
-            SCHEMES[cls.name] = cls
 
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
         """`steps` is how many positions there are, of which the first `marked` hold the signals."""
@@ -38,31 +26,53 @@ class Positions(nn.Module):
         """Called once, to make any parameters whose shapes depend on the heads."""
 
     def vectors(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
-        """(steps, hidden), added to the embeddings `x` (batch, steps, hidden)."""
+        """(n, hidden), added to the embeddings `x` (batch, n, hidden)."""
         return x.new_zeros(x.shape[1:])
 
     def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
-        """Applied to queries and to keys (batch, heads, steps, head_size) before they meet."""
+        """Applied to queries and to keys (batch, heads, n, head_size) before they meet."""
         return x
 
     def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor | None:
-        """(1, heads, steps, steps), added to the attention scores."""
+        """(1, heads, n, n), added to the attention scores."""
         return None
 
     def rescore(self, scores: Tensor, query: Tensor, ids: Tensor | None = None) -> Tensor:
-        """New scores (batch, heads, steps, steps) from the old ones, before the mask."""
+        """New scores (batch, heads, n, n) from the old ones, before the mask."""
         return scores
 
-    @property
-    def adds_vectors(self) -> bool:
-        return "vectors" in self.hooks
+
+NOWHERE = Positions(0, 0, 0, 0)
+
+
+class Placed:
+    """A scheme with the position ids of one batch: all that attention needs to know of it."""
+
+    def __init__(self, scheme: Positions | None, ids: Tensor | None) -> None:
+        self.scheme, self.ids = NOWHERE if scheme is None else scheme, ids
+
+    @staticmethod
+    def of(positions: "Positions | Placed | None", x: Tensor) -> "Placed":
+        if isinstance(positions, Placed):
+            return positions
+        return Placed(positions, torch.arange(x.size(1), device=x.device))
+
+    def vectors(self, x: Tensor) -> Tensor:
+        return self.scheme.vectors(x, ids=self.ids)
+
+    def rotate(self, x: Tensor) -> Tensor:
+        return self.scheme.rotate(x, ids=self.ids)
+
+    def bias(self, query: Tensor) -> Tensor | None:
+        return self.scheme.bias(query, ids=self.ids)
+
+    def scores(self, scores: Tensor, query: Tensor) -> Tensor:
+        bias = self.bias(query)
+        return self.scheme.rescore(scores if bias is None else scores + bias, query, ids=self.ids)
 
     @property
-    def changes_scores(self) -> bool:
-        return bool(self.hooks.keys() - {"vectors"})
-
-
-SCHEMES["none"] = Positions
+    def reads_scores(self) -> bool:
+        return "rescore" in self.scheme.hooks
 
 
 class Learned(Positions):
@@ -97,6 +107,7 @@ class Rotary(Positions):
     """Su et al. (2021): turn each pair of dimensions by its angle, so scores see only offsets."""
 
     name = "rotary"
+    needs_pairs = True
 
     def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
         angles = _angles(x, ids)
@@ -109,6 +120,7 @@ class Alibi(Positions):
     """Press et al. (2022): head h of H lowers a score by 2^(−8h/H) for each unit of distance."""
 
     name = "alibi"
+    squares = 2
 
     def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
         head = torch.arange(1, query.size(1) + 1, device=query.device, dtype=wide_dtype(query))
@@ -120,6 +132,7 @@ class Marker(Positions):
     """A trained vector on each signal and nothing elsewhere, so valid at any length."""
 
     name = "marker"
+    needs_signals = True
 
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
         super().__init__(steps, marked, hidden, std)
@@ -148,9 +161,10 @@ class T5(Positions):
 
 class Cope(Positions):
     """Golovneva et al. (2024): a key's position is the sum of the query's gates from that key up
-    to the query, so a head can count what it chooses. It needs a causal mask."""
+    to the query, so a head can count what it chooses."""
 
     name = "cope"
+    needs_causal = True
 
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
         super().__init__(steps, marked, hidden, std)
@@ -163,23 +177,23 @@ class Cope(Positions):
         gates = scores.sigmoid().tril()
         position = gates.flip(-1).cumsum(-1).flip(-1).clamp(max=self.last)
         whole = position.detach().nan_to_num().long()  # a diverged run must not crash on an index
-        at_whole = query @ wide(self.table).T  # (batch, heads, steps, last + 1)
+        at_whole = query @ wide(self.table).T  # (batch, heads, n, last + 1)
         below, above = (at_whole.gather(-1, i) for i in (whole, (whole + 1).clamp(max=self.last)))
         return scores + torch.lerp(below, above, position - whole)
 
 
 def _numbers(x: Tensor, ids: Tensor | None) -> Tensor:
-    """(steps,), for `x` of shape (..., steps, size)."""
+    """(n,), for `x` of shape (..., n, size)."""
     return torch.arange(x.size(-2), device=x.device) if ids is None else ids
 
 
 def _offsets(x: Tensor, ids: Tensor | None) -> Tensor:
-    """(steps, steps): the key's number less the query's."""
+    """(n, n): the key's number less the query's."""
     numbers = _numbers(x, ids)
     return numbers - numbers[:, None]
 
 
 def _angles(x: Tensor, ids: Tensor | None) -> Tensor:
-    """(steps, size / 2): position / 10000^(2i / size)."""
+    """(n, size / 2): position / 10000^(2i / size)."""
     even = torch.arange(0, x.size(-1), 2, device=x.device, dtype=wide_dtype(x))
     return _numbers(x, ids)[:, None] * 10_000 ** (-even / x.size(-1))

@@ -3,10 +3,18 @@
 float16 overflows at 65,504, and bfloat16 cannot add 1 to 256.
 """
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor
+
+
+@contextmanager
+def in_float32(*values: Tensor) -> Iterator[list[Tensor]]:
+    """Gives the values in float32 at least, and keeps the block's arithmetic there."""
+    with no_autocast(values[0]):
+        yield [wide(x) for x in values]
 
 
 def wide_dtype(x: Tensor) -> torch.dtype:
@@ -14,8 +22,7 @@ def wide_dtype(x: Tensor) -> torch.dtype:
 
 
 def wide(x: Tensor) -> Tensor:
-    """`x` in float32 at least."""
-    return x if x.dtype == torch.float64 else x.float()
+    return x if x.dtype in (torch.float32, torch.float64) else x.float()
 
 
 def no_autocast(x: Tensor) -> AbstractContextManager:

@@ -11,6 +11,22 @@ from signal_task.errors import UserError
 PADDING = "give a (batch, k) padding mask as mask[:, None, :]"
 
 
+def checked_call(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    heads: int | None = None,
+    width: int | None = None,
+) -> Tensor | None:
+    """The door of attention. Returns the mask, fitted to the scores. A module has `heads`."""
+    check_inputs(query, key, value, heads and 3, width)
+    if mask is None:
+        return None
+    leading = (query.size(0), heads) if heads else query.shape[:-2]
+    return checked_mask(mask, (*leading, query.size(-2), key.size(-2)))
+
+
 def check_inputs(
     query: Tensor, key: Tensor, value: Tensor, rank: int | None = None, width: int | None = None
 ) -> None:
@@ -55,6 +71,16 @@ def checked_mask(mask: Tensor | None, scores: Sequence[int]) -> Tensor | None:
             f"give a (q, k) mask as mask[None], and {PADDING}"
         )
     return fitted[(None,) * (len(scores) - fitted.dim())]
+
+
+def check_batch(tokens: Tensor, longest: int | None) -> None:
+    """The door of the model. Its scheme can place `longest` positions."""
+    if tokens.dim() != 2:
+        raise UserError(f"tokens must be (batch, positions), not {_shape(tokens)}")
+    if longest is not None and tokens.size(1) > longest:
+        raise UserError(
+            f"the learned position table has {longest} rows, the input {tokens.size(1)}"
+        )
 
 
 def checked_tokens(tokens: Any, symbols: int, device: torch.device) -> Tensor:

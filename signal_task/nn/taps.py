@@ -27,10 +27,10 @@ class Tap(nn.Identity):
 
 def tap_names(model: nn.Module) -> list[str]:
     """The names of the taps, in the order of the forward pass."""
-    return [name for name, module in _plain(model).named_modules() if isinstance(module, Tap)]
+    return [name for name, module in uncompiled(model).named_modules() if isinstance(module, Tap)]
 
 
-def _plain(model: nn.Module) -> nn.Module:
+def uncompiled(model: nn.Module) -> nn.Module:
     """Without the wrapper that `torch.compile(model)` puts round it."""
     return getattr(model, "_orig_mod", model)
 
@@ -50,7 +50,7 @@ def patch(model: nn.Module, edits: Mapping[str, Edit]) -> Iterator[None]:
             if name not in known:
                 raise UserError(f"this model has no tap {name!r}{did_you_mean(name, known)}")
             hook = partial(_apply, name, edit)
-            hooks.enter_context(_plain(model).get_submodule(name).register_forward_hook(hook))
+            hooks.enter_context(uncompiled(model).get_submodule(name).register_forward_hook(hook))
         yield
 
 

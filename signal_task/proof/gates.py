@@ -56,8 +56,8 @@ class GateBounds:
         attention = self.layer.attention
         q, k, v = attention.to_heads(x, x, x)  # (fronts, heads, kinds, head_size)
         scores = attention_scores(q, k).transpose(1, 2).flatten(0, 1)  # (cases, heads, kinds)
-        steps = marked + shortest, marked + longest
-        self.ratios = self._ratios(scores, attention.log_length, *steps)
+        positions = marked + shortest, marked + longest
+        self.ratios = self._ratios(scores, attention.log_length, *positions)
         # What each head adds to the stream if all its attention is on one kind.
         offset = attention.from_heads(torch.zeros_like(v))
         alone = torch.eye(v.size(1), dtype=x.dtype)[:, :, None, None]

@@ -21,7 +21,7 @@ PLAIN_COST = 4 * 32 * 200  # of one bag for long.yaml, in the units of `affordab
 
 def task_problem(task: Task) -> str | None:
     """Why bags cannot stand for the task's inputs. A declaration that is false is an error."""
-    if task.per_position or not (task.declares("label_bags") or task.declares("counted")):
+    if not (task.declares("label_bags") or task.declares("counted")):
         return f"the {task.name} task does not declare that its labels depend only on the bag"
     if not task.enumerable or task.overrides("enumerate") or task.fixed_length:
         return f"the {task.name} task does not take every string of letters as an input"

@@ -1,14 +1,10 @@
 """Run folders: claiming a new one, locking one, finding its checkpoint."""
 
-import errno
 import re
-import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-
-import psutil
 
 from signal_task.errors import UserError
 from signal_task.system.files import make_writable_folder, user_path
@@ -16,7 +12,6 @@ from signal_task.system.files import make_writable_folder, user_path
 CHECKPOINT = Path("checkpoints", "last.ckpt")
 CONFIG = "config.yaml"
 SNAPSHOTS = "snapshots"
-NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def check_run_root(root: Path) -> None:
@@ -50,42 +45,17 @@ def locked(folder: Path) -> Iterator[None]:
 
     check_run_root(folder)
     make_writable_folder(folder)
-    lock = FileLock(folder / ".lock", fallback_to_soft=False)  # its marker can outlive a kill
-    with ExitStack() as held:
-        try:
-            held.enter_context(lock.acquire(blocking=False))
-        except Timeout:
-            raise _in_use(folder) from None
-        except OSError as error:
-            if error.errno not in NO_LOCKS:
-                raise
-            held.enter_context(_signed(folder))
-        yield
-
-
-@contextmanager
-def _signed(folder: Path) -> Iterator[None]:
-    """For a file system without locks. Only a process that is seen to be alive keeps others out."""
-
-    def signature(process: psutil.Process) -> str:
-        return f"{process.pid} {process.create_time()} {socket.gethostname()}"
-
-    file, alive = folder / ".owner", False
-    with suppress(OSError, ValueError, psutil.Error):
-        signed = file.read_text()
-        owner = psutil.Process(int(signed.partition(" ")[0]))
-        alive = signature(owner) == signed and owner.status() != psutil.STATUS_ZOMBIE
-    if alive:
-        raise _in_use(folder)
-    file.write_text(signature(psutil.Process()))
     try:
+        held = FileLock(folder / ".lock").acquire(
+            timeout=0.3
+        )  # a dead holder's marker takes a second try
+    except Timeout:
+        raise UserError(
+            f"{folder} is in use: another process is still running there, or has left a .lock "
+            "on a file system that cannot free it"
+        ) from None
+    with held:
         yield
-    finally:
-        file.unlink(missing_ok=True)
-
-
-def _in_use(folder: Path) -> UserError:
-    return UserError(f"{folder} is in use: another process is still running there")
 
 
 def find_checkpoint(path: str | Path) -> Path:

@@ -55,7 +55,7 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
             if len({getattr(peer, name, None) for peer in peers}) > 1
             and value not in ("None", "False")
         )
-        figure = "token_accuracy" if make_task(config).per_position else "accuracy"
+        figure = make_task(config).answer_kind.figures[-1]
         seeds = {n: found for n in lengths if (found := group.at_length(n, figure))}
         panels.setdefault(config.task, {})[line or "base"] = seeds
         guess = {n: found[:1] for n in lengths if (found := group.at_length(n, "guessing"))}

@@ -13,7 +13,7 @@ from signal_task.sweeps.plan import PLUGINS, Job
 from signal_task.system.files import make_writable_folder, write_atomically
 from signal_task.system.stopping import Interrupted, Ticket
 
-_ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's generator is shared
+_ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's are set for all
 
 
 def run_job(job: Job, ticket: Path) -> Outcome:

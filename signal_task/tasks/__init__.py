@@ -1,4 +1,4 @@
-"""Tasks: token ids (batch, steps) in, whole-number labels (batch, outputs) out.
+"""Tasks: token ids (batch, positions) in, whole-number labels (batch, outputs) out.
 
 A *length* is the number of symbols after the signals. An input has `signals + length` positions.
 """

@@ -16,10 +16,7 @@ MOST_REDRAWS = 200
 
 
 def check_task(config: Config, task: Task) -> None:
-    if config.readout == "sum" and (task.per_position or task.classes != task.max_len + 1):
-        raise UserError(
-            f"readout sum adds up one count, and cannot give the {task.name} task's labels"
-        )
+    task.answer_kind.check(config)
     rng, lengths = stream(0, "example"), task.lengths
     for length in sorted({*lengths[:3], lengths[len(lengths) // 2], lengths[-1]}):
         for sampler in (task.sample, task.sample_balanced):
@@ -62,7 +59,7 @@ def draw_for_training(task: Task, sampler: Sampler, rng: Generator, size: int, l
 def training_labels(config: Config, task: Task, tokens: Ids) -> Ids:
     labels = task.labels(tokens)
     highest = tokens.shape[1] - task.signals if config.readout == "sum" else task.classes - 1
-    if not task.per_position and labels.shape[1] != len(task.output_names):
+    if labels.shape[1] != task.answer_kind.outputs(tokens.shape[1]):
         raise UserError(
             f"the {task.name} task's label has {labels.shape[1]} answers for one input and "
             f"{len(task.output_names)} for another; for one a position, set per_position = True"

@@ -1,11 +1,13 @@
-"""Threads and tiny floats change both the speed and the last bits, so every Trainer sets them."""
+"""Threads, tiny floats and chance all change a run's last bits, so every Trainer sets them."""
 
 from typing import Any
 
 import torch
-from pytorch_lightning import Callback
+from pytorch_lightning import Callback, Trainer
+from torch import Tensor
 
 from signal_task.config import Config
+from signal_task.config.seeds import torch_seed
 from signal_task.system import machine
 from signal_task.tasks import Task
 
@@ -13,7 +15,7 @@ VALUES_PER_THREAD = 32_768  # with a smaller share of each tensor, a thread only
 
 
 def useful_threads(config: Config, task: Task, processes: int = 1) -> int:
-    useful = config.batchsize * task.steps * config.hidden // VALUES_PER_THREAD
+    useful = config.batchsize * task.num_positions * config.hidden // VALUES_PER_THREAD
     cores = min(torch.get_num_threads(), machine.cores())
     return config.threads or max(1, min(useful, cores) // processes)
 
@@ -21,17 +23,20 @@ def useful_threads(config: Config, task: Task, processes: int = 1) -> int:
 class Arithmetic(Callback):
     """Acts once the ranks exist, as their launcher sets threads too. It undoes its work after."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int | None = None) -> None:
         self.threads = threads
         self.before: tuple[int, bool] | None = None
 
-    def on_fit_start(self, *_: Any) -> None:
+    def on_fit_start(self, _trainer: Trainer, module: Any) -> None:
+        if module.own_model and not (self.threads or module.config.threads):
+            return  # its size is not known
+        threads = self.threads or useful_threads(module.config, module.task)
         flushing = not torch.tensor(1e-39, dtype=torch.float32, device="cpu").mul(1.0)
         self.before = torch.get_num_threads(), flushing
-        torch.set_num_threads(self.threads)
-        if not machine.ours and self.threads > 1:
+        torch.set_num_threads(threads)
+        if not machine.ours and threads > 1:
             # Threads that torch started from here on would go on flushing for the caller.
-            torch.zeros(self.threads * VALUES_PER_THREAD, device="cpu").add_(1)
+            torch.zeros(threads * VALUES_PER_THREAD, device="cpu").add_(1)
         torch.set_flush_denormal(True)  # sharp attention yields tiny floats, on which CPUs crawl
 
     def teardown(self, *_: Any, **__: Any) -> None:
@@ -42,3 +47,32 @@ class Arithmetic(Callback):
 
     def on_exception(self, *_: Any) -> None:
         self.teardown()
+
+
+class SeededBatches(Callback):
+    """Dropout and random positions are a function of the seed and the batch, so a resume is exact.
+    Between batches, torch's generators are the caller's."""
+
+    def __init__(self) -> None:
+        self.seed = 0
+        self.borrowed: list[tuple[Any, Tensor]] = []
+
+    def on_train_start(self, _trainer: Trainer, module: Any) -> None:
+        self.seed = torch_seed(module.config.seed, "positions")
+
+    def on_train_batch_start(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        seed, device = self.seed + trainer.fit_loop.total_batch_idx, module.device
+        self.borrowed = [(torch, torch.get_rng_state())]
+        torch.default_generator.manual_seed(seed)
+        if device.type != "cpu":
+            backend = torch.get_device_module(device)
+            self.borrowed.append((backend, backend.get_rng_state()))
+            backend.manual_seed(seed)
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        while self.borrowed:
+            backend, state = self.borrowed.pop()
+            backend.set_rng_state(state)
+
+    def on_exception(self, *_: Any) -> None:
+        self.on_train_batch_end()

@@ -1,6 +1,7 @@
 """Batches made on the fly, each a pure function of (seed, split, step)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +12,16 @@ from signal_task.config.seeds import stream
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw, draw_for_training, training_labels
 
-Batch = tuple[Tensor, Tensor]  # tokens (batch, steps), labels (batch, outputs)
+Batch = tuple[Tensor, Tensor]  # tokens (batch, positions), labels (batch, outputs)
 CHUNK_TOKENS = 100_000  # drawing many steps at once spreads numpy's cost per call
+
+
+def batches_in(batch: Any) -> list[Batch]:
+    """From several loaders, Lightning gives a list or a dictionary of their batches."""
+    if isinstance(batch, Sequence) and isinstance(batch[0], Tensor):
+        return [(batch[0], batch[1])]
+    parts = batch.values() if isinstance(batch, Mapping) else batch or ()
+    return [each for part in parts for each in batches_in(part)]
 
 
 class TrainingBatches:
@@ -20,7 +29,7 @@ class TrainingBatches:
 
     def __init__(self, config: Config, task: Task) -> None:
         self.config, self.task = config, task
-        self.chunk_steps = min(100, max(1, CHUNK_TOKENS // (config.batchsize * task.steps)))
+        self.chunk_steps = min(100, max(1, CHUNK_TOKENS // (config.batchsize * task.num_positions)))
         self._cached: tuple[int, dict[int, Batch]] = (-1, {})
 
     def __getitem__(self, step: int) -> Batch:
@@ -38,7 +47,7 @@ class TrainingBatches:
         balanced = round(config.balanced * config.batchsize)
         for length in sorted(set(lengths.tolist())):
             offsets = np.flatnonzero(lengths == length).tolist()
-            shape = len(offsets), -1, task.signals + length  # (batches, inputs, steps)
+            shape = len(offsets), -1, task.signals + length  # (batches, inputs, positions)
             parts = [
                 draw_for_training(task, sampler, rng, len(offsets) * size, length).reshape(shape)
                 for sampler, size in [
@@ -54,7 +63,7 @@ class TrainingBatches:
 
 
 def validation_size(task: Task) -> int:
-    return min(1000, max(32, CHUNK_TOKENS // task.steps))
+    return min(1000, max(32, CHUNK_TOKENS // task.num_positions))
 
 
 def validation_batches(config: Config, task: Task) -> list[Batch]:
@@ -65,5 +74,5 @@ def validation_batches(config: Config, task: Task) -> list[Batch]:
 
 def split(task: Task, tokens: Ids) -> list[Batch]:
     """Labelled batches of a size that suits scoring."""
-    rows, labels = max(1, 4096 // task.steps), torch.from_numpy(task.labels(tokens))
+    rows, labels = max(1, 4096 // task.num_positions), torch.from_numpy(task.labels(tokens))
     return list(zip(torch.from_numpy(tokens).split(rows), labels.split(rows), strict=True))

@@ -88,7 +88,11 @@ class Board(Callback):
         limit = order_blind_limit(module.config, module.task)
         if limit.loss is None or not module.task.order_matters:
             return
-        name = "order_blind_limit" if limit.binding else "order_blind_reference"
+        name = (
+            "order_blind_limit"
+            if limit.binding and not module.own_model
+            else "order_blind_reference"
+        )
         for step in (module.step, module.config.steps):
             self.logger.experiment.add_scalar(f"{name}/loss", limit.loss, step)
             self.logger.experiment.add_scalar(f"{name}/accuracy", limit.accuracy, step)

@@ -1,6 +1,7 @@
 """Feeds the Trainer. An "epoch" is the `val_every` batches from one validation to the next."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +25,22 @@ class SignalData(LightningDataModule):
         self.config = as_config(config)
         self.task = task or make_task(self.config)
         check_task(self.config, self.task)
-        self.batches = TrainingBatches(self.config, self.task)
+        self._batches = TrainingBatches(self.config, self.task)
+
+    @property
+    def batches(self) -> TrainingBatches:
+        if self._batches.config is not self.config:
+            self._batches = TrainingBatches(self.config, self.task)
+        return self._batches
+
+    @property
+    def batchsize(self) -> int:
+        """Lightning's tuner sets it here and in the module's `hparams`."""
+        return self.config.batchsize
+
+    @batchsize.setter
+    def batchsize(self, size: int) -> None:
+        self.config = replace(self.config, batchsize=size)
 
     def train_dataloader(self) -> "Epochs":
         return Epochs(self)

@@ -3,7 +3,6 @@
 import os
 import sys
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from pytorch_lightning.strategies import DDPStrategy
 from signal_task import memory
 from signal_task.config import Config
 from signal_task.errors import UserError
+from signal_task.system.devices import find_gpu
 from signal_task.tasks import Task
 from signal_task.training.arithmetic import useful_threads
 
@@ -54,7 +54,7 @@ def choose_hardware(config: Config, task: Task) -> Hardware:
     """It removes variables that belong to no launcher, so the caller must restore them."""
     accelerator, asked, notice = config.accelerator or "cpu", config.gpus or config.devices, None
     if accelerator != "cpu" or config.gpus:
-        accelerator, problem = _find_gpu(config.accelerator)
+        accelerator, problem = find_gpu(config.accelerator)
         if problem and config.accelerator:
             raise UserError(f"accelerator {config.accelerator} was asked for, but {problem}")
         if problem:
@@ -75,32 +75,6 @@ def choose_hardware(config: Config, task: Task) -> Hardware:
         memory.require((devices - 1) * memory.PROCESS, f"starting {devices} processes", "use fewer")
     threads = useful_threads(config, task, devices)
     return Hardware(accelerator, devices, nodes, threads, cluster, notice)
-
-
-def _find_gpu(wanted: str | None) -> tuple[str, str | None]:
-    """The kind of GPU that works, or else "cpu" and the reason."""
-    with warnings.catch_warnings(record=True) as complaints:  # torch names an old driver in these
-        warnings.simplefilter("always")
-        if wanted != "mps" and (cards := torch.cuda.device_count()):
-            rank = os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID", "")
-            kind, device = "cuda", f"cuda:{int(rank) % cards if rank.isdigit() else 0}"
-        elif wanted != "cuda" and torch.backends.mps.is_available():
-            kind = device = "mps"
-        elif complaints:
-            return "cpu", _first_line(complaints[0].message)
-        elif torch.backends.cuda.is_built() or torch.backends.mps.is_built():
-            return "cpu", "none was found"
-        else:
-            return "cpu", "this build of torch is for the CPU only"
-        try:
-            torch.ones(1, device=device).add(1).item()  # an old card is counted, and fails here
-        except Exception as error:
-            return "cpu", f"the one found cannot be used: {_first_line(error)}"
-    return kind, None
-
-
-def _first_line(problem: object) -> str:
-    return str(problem).strip().partition("\n")[0].rstrip(".")
 
 
 def _launch(devices: int | None, nodes: int) -> tuple[int, int, ClusterEnvironment]:

@@ -9,7 +9,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 
 from signal_task.analysis.example import example_tokens, run_example
 from signal_task.errors import UserError
-from signal_task.nn.model import Transformer
+from signal_task.nn.wrappers import is_ours
 from signal_task.system.files import make_writable_folder, write_pictures
 from signal_task.training.schedule import heatmap_steps
 from signal_task.views.heatmaps import example_heatmaps, to_card
@@ -26,7 +26,7 @@ class Heatmaps(Callback):
         self.due: set[int] = set()
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        if not isinstance(getattr(module, "model", None), Transformer):
+        if not is_ours(getattr(module, "model", module)):
             raise UserError("Heatmaps needs a SignalModule with our model, whose taps it reads")
         planned = trainer.estimated_stepping_batches
         steps = int(planned) if 0 < planned < float("inf") else module.config.steps
@@ -50,10 +50,10 @@ class Heatmaps(Callback):
             for name, heatmap in example_heatmaps(run_example(module.model, task, tokens)).items():
                 tag = name if name == "position_norms" else f"{name}/input_{number}"
                 pictures[tag] = pictures.get(tag) or to_card(heatmap)
-        for board in boards:
+        for board in boards:  # an earlier `validate` may have closed its file
             for tag, png in pictures.items():
                 value = Summary.Value(tag=tag, image=Summary.Image(encoded_image_string=png))
-                board.experiment.file_writer.add_summary(Summary(value=[value]), step)
+                board.experiment._get_file_writer().add_summary(Summary(value=[value]), step)
         if folder:
             make_writable_folder(folder)
             named = {f"{k.replace('/', '_')}_step_{step}": png for k, png in pictures.items()}

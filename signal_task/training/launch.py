@@ -1,5 +1,6 @@
 """Starting or continuing a run: choosing its hardware, and claiming and locking its folder."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,8 @@ from signal_task.training.progress import StepProgress
 from signal_task.training.run import fit, torch_defaults
 from signal_task.views.terminal import say
 
+_ONE_AT_A_TIME = threading.RLock()  # a run borrows the process's threads, generator and variables
+
 
 def launch(
     config: Config,
@@ -34,9 +37,11 @@ def launch(
     verbose: bool,
 ) -> tuple[Checkpoint, dict[str, float] | None]:
     """The trained run, and its last metrics. Those are None on all ranks but the main one."""
-    with without("PL_TRAINER_", "PL_GLOBAL_SEED"), torch_defaults():
+    with _ONE_AT_A_TIME, without("PL_TRAINER_", "PL_GLOBAL_SEED"), torch_defaults():
         hardware = choose_hardware(config, task)
         module = SignalModule(config, task, start, model=model)
+        if not module.model.training:  # as the model of an earlier run is
+            module.train()
         module.log_every_step = bool(callbacks)
         if not hardware.is_main:
             # If this rank left with an error code, its launcher would kill the main rank before
@@ -76,4 +81,5 @@ def launch(
 def _trained(module: SignalModule, folder: Path) -> Checkpoint:
     module.zero_grad()
     model = module.model.cpu().eval()
-    return Checkpoint(folder / CHECKPOINT, module.config, module.task, model, module.step, {})
+    path, own = folder / CHECKPOINT, module.own_model
+    return Checkpoint(path, module.config, module.task, model, module.step, {}, own)

@@ -1,7 +1,10 @@
 """The scores of a validation or a test, under their TensorBoard tags."""
 
+from typing import Any, cast
+
 import torch
-from torch import Tensor
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics import Metric
 
@@ -10,7 +13,42 @@ from signal_task.tasks import Task
 CHARTED_COUNTS = 32  # the counts below this get an accuracy chart each
 
 
-class Scores(Metric):
+def is_logged(trainer: Any) -> bool:
+    """Whether the step under way will be written or shown."""
+    step = trainer.global_step + 1
+    last = trainer.is_last_batch or step in (1, trainer.max_steps)
+    return last or step % trainer.log_every_n_steps == 0
+
+
+class Scores(nn.ModuleDict):
+    """Those of each loader apart. With several, the tags end as Lightning's do."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.task = task
+
+    def update(self, tokens: Tensor, logits: Tensor, labels: Tensor, loader: int = 0) -> None:  # type: ignore[override]
+        if str(loader) not in self:
+            self[str(loader)] = LoaderScores(self.task).to(logits.device)
+        cast(LoaderScores, self[str(loader)]).update(tokens, logits, labels)
+
+    def tags(self, split: str) -> dict[str, Tensor]:
+        return {
+            tag + f"/dataloader_idx_{loader}" * (list(self) != ["0"]): value
+            for loader, scores in self.items()
+            for tag, value in cast(LoaderScores, scores).tags(split).items()
+        }
+
+    def reset(self) -> None:
+        self.clear()
+
+    def log_to(self, module: LightningModule, split: str) -> None:
+        shared = module.trainer.world_size > 1
+        module.log_dict(self.tags(split), sync_dist=shared, add_dataloader_idx=False)
+        self.reset()
+
+
+class LoaderScores(Metric):
     parts: Tensor  # for trained-on and held-out inputs: inputs, loss, right inputs, right tokens
     by_count: Tensor  # for each true count: answers, right answers
 
@@ -40,7 +78,7 @@ class Scores(Metric):
         tags: dict[str, Tensor] = {}
         if self.task.holdout:
             groups |= {f"{split}_trained_on": parts[0], f"{split}_held_out": parts[1]}
-        kinds = ["loss", "accuracy", *["token_accuracy"] * self.task.per_position]
+        kinds = ["loss", *self.task.answer_kind.figures]
         for name, (inputs, *sums) in groups.items():
             if inputs:
                 tags |= {f"{k}/{name}": x / inputs for k, x in zip(kinds, sums, strict=False)}

@@ -1,8 +1,8 @@
 """The Trainer of one run, from its folder to its last checkpoint."""
 
+import errno
 import logging
 import threading
-import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,7 +22,7 @@ from signal_task.training.data import SignalData
 from signal_task.training.hardware import Hardware, strategy_for
 from signal_task.training.heatmaps import Heatmaps
 from signal_task.training.module import SignalModule
-from signal_task.training.saving import AtomicCheckpointIO, Saver
+from signal_task.training.saving import RunCheckpointIO, Saver
 
 # Warnings that our users can do nothing about, or that our flags have already answered.
 NOISE = (
@@ -43,7 +43,7 @@ def fit(
     """Train to the configured step. The caller holds the lock. Only the main rank needs to know
     the folder, and all get it back."""
     config = module.config
-    with _borrowed_process(hardware, config.seed), strategy_for(hardware) as strategy:
+    with _borrowed_process(hardware), strategy_for(hardware) as strategy:
         logger = RunLogger(folder, module.step)
         saver = Saver(module, folder, stop, logger.flush)
         callbacks = [Arithmetic(hardware.threads), saver, *extra_callbacks]
@@ -57,11 +57,10 @@ def fit(
             num_nodes=hardware.nodes,
             strategy=strategy,
             precision=cast(Any, config.precision),
-            plugins=[AtomicCheckpointIO(), hardware.cluster],
+            plugins=[RunCheckpointIO(config.val_every), hardware.cluster],
             logger=logger,
             callbacks=callbacks,
             default_root_dir=folder.absolute(),
-            max_steps=config.steps,
             log_every_n_steps=config.log_every,
             num_sanity_val_steps=0,
             enable_progress_bar=any(isinstance(x, ProgressBar) for x in callbacks),
@@ -79,10 +78,9 @@ def _named_failures(folder: Path) -> Iterator[None]:
         with memory_errors("lower batchsize, max_len or hidden"):
             yield
     except OSError as error:
-        files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
-        if not any("tensorboard" in Path(file).parts for file in files):
+        if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
             raise
-        raise RunError(f"cannot write the logs in {folder}: {error.strerror}") from None
+        raise RunError(f"cannot write in {folder}: {error.strerror}") from None
     except RuntimeError as error:
         if "gloo" in str(error).lower() or isinstance(error, torch.distributed.DistError):
             cause = str(error).strip().partition("\n")[0]
@@ -95,7 +93,7 @@ def _named_failures(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _borrowed_process(hardware: Hardware, seed: int) -> Iterator[None]:
+def _borrowed_process(hardware: Hardware) -> Iterator[None]:
     """Sets up what is global to the process, and puts it all back."""
     with ExitStack() as undo:
         for package in ("pytorch_lightning", "lightning_fabric"):  # banners and adverts are INFO
@@ -114,7 +112,6 @@ def _borrowed_process(hardware: Hardware, seed: int) -> Iterator[None]:
         rank_zero_only.rank = int(not hardware.is_main)  # type: ignore[attr-defined]
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         undo.enter_context(torch.random.fork_rng(devices=[]))
-        torch.default_generator.manual_seed(seed)  # for dropout in a model of the user's own
         yield
 
 

@@ -9,21 +9,34 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from signal_task.checkpoints import write_checkpoint
+from signal_task.checkpoints import read_content, upgraded, write_checkpoint
 from signal_task.runs.folders import CHECKPOINT, snapshot_path
 from signal_task.runs.migrations import fit_loop_at
 from signal_task.system.files import make_writable_folder
 from signal_task.system.stopping import Stopped, StopRequest
 from signal_task.training.module import SignalModule
+from signal_task.training.recorded import diverged
 from signal_task.training.schedule import snapshot_steps
 
 
-class AtomicCheckpointIO(TorchCheckpointIO):
+class RunCheckpointIO(TorchCheckpointIO):
     """Lightning's own writer can lose the previous file, and hides a failure to write."""
+
+    def __init__(self, epoch_steps: int) -> None:
+        self.epoch_steps = epoch_steps
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, **_: Any) -> None:  # type: ignore[override]
         make_writable_folder(Path(path).parent)
         write_checkpoint(Path(path), checkpoint)
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        """With the counters of this run's epochs, since `val_every` may change on a resume."""
+        content = upgraded(read_content(Path(path))[1])
+        step = content["global_step"]
+        counters = content["loops"]["fit_loop"] = fit_loop_at(step, self.epoch_steps)
+        if step % self.epoch_steps == 0:  # Lightning will count the validation that it skips
+            counters["epoch_loop.state_dict"]["_batches_that_stepped"] -= 1
+        return {"optimizer_states": []} | content | {"lr_schedulers": []}  # the step gives the rate
 
 
 class Saver(Checkpoint):
@@ -55,7 +68,7 @@ class Saver(Checkpoint):
 
     def on_validation_end(self, trainer: Trainer, *_: Any) -> None:
         if not trainer.callback_metrics["loss/val"].isfinite():
-            raise self.module.diverged()
+            raise diverged(self.module)
 
     def on_train_end(self, trainer: Trainer, *_: Any) -> None:
         self._save(trainer, True)

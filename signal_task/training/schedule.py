@@ -1,13 +1,60 @@
 """What happens at which step. All of it is a function of the step, so resuming needs no state."""
 
+import math
+from functools import partial
+from typing import Any
+
+from pytorch_lightning import Callback, Trainer
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR
+
 from signal_task.config import Config
 
 
-def rate_share(config: Config, step: int, steps: int) -> float:
-    """Of the peak rate, for the update after `step` others: a linear rise, a plateau, a fall."""
-    rising = (step + 1) / max(1, config.warmup * steps)
-    falling = (steps - step) / max(1, config.decay * steps)
+def rate_share(config: Config, steps: float, step: int) -> float:
+    """Of the peak rate, for the update after `step` others: a linear rise, a plateau, a fall.
+    It stretches over a Trainer's `steps`, and never falls if their end is not known."""
+    span = config.steps if steps == math.inf else max(config.steps, steps)
+    rising = (step + 1) / max(1, config.warmup * span)
+    falling = 1 if steps == math.inf else (span - step) / max(1, config.decay * span)
     return max(0, min(1, rising, falling))
+
+
+class Schedule(LambdaLR):
+    def __init__(self, optimizer: Optimizer, config: Config, steps: float) -> None:
+        super().__init__(optimizer, partial(rate_share, config, steps))
+        self.steps = steps
+
+    def follow(self, config: Config, steps: float, step: int) -> None:
+        self.lr_lambdas[0], self.last_epoch = partial(rate_share, config, steps), step
+        self.base_lrs[0], self.steps = config.lr, steps
+        self.optimizer.param_groups[0]["lr"] = config.lr * rate_share(config, steps, step)
+
+
+def schedules(trainer: Trainer) -> list[Schedule]:
+    """Ours, unless a subclass or a callback has put another in its place."""
+    return [x.scheduler for x in trainer.lr_scheduler_configs if isinstance(x.scheduler, Schedule)]
+
+
+class ScheduleFollows(Callback):
+    """Keeps the rate with the present settings and the Trainer's step, after tuning, a resume, or
+    an earlier `fit` of the same Trainer. After the last, AdamW's moments carry on as well."""
+
+    earlier: Optimizer | None = None
+
+    def setup(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        self.earlier = next(iter(trainer.optimizers), None) if trainer.global_step else None
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        steps = trainer.estimated_stepping_batches
+        for schedule in schedules(trainer):
+            schedule.follow(module.config, math.inf if steps < 0 else steps, module.step)
+            if self.earlier and not (optimizer := schedule.optimizer).state:
+                moments = {"state": self.earlier.state_dict()["state"]}
+                optimizer.load_state_dict(optimizer.state_dict() | moments)
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        module.step_reached = trainer.global_step
 
 
 def heatmap_steps(times: int, steps: int) -> set[int]:

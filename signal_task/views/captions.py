@@ -39,7 +39,9 @@ def question(task: Task) -> str:
 
 def heading(checkpoint: Stored) -> str:
     config = checkpoint.config
-    return f"{checkpoint.path}\n{describe(config)}; step {checkpoint.step} of {config.steps}"
+    own = f"{config.task} task, a model of your own"
+    about = own if checkpoint.own_model else describe(config)
+    return f"{checkpoint.path}\n{about}; step {checkpoint.step} of {config.steps}"
 
 
 def limit_text(limit: Limit, task: Task) -> str:
@@ -66,12 +68,12 @@ def answer_noun(task: Task) -> str:
 
 def example_notes(example: Example, task: Task) -> list[str]:
     """What a reader must know before trusting the answer to this input."""
-    notes, steps, highest = [], len(example.symbols), example.probabilities.shape[1] - 1
-    shortest, longest = example.signals + task.lengths[0], task.steps
-    if steps - example.signals not in task.lengths:
+    notes, positions, highest = [], len(example.symbols), example.probabilities.shape[1] - 1
+    shortest, longest = example.signals + task.lengths[0], task.num_positions
+    if positions - example.signals not in task.lengths:
         trained = f"{shortest} to {longest}" if shortest < longest else longest
         unit = "letters" if isinstance(task.symbols, str) else "symbols"
-        notes.append(f"this input has {steps} {unit}, and the model was trained on {trained}")
+        notes.append(f"this input has {positions} {unit}, and the model was trained on {trained}")
     if max(example.truth) > highest:
         notes.append(
             f"the true {answer_noun(task)}, {max(example.truth)}, is beyond the classifier's "

@@ -64,11 +64,11 @@ def _mechanism(mechanism: Mechanism) -> Figure:
 def _grid(
     title: str, sites: list[str], by_step: list[list[float]], extra: list[float], name: str
 ) -> Figure:
-    shares, steps = np.column_stack([by_step, extra]), len(by_step[0])
-    figure, (axes,) = new_figure(max(7, 2.8 + 0.5 * steps), 1.7 + 0.4 * len(sites))
+    shares, positions = np.column_stack([by_step, extra]), len(by_step[0])
+    figure, (axes,) = new_figure(max(7, 2.8 + 0.5 * positions), 1.7 + 0.4 * len(sites))
     image = shade(axes, shares, [[f"{100 * x:.0f}" for x in row] for row in shares], aspect="auto")
-    axes.axvline(steps - 0.5, color="black")
-    axes.set_xticks(range(steps + 1), [*map(str, range(steps)), name])
+    axes.axvline(positions - 0.5, color="black")
+    axes.set_xticks(range(positions + 1), [*map(str, range(positions)), name])
     axes.set_yticks(range(len(sites)), [site_label(site) for site in sites])
     axes.set(xlabel="position", title=title)
     figure.colorbar(image, format=PercentFormatter(1))

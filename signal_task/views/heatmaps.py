@@ -12,7 +12,10 @@ from PIL import Image, ImageDraw, ImageFont
 from signal_task.results import Example
 from signal_task.views.captions import answers_text
 
-SHOWN_STEPS, BINS = 24, 12  # a longer input shows its first positions singly and the rest in bins
+SHOWN_POSITIONS, BINS = (
+    24,
+    12,
+)  # a longer input shows its first positions singly and the rest in bins
 # One hue from light to dark reads the same with any colour vision, and in print.
 RAMP = np.array([(247, 251, 255), (158, 202, 225), (49, 130, 189), (8, 48, 107)])
 # A palette image is quick to encode and small: 64 shades of the ramp, then 8 of each ink.
@@ -30,7 +33,7 @@ CARD_WIDTH = 330  # of a TensorBoard card, which garbles the text of a wider pic
 class Heatmap:
     title: str
     caption: str
-    values: np.ndarray  # (rows, steps)
+    values: np.ndarray  # (rows, positions)
     letters: Sequence[str]  # the input, along the top
     signals: int
     rows: list[str] | None = None  # None if the rows are the positions too
@@ -85,13 +88,13 @@ def example_heatmaps(example: Example) -> dict[str, Heatmap]:
     return maps
 
 
-def binned(heatmap: Heatmap, single: int = SHOWN_STEPS, bins: int = BINS) -> Grid:
-    letters, steps = heatmap.letters, len(heatmap.letters)
-    starts = np.arange(steps)
-    if steps > single + bins:
-        rest = np.linspace(single, steps, bins, endpoint=False).astype(int)
+def binned(heatmap: Heatmap, single: int = SHOWN_POSITIONS, bins: int = BINS) -> Grid:
+    letters, positions = heatmap.letters, len(heatmap.letters)
+    starts = np.arange(positions)
+    if positions > single + bins:
+        rest = np.linspace(single, positions, bins, endpoint=False).astype(int)
         starts = np.concatenate([starts[:single], rest])
-    sizes = np.diff(starts, append=steps)
+    sizes = np.diff(starts, append=positions)
     values = np.add.reduceat(heatmap.values, starts, axis=1) / sizes
     if heatmap.rows is None:
         values = np.add.reduceat(values, starts, axis=0) / sizes[:, None]

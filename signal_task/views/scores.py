@@ -9,7 +9,7 @@ from signal_task.views.captions import answer_noun, answers_text, example_notes,
 from signal_task.views.proofs import bag_text, every_input_text
 from signal_task.views.terminal import table
 
-SHOWN_STEPS, SHOWN_COUNTS, SHOWN_FAILURES = 16, 30, 5
+SHOWN_POSITIONS, SHOWN_COUNTS, SHOWN_FAILURES = 16, 30, 5
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _shortened(letters: str) -> str:
 
 
 def _example_text(example: Example) -> str:
-    letters, several = example.symbols[:SHOWN_STEPS], len(example.truth) > 1
+    letters, several = example.symbols[:SHOWN_POSITIONS], len(example.truth) > 1
     names = [f" ({name})" if several else "" for name in example.output_names]
     kind = "gate" if example.gated else "attention"
     numbers = {kind + name: row for name, row in zip(names, example.attention, strict=True)}
@@ -85,7 +85,7 @@ def _example_text(example: Example) -> str:
         numbers["positional norm"] = example.position_norms
     rows = [
         ["input", *(f"[{x}]" if i < example.signals else x for i, x in enumerate(letters))],
-        *([name, *(f"{x:.2f}" for x in row[:SHOWN_STEPS])] for name, row in numbers.items()),
+        *([name, *(f"{x:.2f}" for x in row[:SHOWN_POSITIONS])] for name, row in numbers.items()),
     ]
     lines = [
         f"Input:       {_shortened(example.input)}",
@@ -94,16 +94,16 @@ def _example_text(example: Example) -> str:
         table(["position", *map(str, range(len(letters)))], rows),
     ]
     if len(letters) < len(example.symbols):
-        lines.append(f"  (the first {SHOWN_STEPS} positions; --json has them all)")
-    for name, steps, row in zip(names, example.main_steps, example.attention, strict=True):
-        where = f"position{'s' * (len(steps) > 1)} {answers_text(sorted(steps), most=12)}"
+        lines.append(f"  (the first {SHOWN_POSITIONS} positions; --json has them all)")
+    for name, positions, row in zip(names, example.main_steps, example.attention, strict=True):
+        where = f"position{'s' * (len(positions) > 1)} {answers_text(sorted(positions), most=12)}"
         if example.gated:
             lines.append(
-                f"The gates{name} are open at {where}" if steps else f"No gate{name} is open"
+                f"The gates{name} are open at {where}" if positions else f"No gate{name} is open"
             )
-        elif steps:
+        elif positions:
             lines.append(
-                f"The decoder{name} gives {row[steps].sum():.0%} of its attention to {where}"
+                f"The decoder{name} gives {row[positions].sum():.0%} of its attention to {where}"
             )
         else:
             lines.append(f"The decoder{name} gives no position twice an even share of attention")
@@ -140,7 +140,7 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
     accuracy = f"accuracy {percent(evaluation.accuracy)}"
     scope = "Every input"
     if interval := evaluation.interval:
-        scope = f"A random sample, as {len(task.symbols)}^{task.steps} inputs are too many"
+        scope = f"A random sample, as {len(task.symbols)}^{task.num_positions} inputs are too many"
         scope = scope if task.enumerable else "A sample from the task's own sampler"
         accuracy += f" (95% confidence interval {percent(interval[0])} to {percent(interval[1])})"
     loss = "undefined" if evaluation.loss is None else f"{evaluation.loss:.4f}"

@@ -1,0 +1,29 @@
+"""Seeing through what wraps a model, such as `torch.compile`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor, nn
+
+from signal_task.nn.decoders import cross_entropy
+from signal_task.nn.model import Transformer
+from signal_task.nn.taps import uncompiled
+
+
+def is_ours(model: nn.Module) -> bool:
+    """Whether it has our parts and taps, under their usual names."""
+    return isinstance(uncompiled(model), Transformer)
+
+
+def loss_of(model: Any) -> Callable[[Tensor, Tensor], Tensor]:
+    """That of our decoder, under any wrappers that add no weights. Else cross-entropy."""
+    while not isinstance(model, Transformer):
+        parts = list(model.children())
+        if len(parts) != 1 or list(model.parameters(recurse=False)):
+            return cross_entropy
+        model = parts[0]
+    return model.decoder.loss
+
+
+def plain_name(weight: str) -> str:
+    return weight.replace("_orig_mod.", "")

@@ -1,0 +1,32 @@
+"""Finding a GPU that works."""
+
+import os
+import warnings
+
+import torch
+
+
+def find_gpu(wanted: str | None) -> tuple[str, str | None]:
+    """The kind of GPU that works, or else "cpu" and the reason."""
+    with warnings.catch_warnings(record=True) as complaints:  # torch names an old driver in these
+        warnings.simplefilter("always")
+        if wanted != "mps" and (cards := torch.cuda.device_count()):
+            rank = os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID", "")
+            kind, device = "cuda", f"cuda:{int(rank) % cards if rank.isdigit() else 0}"
+        elif wanted != "cuda" and torch.backends.mps.is_available():
+            kind = device = "mps"
+        elif complaints:
+            return "cpu", _first_line(complaints[0].message)
+        elif torch.backends.cuda.is_built() or torch.backends.mps.is_built():
+            return "cpu", "none was found"
+        else:
+            return "cpu", "this build of torch is for the CPU only"
+        try:
+            torch.ones(1, device=device).add(1).item()  # an old card is counted, and fails here
+        except Exception as error:
+            return "cpu", f"the one found cannot be used: {_first_line(error)}"
+    return kind, None
+
+
+def _first_line(problem: object) -> str:
+    return str(problem).strip().partition("\n")[0].rstrip(".")

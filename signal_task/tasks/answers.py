@@ -1,0 +1,82 @@
+"""The kinds of answer. Each owns its decoder and so its loss, its scoring and its display."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from signal_task.config import Config
+from signal_task.config.seeds import stream
+from signal_task.errors import UserError
+
+if TYPE_CHECKING:
+    from signal_task.tasks.contract import Task
+
+
+class Answers:
+    """A few answers about the whole input, such as a count for each signal."""
+
+    figures: tuple[str, ...] = ("accuracy",)  # the last is the one that compares across lengths
+
+    def __init__(self, task: "Task") -> None:
+        self.task = task
+
+    def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
+        from signal_task.nn.decoders import Classifier, Summer  # tasks are made without torch
+
+        task, hidden, outputs = self.task, config.hidden, len(self.task.output_names)
+        if config.readout == "sum":
+            return Summer(hidden, outputs, task.signals, config.query_std, config.round_gates)
+        return Classifier(attention(), hidden, outputs, task.classes, config.query_std)
+
+    def check(self, config: Config) -> None:
+        """Refuses a model that cannot give these answers."""
+        if config.readout == "sum" and not self.may_be_counts:
+            raise UserError(
+                f"readout sum adds up one count, and cannot give the {self.task.name} task's labels"
+            )
+
+    @property
+    def may_be_counts(self) -> bool:
+        return self.task.classes == self.task.max_len + 1
+
+    def outputs(self, positions: int) -> int:
+        return len(self.task.output_names)
+
+    def label_shape(self, tokens: np.ndarray, labels: np.ndarray) -> tuple[int, int]:
+        return len(tokens), max([1, *labels.shape[1:2]])
+
+    def default_names(self) -> list[str]:
+        task = self.task
+        outputs = task.labels(task.sample(stream(0, "example"), 2, task.max_len)).shape[1]
+        return [f"answer {i + 1}" for i in range(outputs)] if outputs > 1 else ["answer"]
+
+    @property
+    def queries(self) -> list[str]:
+        """The names of the rows of the decoder's attention."""
+        return self.task.output_names
+
+
+class EachPosition(Answers):
+    """An answer at each position, read from that position alone."""
+
+    figures = ("accuracy", "token_accuracy")
+    may_be_counts = False
+
+    def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
+        from signal_task.nn.decoders import Tagger
+
+        return Tagger(config.hidden, self.task.classes)
+
+    def outputs(self, positions: int) -> int:
+        return positions
+
+    def label_shape(self, tokens: np.ndarray, labels: np.ndarray) -> tuple[int, int]:
+        return len(tokens), tokens.shape[1]
+
+    def default_names(self) -> list[str]:
+        return [f"position {i}" for i in range(self.task.num_positions)]
+
+    @property
+    def queries(self) -> list[str]:
+        return []

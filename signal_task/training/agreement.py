@@ -1,0 +1,51 @@
+"""The module, its data and a checkpoint each hold settings. A conflict among them is refused."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, cast
+
+from pytorch_lightning import Callback, Trainer
+
+from signal_task.config import Config
+from signal_task.config.settings import coerce_all, settings_in
+from signal_task.errors import UserError
+from signal_task.training.schedule import schedules
+
+QUESTION = ("task", "vocab_size", "num_signals")
+# A resume takes these from the checkpoint, in its weights or in AdamW's state.
+STORED = ("seed", "beta1", "beta2", "eps", "weight_decay", "embed_std", "pos_std", "query_std")
+
+
+class DataAgrees(Callback):
+    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        data = getattr(getattr(trainer, "datamodule", None), "config", None)
+        if isinstance(data, Config):  # scores may be of other lengths and other draws
+            drawn = [*settings_in(data, "task"), "seed", "batchsize", "balanced"]
+            _compare(module.config, data, "data", drawn if stage == "fit" else QUESTION)
+
+
+def check_checkpoint(module: Any, checkpoint: dict[str, Any]) -> None:
+    if "config" not in checkpoint:
+        return
+    config, stored = module.config, Config(**coerce_all(checkpoint["config"]))
+    names = [*QUESTION, *settings_in(config, "model")]
+    if module.trainer.state.fn == "fit":
+        names += [*settings_in(config, "task"), *STORED]
+    elif config.holdout:
+        names += ["holdout", "seed"]
+    _compare(config, stored, "checkpoint", names)
+
+
+def as_used(config: Config, trainer: Trainer) -> Config:
+    """With the Trainer's clipping and length of schedule, where those have overruled it."""
+    clip = trainer.gradient_clip_val
+    by_norm = clip is not None and trainer.gradient_clip_algorithm != "value"
+    steps = max([config.steps, *(x.steps for x in schedules(trainer) if x.steps < math.inf)])
+    return replace(config, clip=cast(float, clip) if by_norm else config.clip, steps=int(steps))
+
+
+def _compare(config: Config, other: Config, owner: str, names: Iterable[str]) -> None:
+    for name in names:
+        if (ours := getattr(config, name)) != (theirs := getattr(other, name)):
+            raise UserError(f"{name} is {ours} in the module and {theirs} in the {owner}")
