@@ -231,7 +231,7 @@ def test_a_model_of_ones_own_is_scored_by_length_and_called_so():
 def test_heatmaps_after_a_validation():
     module, fitter = (
         SignalModule(CONFIG),
-        trainer(callbacks=[Heatmaps()], enable_autolog_hparams=False),
+        trainer(callbacks=[Heatmaps(5)], enable_autolog_hparams=False),
     )
     fitter.validate(module, SignalData(CONFIG))
     fitter.fit(module, SignalData(CONFIG))

@@ -17,7 +17,6 @@ from helpers import (
     saved_step,
     started,
     succeeds,
-    wait_for,
     weights,
 )
 
@@ -25,15 +24,10 @@ from signal_task.system import machine
 from signal_task.system.files import write_atomically
 from signal_task.views.terminal import say
 
-WITHOUT_FLOCK = """
-import errno, fcntl
-from signal_task.cli import main
-
-def unsupported(*_):
-    raise OSError(errno.ENOSYS, "Function not implemented")
-
-fcntl.flock = unsupported
-raise SystemExit(main())
+HOLDER = """
+import filelock, sys, time
+with filelock.SoftFileLock(sys.argv[1]):
+    print(flush=True), time.sleep(300)
 """
 
 
@@ -116,11 +110,16 @@ def test_windows_calls_a_closed_pipe_an_invalid_argument(tmp_path, monkeypatch):
         assert os.path.samestat(os.fstat(pipe.fileno()), Path(os.devnull).stat())
 
 
-def test_without_flock_a_killed_run_resumes_and_a_live_one_is_refused(tiny_run, tmp_path):
-    run = shutil.copytree(tiny_run, tmp_path / "run", ignore=lambda *_: [".lock"])
-    resume = "-W", "ignore", "-c", WITHOUT_FLOCK, "train", "--resume", run, "--steps"
-    with started(*resume, 10**8) as process:
-        wait_for(lambda: saved_step(run) > 30, process)
-        assert "in use" in python(*resume, 10**8).err
-    steps = saved_step(run) + 1
-    assert python(*resume, steps).code == 0 and saved_step(run) == steps
+def test_without_flock_a_killed_run_resumes_and_a_live_one_is_refused(
+    tiny_run, tmp_path, monkeypatch
+):
+    def unsupported(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", unsupported)
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    with started("-c", HOLDER, run / ".holder") as process:
+        process.stdout.readline()
+        assert "in use" in refused("train", "--resume", run, "--steps", 31)
+    succeeds("train", "--resume", run, "--steps", 31)
+    assert saved_step(run) == 31

@@ -41,21 +41,25 @@ def claim_run_folder(root: Path) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keeps other processes out. The system frees the lock when its holder dies, however."""
-    from filelock import FileLock, Timeout  # slow to import, and only writers need it
+    from filelock import FileLock, SoftFileLock, Timeout  # slow to import; only writers need it
 
     check_run_root(folder)
     make_writable_folder(folder)
     try:
-        held = FileLock(folder / ".lock").acquire(
-            timeout=0.3
-        )  # a dead holder's marker takes a second try
+        held = FileLock(folder / ".lock", fallback_to_soft=False).acquire(blocking=False)
     except Timeout:
-        raise UserError(
-            f"{folder} is in use: another process is still running there, or has left a .lock "
-            "on a file system that cannot free it"
-        ) from None
+        raise _in_use(folder) from None
+    except OSError:  # no locks here. The library's own fallback would take an old .lock as held.
+        try:
+            held = SoftFileLock(folder / ".holder").acquire(timeout=0.3)
+        except Timeout:
+            raise _in_use(folder) from None
     with held:
         yield
+
+
+def _in_use(folder: Path) -> UserError:
+    return UserError(f"{folder} is in use: another process is still running there")
 
 
 def find_checkpoint(path: str | Path) -> Path:
