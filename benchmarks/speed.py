@@ -140,8 +140,8 @@ def report(runs: dict[str, list[Measure]]) -> None:
     print(table(["", "median s", "range", "peak MB", "of peak FLOP/s"], rows))
     print(f"Matrix-product peak: {peak / 1e9:.0f} GFLOP/s")
     for ours, theirs, target in [
-        ("fast.yaml fit", "baseline loop", 0.15),
-        ("default fit", "baseline loop", 1.2),
+        ("fast.yaml fit", "baseline loop", 0.14),
+        ("default fit", "baseline loop", 1.15),
         ("fast.yaml process", "baseline process", 0.5),
         ("test.py", "import torch", 2.0),
         ("5000 steps", "500 steps", 10.5),

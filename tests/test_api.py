@@ -32,10 +32,10 @@ class At(pl.Callback):
 
 def test_a_run_answers_scores_explains_and_draws(solved_run):
     run = signal_task.open_run(solved_run)
-    assert (run.path, run.config.hidden, run.task.name) == (solved_run, 32, "signal")
+    assert (run.path, run.config.hidden, run.task.name) == (solved_run, 48, "signal")
     assert run.predict("BABBCAACBBA") == run.predict("b a b b c a a c b b a") == [4]
     assert repr(run.evaluate()).startswith("0 wrong of 177,147")
-    assert "step 340 of 340" in repr(run) and "right on 100.0%" in repr(run.explain(500))
+    assert "step 260 of 260" in repr(run) and "right on 100.0%" in repr(run.explain(500))
     figure = run.plot("BABBCAACBBA")
     assert isinstance(figure, Figure) and figure._repr_png_().startswith(b"\x89PNG")
     drawn = figure.axes[0].images[0].get_array().data

@@ -65,7 +65,7 @@ def test_mistakes_bad_sequences_and_odd_names(live):
         live.locator(".find-wrong").nth(1).click()
     expect(live.locator(".verdict").nth(1)).to_contain_text("wrong")
     live.locator(".find-wrong").first.click()
-    said = "version_0 at step 340 is right on all 177,147 inputs of length 10"
+    said = "version_0 at step 260 is right on all 177,147 inputs of length 10"
     expect(live.locator("#message")).to_contain_text(said)
     for text, message in [
         ("AB<b>", "unknown letter '<'"),
@@ -144,7 +144,7 @@ def test_a_slow_search_shows_progress_leaves_the_page_usable_and_cancels(visit, 
     page.wait_for_function("document.querySelector('#search progress').value > 0")
     page.click("#front-4")
     expect(page.locator(".prediction")).to_have_text("1")
-    expect(page.locator("#search")).to_contain_text("version_0 at step 340")
+    expect(page.locator("#search")).to_contain_text("version_0 at step 260")
     page.click("#cancel")
     expect(page.locator("#message")).to_contain_text("cancelled")
     server.close()

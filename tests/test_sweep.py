@@ -159,7 +159,7 @@ def test_a_dry_run_lists_each_run_once(tmp_path):
     ("Grid: {Steps: 2000.0}\nSeeds: 2", [(2000, 0.01)] * 2),
     ("grid: [{lr: &r [0.1, 1]}, {lr: *r, steps: 2}]", [(2000, 0.1), (2000, 1), (2, 0.1), (2, 1)]),
     ("base: &b {steps: 5, lr: 1}\ngrid: {<<: *b, lr: 2}", [(5, 2)]),
-    ("base: fast", [(340, 0.03)]),
+    ("base: fast", [(260, 0.03)]),
     ("grid: {log_every: [1, 2]}", [(2000, 0.01)]),
 ])  # fmt: skip
 def test_sweep_files_as_people_write_them(tmp_path, text, expected):
