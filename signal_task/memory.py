@@ -1,4 +1,7 @@
-"""Estimates memory from sizes alone, so that a hopeless request is refused before it starts."""
+"""Estimates memory from sizes alone, so that a hopeless request is refused before it starts.
+
+n is the number of positions in an input.
+"""
 
 import math
 
@@ -22,59 +25,52 @@ def weight_bytes(config: Config, task: Task) -> int:
     return FLOAT * hidden * (squares * hidden + vectors)
 
 
-def map_bytes(config: Config, positions: int) -> int:
+def map_bytes(config: Config, n: int) -> int:
     """Every self-attention matrix of one input, and the copies made on the way."""
-    return FLOAT * positions**2 * (config.heads or 1) * (config.num_enc_layers + 3)
+    return FLOAT * n**2 * (config.heads or 1) * (config.num_enc_layers + 3)
 
 
-def forward_bytes(config: Config, positions: int) -> int:
-    """One input without gradients. Only a mask or a bias is as large as positions × positions."""
-    maps = traits_of(config.pos_enc).squares * map_bytes(config, positions)
-    mask = config.causal * 2 * FLOAT * positions**2
-    return FLOAT * positions * 12 * config.hidden + maps + mask
+def forward_bytes(config: Config, n: int) -> int:
+    """One input without gradients. Only a mask or a bias is as large as n × n."""
+    maps = traits_of(config.pos_enc).squares * map_bytes(config, n)
+    mask = config.causal * 2 * FLOAT * n**2
+    return FLOAT * n * 12 * config.hidden + maps + mask
 
 
-def scoring_bytes(config: Config, task: Task, positions: int) -> int:
+def scoring_bytes(config: Config, task: Task, n: int) -> int:
     """Each thread holds a batch, and its logits in three copies."""
-    rows = max(1, BATCH_VALUES // (positions * max(32, config.hidden)))
-    outputs = task.answer_kind.outputs(positions)
-    classes = positions if config.readout == "sum" else task.classes
-    each = forward_bytes(config, positions) + 3 * FLOAT * outputs * classes
+    rows = max(1, BATCH_VALUES // (n * max(32, config.hidden)))
+    outputs = task.answer_kind.outputs(n)
+    classes = n if config.readout == "sum" else task.classes
+    each = forward_bytes(config, n) + 3 * FLOAT * outputs * classes
     return min(cores(), MAX_THREADS) * rows * each
 
 
 def training_bytes(config: Config, task: Task) -> int:
-    layers, positions, heads = config.num_enc_layers, task.num_positions, config.heads or 1
-    outputs, queries = task.answer_kind.outputs(positions), len(task.answer_kind.queries)
+    layers, n, heads = config.num_enc_layers, task.num_positions, config.heads or 1
+    outputs, queries = task.answer_kind.outputs(n), len(task.answer_kind.queries)
     # The fused kernel keeps no attention weights, but cannot serve a bias that is trained.
-    kept_keys = 3 * positions if traits_of(config.pos_enc).squares >= 3 else min(positions, 32)
+    kept_keys = 3 * n if traits_of(config.pos_enc).squares >= 3 else min(n, 32)
     values_per_position = (
         config.hidden * (8 + layers * (14 if config.heads else 10))
         + layers * heads * 3 * kept_keys
-        + 3 * task.classes * outputs // positions
+        + 3 * task.classes * outputs // n
         + queries * (4 * heads + 4)
         + 10  # token ids and what sampling them takes
     )
     # Weights, gradients, Adam's two moments, and a copy of three of them while saving.
-    needed = (
-        7 * weight_bytes(config, task) + FLOAT * config.batchsize * positions * values_per_position
-    )
-    return (
-        needed
-        + forward_bytes(config, positions)
-        + bool(config.heatmaps) * map_bytes(config, positions)
-    )
+    needed = 7 * weight_bytes(config, task) + FLOAT * config.batchsize * n * values_per_position
+    return needed + forward_bytes(config, n) + bool(config.heatmaps) * map_bytes(config, n)
 
 
 def analysis_bytes(config: Config, task: Task, inputs: int) -> int:
     """Passes run in batches. What stays is the inputs, and the vectors for the probes."""
-    probed = min(task.num_positions, PROBED_POSITIONS) * (config.num_enc_layers + 1)
+    n = task.num_positions
+    probed = min(n, PROBED_POSITIONS) * (config.num_enc_layers + 1)
     seen = 4 * math.isqrt(task.classes) if task.counts else task.classes  # counts bunch together
     fitting = 2 * (4 * config.hidden + seen)  # one position at a time, in float64
-    kept = FLOAT * ((probed + 2) * config.hidden + fitting + 14 * task.num_positions)
-    batch = 4 * scoring_bytes(config, task, task.num_positions) + map_bytes(
-        config, task.num_positions
-    )
+    kept = FLOAT * ((probed + 2) * config.hidden + fitting + 14 * n)
+    batch = 4 * scoring_bytes(config, task, n) + map_bytes(config, n)
     return inputs * kept + batch + 6 * 2 * FLOAT * config.hidden**2
 
 

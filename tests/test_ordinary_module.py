@@ -5,6 +5,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import pytorch_lightning as pl
@@ -164,8 +165,8 @@ def test_a_fitted_module_can_be_pickled():
 
 
 class WithCfg(SignalModule):
-    def __init__(self, cfg, extra=1):
-        super().__init__(cfg)
+    def __init__(self, cfg, extra=1, task=None, where=Path()):
+        super().__init__(cfg, task)
         self.save_hyperparameters()
         self.width = cfg.hidden * extra
 

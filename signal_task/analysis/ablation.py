@@ -54,9 +54,8 @@ def _position_edits(model: Transformer, positions: int) -> Iterator[tuple[str, d
     """A positional vector is the same for every input, so here the mean is over positions."""
     front, tap = model.marked or 1, "encoder.positions"
     if model.encoder.scheme.adds_vectors and positions > front:
-        mean = read_taps(model, torch.zeros(1, positions, dtype=torch.long), [tap])[tap][
-            front:
-        ].mean(0)
+        anything = torch.zeros(1, positions, dtype=torch.long)
+        mean = read_taps(model, anything, [tap])[tap][front:].mean(0)
         first = "step 0" if front == 1 else "the signals"
         yield f"position of {first}", {tap: _overwrite(slice(front), mean)}
         yield "positions of the rest", {tap: _overwrite(slice(front, None), mean)}

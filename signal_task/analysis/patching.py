@@ -31,9 +31,7 @@ def patch_by_position(
         return None
     sites, done, device = residual_sites(model), 0, device_of(model)
     # Later positions are studied only as part of "all the others".
-    singles = [
-        slice(position, position + 1) for position in range(min(clean.size(1), PROBED_POSITIONS))
-    ]
+    singles = [slice(i, i + 1) for i in range(min(clean.size(1), PROBED_POSITIONS))]
     places = [*singles, slice(signals), slice(signals, None)]
     returned = torch.zeros(len(sites), len(places), dtype=torch.float64)
     for before, after in batches(model, clean[differs], changed[differs]):

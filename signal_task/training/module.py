@@ -87,9 +87,7 @@ class SignalModule(TrainerDefaults, RecordedModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         config, weights = self.config, list(self.parameters())
-        mixed = (
-            self._trainer and "mixed" in self.trainer.precision
-        )  # fused, it would not be clipped
+        mixed = self._trainer and "mixed" in self.trainer.precision  # it will not clip if fused
         optimizer = torch.optim.AdamW(
             weights, config.lr, (config.beta1, config.beta2), config.eps, config.weight_decay,
             fused=not mixed and all(weight.is_floating_point() for weight in weights),

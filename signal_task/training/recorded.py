@@ -1,5 +1,6 @@
 """The module's settings, and how they go into a checkpoint and come out of one."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -35,7 +36,7 @@ class RecordedModule(LightningModule):
         """It follows `hparams`, which is where Lightning's tools make their changes."""
         stored = vars(self._config)
         if stored != self.hparams:
-            changed = {k: v for k, v in self.hparams.items() if stored.get(k, v) != v}
+            changed = {k: v for k, v in _settings(self.hparams).items() if stored[k] != v}
             if fixed := [k for k in changed if SETTINGS[k].metadata["group"] in ("task", "model")]:
                 raise UserError(f"{fixed[0]} cannot change once the module is made")
             self._config = replace(self._config, **changed) if changed else self._config
@@ -67,12 +68,11 @@ class RecordedModule(LightningModule):
         config = as_used(self.config, self.trainer)
         checkpoint |= description(config, self.own_model)
         checkpoint["state_dict"] = {plain_name(k): v for k, v in checkpoint["state_dict"].items()}
-        # A subclass's own save_hyperparameters() adds its arguments, which may not be plain values.
+        # A subclass's own save_hyperparameters() adds its arguments, which may be anything.
         given = checkpoint.get("hyper_parameters", {})
-        configs = {k: asdict(v) for k, v in given.items() if isinstance(v, Config)}
-        kept = {k: v for k, v in (given | configs).items() if k not in ("config", "start", "model")}
-        checkpoint["hyper_parameters"] = kept | asdict(config)
-        checkpoint["config_arguments"] = [name for name in configs if name in kept]
+        plain = {name: value for name, value in given.items() if _is_plain(value)}
+        checkpoint["hyper_parameters"] = plain | asdict(config)
+        checkpoint["config_arguments"] = [k for k, v in given.items() if isinstance(v, Config)]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint |= upgraded(checkpoint)
@@ -111,8 +111,17 @@ class RecordedModule(LightningModule):
             return load(file, map_location, hparams_file, *args, **options)
 
 
-def _settings(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in arguments.items() if k in SETTINGS and not isinstance(v, Task)}
+def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A `task` argument is the setting only if it is a name."""
+    known = {k: v for k, v in arguments.items() if k in SETTINGS}
+    return {k: v for k, v in known.items() if k != "task" or isinstance(v, str)}
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it loads without running code."""
+    if type(value) in (list, tuple, set, dict):
+        return all(map(_is_plain, value.items() if type(value) is dict else value))
+    return value is None or type(value) in (bool, int, float, str, bytes, torch.Tensor)
 
 
 @torch.no_grad()
