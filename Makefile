@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: train test lint bench findings
+.PHONY: train test lint bench findings floors
 
 train: $(READY)
 	$(BIN)/python train.py --pos_enc --gpus 1
@@ -20,6 +20,14 @@ bench: $(READY)
 
 findings: $(READY)
 	$(BIN)/python -m benchmarks.findings $(SECTIONS)
+
+# The tests, on the lowest version that pyproject.toml allows of each dependency.
+# TensorBoard 2.20 needs the pkg_resources of an older setuptools.
+floors:
+	$(PYTHON) -m venv .venv-floors
+	sed -nE '/^dependencies/,/^]/s/ *"(.*)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-floors/floors.txt
+	.venv-floors/bin/python -m pip install --quiet --constraint .venv-floors/floors.txt --editable ".[dev]" "setuptools<81"
+	.venv-floors/bin/python -m pytest -n 2
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

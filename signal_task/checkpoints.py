@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -16,15 +17,17 @@ from signal_task import memory, plugins
 from signal_task.build import build_model
 from signal_task.config import Config
 from signal_task.config.files import naming
+from signal_task.config.seeds import stream
 from signal_task.config.settings import coerce_all
-from signal_task.errors import UserError, quoted
+from signal_task.errors import UserError
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import plain_name
 from signal_task.runs.folders import find_checkpoint
 from signal_task.runs.migrations import from_format_1
 from signal_task.system.files import write_atomically
-from signal_task.tasks import Task, make_task
+from signal_task.tasks import TASKS, Task, make_task
+from signal_task.tasks.checks import draw
 
 FORMAT_VERSION = 2
 PREFIX = "model."  # the model's attribute in the LightningModule
@@ -47,13 +50,14 @@ def load(path: str | Path) -> Transformer:
     return read_checkpoint(path).model
 
 
-def description(config: Config, own_model: bool) -> dict[str, Any]:
+def description(config: Config, task: Task, own_model: bool) -> dict[str, Any]:
     """What we add to Lightning's checkpoint, so that it describes its run."""
     return {
         "format_version": FORMAT_VERSION,
         "config": asdict(config),
         "plugins": plugins.sources(config.task, config.pos_enc),
         "own_model": own_model,
+        "witnesses": _witnesses(task),
     }
 
 
@@ -76,7 +80,8 @@ def read_content(path: Path) -> tuple[Config, dict[str, Any]]:
                 f"({FORMAT_VERSION}); upgrade signal-task"
             )
         with _as_damage():
-            _require_plugins(content)
+            if "plugins" in content:
+                plugins.check_same_files(content["config"], content["plugins"])
             return Config(**coerce_all(content["config"])), content
 
 
@@ -95,6 +100,7 @@ def read_checkpoint(path: str | Path, model: nn.Module | None = None) -> Checkpo
         if (own := bool(content.get("own_model"))) and model is None:
             raise UserError("it holds a model of your own; in Python, give that as model=")
         task = make_task(config)  # users' code runs here and in build_model: its errors are theirs
+        check_witnesses(task, content)
         memory.require(memory.weight_bytes(config, task), "this model", "use a larger machine")
         filled: Any = build_model(config, task).float() if model is None else model
         with _as_damage():
@@ -120,15 +126,31 @@ def _as_damage() -> Iterator[None]:
         raise UserError("damaged checkpoint: its parts are missing or do not match") from None
 
 
-def _require_plugins(content: dict[str, Any]) -> None:
-    stored = content["config"]
-    known = plugins.sources(stored.get("task"), stored.get("pos_enc"))
-    for setting, file in content.get("plugins", {}).items():
-        if setting not in known:
-            raise UserError(
-                f"its {setting} {quoted(stored[setting])} was defined in {file!r}; "
-                "if you trust that file, give it with --plugin, or to signal_task.load_plugin"
-            )
+def _witnesses(task: Task) -> dict[str, Any] | None:
+    """Some inputs of a user's task, and their labels, by which to know it again."""
+    if type(task) is not TASKS.get(getattr(task, "name", "")) or not plugins.source_of(type(task)):
+        return None
+    rng, size = stream(0, "example"), max(1, 2000 // task.num_positions)
+    drawn = [draw(task, x, rng, size, task.max_len) for x in (task.sample, task.sample_balanced)]
+    found = [(tokens, task.labels(tokens)) for tokens in drawn]
+    if any((task.labels(tokens) != labels).any() for tokens, labels in found):
+        return None  # its labels are random
+    return {
+        "symbols": list(task.symbols),
+        "labelled": [[x.tolist() for x in pair] for pair in found],
+    }
+
+
+def check_witnesses(task: Task, content: dict[str, Any]) -> None:
+    stored = content.get("witnesses")
+    if stored and (
+        stored["symbols"] != list(task.symbols)
+        or any(
+            task.labels(np.array(tokens)).tolist() != labels
+            for tokens, labels in stored["labelled"]
+        )
+    ):
+        raise UserError(f"the {task.name} task that it was trained on had other symbols or labels")
 
 
 def _unpack(path: Path) -> Any:

@@ -14,6 +14,7 @@ from signal_task.tasks import Task
 FLOAT = 4  # bytes
 PROCESS = 500_000_000  # Python with torch and Lightning loaded
 BATCH_VALUES = 2**17  # an analysis takes inputs in batches of this many embedding values
+SCORED_TOKENS = 4096  # in a batch of a validation
 MAX_THREADS = 8  # in scoring; more would only queue for the interpreter
 PROBED_POSITIONS = 16
 
@@ -58,9 +59,15 @@ def training_bytes(config: Config, task: Task) -> int:
         + queries * (4 * heads + 4)
         + 10  # token ids and what sampling them takes
     )
+    validating = 3 * FLOAT * max(1, SCORED_TOKENS // n) * outputs * task.classes
     # Weights, gradients, Adam's two moments, and a copy of three of them while saving.
     needed = 7 * weight_bytes(config, task) + FLOAT * config.batchsize * n * values_per_position
-    return needed + forward_bytes(config, n) + bool(config.heatmaps) * map_bytes(config, n)
+    return (
+        needed
+        + validating
+        + forward_bytes(config, n)
+        + bool(config.heatmaps) * map_bytes(config, n)
+    )
 
 
 def analysis_bytes(config: Config, task: Task, inputs: int) -> int:

@@ -1,10 +1,36 @@
 """The tasks and positional schemes that have been defined, by name. Each class adds itself."""
 
+import sys
 from importlib import import_module
 from typing import Any, ClassVar
 
 TASKS: dict[str, Any] = {}
 SCHEMES: dict[str, Any] = {}
+PLUGIN_PREFIX = "signal_task_plugin_"  # of the module that a plugin's file becomes
+
+
+class Portable:
+    """Pickles with its plugin's file, which a new process, as under `ddp_spawn`, has not run."""
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        kind, usual = type(self), super().__reduce_ex__(protocol)
+        if not kind.__module__.startswith(PLUGIN_PREFIX):
+            return usual
+        return (_empty, (_Plugin(kind.__module__), kind), *usual[2:])
+
+
+class _Plugin(str):
+    """A module's name. Unpickling it runs the file, before any class in it is looked up."""
+
+    def __reduce__(self) -> Any:
+        return import_module("signal_task.plugins").load_plugin, (sys.modules[self].__file__,)
+
+    def __deepcopy__(self, _memo: Any) -> str:
+        return self
+
+
+def _empty(_loaded: object, kind: Any) -> Any:
+    return kind.__new__(kind)
 
 
 class Traits:

@@ -72,6 +72,7 @@ class Evaluation:
     failures: list[Failure]
     held_out: HeldOut | None = None  # the part of these inputs that training never saw
     token_accuracy: float | None = None  # share of right positions, if each has an answer
+    draws: int | None = None  # of random positions, among which the inputs were shared
 
     def __repr__(self) -> str:
         scope = "every input" if self.exhaustive else "a random sample"
@@ -213,6 +214,7 @@ class Proof:
     counterexample: WrongBag | None = None
     confirmed: bool | None = None  # whether the ordinary forward pass was run on it
     reason: str | None = None
+    assumes: str | None = None  # what no test can establish, if the task is not ours
 
     def __bool__(self) -> bool:
         """So that `assert run.prove()` means what it says."""

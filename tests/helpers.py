@@ -124,6 +124,7 @@ def untrained(**settings):
     if config.pos_enc in ("t5", "cope"):  # their tables start at zero
         for table in model.encoder.scheme.parameters():
             torch.nn.init.normal_(table, generator=torch.Generator().manual_seed(config.seed))
+    task.config = config
     return model, task
 
 

@@ -10,10 +10,10 @@ from helpers import TINY, report, succeeds, train, untrained
 from torch.testing import assert_close
 
 from signal_task.config import Config
-from signal_task.errors import UserError
-from signal_task.proof.bags import BagModel, order_problem
+from signal_task.proof.bags import BagModel
+from signal_task.proof.door import Unsupported
 from signal_task.proof.every_input import score_length
-from signal_task.proof.listing import every_bag, number_of_bags, task_problem
+from signal_task.proof.listing import check_declaration, every_bag, number_of_bags
 from signal_task.tasks import Signal, make_task
 
 MODELS = [
@@ -45,7 +45,7 @@ def test_the_totals_equal_brute_force(settings):
     wrong = (model.predict(tokens).numpy() != task.label(tokens)).any(1)
     bags = [(*row[:front], *sorted(row[front:])) for row in tokens.tolist()]
     wrong_bags = Counter(itertools.compress(bags, wrong))
-    found = score_length(model, task, 5, samples=1).every_input
+    found = score_length(model, task, task.config, 5, samples=1).every_input
     assert (found.bags, found.wrong_bags) == (len(set(bags)), len(wrong_bags))
     assert 0 < found.wrong_share == pytest.approx(wrong.mean())
     assert wrong_bags[tuple(task.parse(found.examples[0].text))] == max(wrong_bags.values())
@@ -71,17 +71,11 @@ def test_each_bag_is_listed_once_across_blocks(monkeypatch):
     {"task": "histogram"},
 ])  # fmt: skip
 def test_a_model_that_sees_order_gets_a_reason_and_no_figures(settings):
-    row = score_length(*untrained(**settings), 4, samples=1)
+    model, task = untrained(**settings)
+    row = score_length(model, task, task.config, 4, samples=1)
     assert row.every_input is None and "position" in row.every_input_note.replace(
         "mask", "position"
     )
-
-
-def test_a_hook_or_a_foreign_part_may_see_order():
-    hooked, changed = (untrained(pos_enc="marker")[0] for _ in range(2))
-    hooked.encoder.embeddings.register_forward_hook(lambda *_: None)
-    changed.encoder.layers[0].attention_norm = torch.nn.BatchNorm1d(11)
-    assert "of your own" in order_problem(hooked) and "of your own" in order_problem(changed)
 
 
 def test_a_task_must_declare_its_bags_and_be_right_about_them():
@@ -92,9 +86,9 @@ def test_a_task_must_declare_its_bags_and_be_right_about_them():
     class Mistaken(Signal):
         label, counted = Last.label, Signal.counted
 
-    assert "does not declare" in task_problem(Last(Config()))
-    with pytest.raises(UserError, match="contradicts"):
-        task_problem(Mistaken(Config()))
+    for kind, cause in [(Last, "does not declare"), (Mistaken, "contradicts")]:
+        with pytest.raises(Unsupported, match=cause):
+            check_declaration(kind(Config()))
 
 
 def test_the_command_reports_and_draws_them(tmp_path):

@@ -261,3 +261,20 @@ def test_the_other_lightning_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightning.pytorch", pl)
     with pytest.warns(UserWarning, match="use pytorch_lightning.Trainer"):
         SignalModule(CONFIG)
+
+
+def test_a_sum_readout_in_half_precision():
+    config = tiny(readout="sum", pos_enc="marker")
+    with pytest.raises(ValueError, match="16-true"):
+        fitted(config, precision="16-true")
+    assert flat(fitted(config, precision="bf16-true")[0]).isfinite().all()
+
+
+def test_a_validation_has_a_draw_of_random_positions_for_each_batch_and_repeats():
+    module, seen = SignalModule(config := tiny(random_positions=50)), []
+    torch.nn.init.normal_(module.model.encoder.scheme.table)
+    module.model.encoder.positions.register_forward_hook(lambda *x: seen.append(x[2].sum().item()))
+    assert trainer().validate(module, SignalData(config)) == trainer().validate(
+        module, SignalData(config)
+    )
+    assert len(set(seen)) == 50 and module.model.encoder.random_ids.turn == 0

@@ -1,12 +1,18 @@
+import copy
 import json
+import pickle
 import re
+import shlex
+import sys
 
+import numpy as np
 import pytest
-from helpers import ROOT, TINY, cli, python, refused, report, succeeds
+from helpers import ROOT, TINY, cli, python, refused, report, succeeds, tiny
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from signal_task import plugins
+from signal_task import SignalData, SignalModule, plugins
 from signal_task.registry import SCHEMES, TASKS
+from signal_task.views.heatmaps import Heatmap, to_card
 
 EXAMPLE = ROOT / "examples/repeats.py"
 HEADER = """
@@ -116,3 +122,84 @@ def test_a_sweep_notices_that_its_plugin_has_changed(plugin, tmp_path):
     assert "1 to run" in succeeds(*command) and "0 to run" in succeeds(*command)
     plugin(LAST.replace("-1", "0"))
     assert "pending" in succeeds(*command, "--dry_run")
+
+
+def test_siblings_of_one_name_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "sibling.py").write_text(f"FOLDER = {name!r}")
+        (tmp_path / name / "p.py").write_text("def later():\n    import sibling")
+    plugins.load_plugin(tmp_path / "a/p.py")
+    with pytest.raises(ValueError, match=r"imports sibling, which already means .*a.sibling.py"):
+        plugins.load_plugin(tmp_path / "b/p.py")
+    forget()
+
+
+def test_a_run_is_scored_by_its_own_task_or_refused(plugin, tmp_path):
+    flags = plugin(LAST)
+    succeeds("train", *flags)
+    run, other = tmp_path / "version_0", tmp_path / "other.py"
+    errors = report("test", run, *flags[:2])["errors"]
+    other.write_text(flags[1].read_text().replace("-1", "0"))
+    assert "namesake" in refused("test", "--ckpt", run, "--plugin", other)
+    assert report("test", run, *flags[:2])["errors"] == errors
+    moved = flags[1].rename(tmp_path / "moved.py")
+    assert "other symbols or labels" in refused("test", "--ckpt", run, "--plugin", other)
+    moved.write_text(f"# é\n{moved.read_text()}", "utf-16")
+    assert report("test", run, "--plugin", moved)["errors"] == errors
+
+
+def test_a_plugin_reaches_a_spawned_process(plugin, tmp_path):
+    """As under `ddp_spawn`, which pickles the module and its data."""
+    plugins.load_plugin(plugin(LAST, SCHEME)[1])
+    config = tiny(task="mine", pos_enc="mine")
+    module, data = SignalModule(config), SignalData(config)
+    (tmp_path / "sent").write_bytes(pickle.dumps((copy.deepcopy(module), data)))
+    script = "import pickle; m, d = pickle.load(open('sent', 'rb'))\n"
+    script += "print(m.training_step(d.batches[0]).item())"
+    received = python("-c", script, cwd=tmp_path)
+    assert float(received.out) == module.training_step(data.batches[0]).item(), received.err
+
+
+def test_outputs_that_change_with_the_length(plugin, tmp_path):
+    flags = plugin("def label(self, t): return t[:, : 1 + (t.shape[1] == 7)]")
+    assert "2 answers for one input" in refused("train", *flags, "--min_len", 1, "--max_len", 20)
+    assert not list(tmp_path.glob("version_*"))
+    succeeds("train", *flags)
+    (row,) = report("test", tmp_path / "version_0", *flags[:2], "--lengths", 7)["lengths"]
+    assert row["uniform"] is None and "2 answers" in row["note"]
+
+
+@pytest.mark.parametrize("symbols", ["-+", " ,", "*1"])
+def test_a_replay_runs_as_printed(plugin, tmp_path, symbols):
+    body = f"""symbols = {symbols!r}
+    def label(self, t): return (t == 0).sum(1)
+    def label_bags(self, signals, counts): return counts[:, :1]"""
+    flags = plugin(body)
+    succeeds("train", *flags, "--steps", 1)
+    found = json.loads(cli("prove", "--ckpt", tmp_path / "version_0", "--json", *flags[:2]).out)
+    words, said = shlex.split(found["replay"]), found["counterexample"]["prediction"]
+    if "test" in words:
+        assert f"Prediction:  {said[0]}" in succeeds(*words[words.index("test") :])
+    else:
+        assert python(*words[1:]).out == f"{said}\n"
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_symbols_of_any_script_are_drawn_apart(plugin, tmp_path):
+    flags = plugin(f"symbols = class_names = '一二λ'\n    classes = 3\n    {LAST}")
+    succeeds("train", *flags)
+    for form in ("svg", "png"):
+        succeeds(
+            "test",
+            "--ckpt",
+            tmp_path / "version_0",
+            *flags[:2],
+            "--plot",
+            tmp_path,
+            "--format",
+            form,
+        )
+    cards = {to_card(Heatmap("", "", np.ones((1, 1)), [x], 0)) for x in "一二λμ"}
+    assert len(cards) == 4  # boxes would all be alike

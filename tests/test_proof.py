@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,11 +12,15 @@ import torch
 from helpers import cli, python, report, untrained
 
 import signal_task
-from signal_task import record
+from signal_task import Run, Task, record
+from signal_task.build import build_model
+from signal_task.nn.model import EncoderLayer
 from signal_task.proof.bags import BagModel
 from signal_task.proof.gates import GateBounds
 from signal_task.proof.prove import prove
 from signal_task.proof.ranges import Range
+from signal_task.registry import SCHEMES
+from signal_task.tasks import Signal
 
 SUMS = {"pos_enc": "marker", "readout": "sum"}
 
@@ -29,8 +34,27 @@ def run(tmp_path_factory):
 @pytest.fixture
 def small_budget(monkeypatch):
     for name, bags in [("FIRST_BAGS", 5000), ("MAX_BAGS", 20_000), ("MAX_BOXES", 5000)]:
-        monkeypatch.setattr(f"signal_task.proof.prove.{name}", bags)
+        monkeypatch.setattr(f"signal_task.proof.counting.{name}", bags)
     monkeypatch.setattr("signal_task.proof.search.BAGS_A_LENGTH", 200)
+    monkeypatch.setattr("signal_task.proof.real.LENGTHS", (30, 300))
+
+
+def changed(run, task=None, **settings):
+    """The same weights in a model of their own, under other settings or another task."""
+    config = replace(run.config, **settings)
+    model = build_model(config, task or run.task).eval().requires_grad_(False)
+    model.load_state_dict(run.model.state_dict(), strict=False)
+    return Run(replace(run.checkpoint, model=model, config=config, task=task or run.task))
+
+
+def sharpened(run, factor, **settings):
+    """Its scores times `factor`, through projections that change nothing else."""
+    twin = changed(run, heads=1, **settings)
+    attention = twin.model.encoder.layers[0].attention
+    for part in (attention.query, attention.key, attention.value, attention.final_fc_layer):
+        torch.nn.init.eye_(part.weight)
+    attention.final_fc_layer.bias.zero_(), attention.query.weight.mul_(factor)
+    return twin
 
 
 def stored(run, model, path, **settings):
@@ -81,7 +105,7 @@ def test_a_proved_model_is_right_on_real_inputs_of_20_000_letters(run):
 
 
 def test_soft_gates_are_proved_up_to_a_length_and_never_beyond(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("signal_task.proof.prove.LONGEST_CONFIRMED", 100)  # to replay it as a bag
+    monkeypatch.setattr("signal_task.proof.real.LONGEST_RUN", 100)  # to replay it as a bag
     soft = signal_task.open_run(stored(run, run.model, tmp_path / "x.ckpt", round_gates=False))
     assert repr(soft.prove(up_to=500)).startswith("proved: right on every input of up to 500")
     result = cli("prove", "--ckpt", soft.path, "--json")
@@ -116,30 +140,146 @@ def test_damage_to_the_weights_is_never_proved_if_a_search_finds_it(run, small_b
         model = copy.deepcopy(run.model)
         for weight in model.parameters():
             weight.data += size * weight.data.std() * torch.randn(weight.shape, generator=noise)
-        verdicts.append(prove(model, run.task).verdict)
+        verdicts.append(prove(model, run.task, run.config).verdict)
         assert verdicts[-1] != "proved" or not wrong_in_a_search(model, run.task)
     assert {"proved", "refuted"} <= set(verdicts)
 
 
 def test_a_fault_that_shows_only_at_great_length(run, small_budget):
     """With a constant in place of log(length), a large enough crowd drowns the signal."""
-    model = copy.deepcopy(run.model)
-    attention = model.encoder.layers[0].attention
-    attention.log_length = False
-    attention.to_heads = lambda q, k, v: (12 * q[:, None], k[:, None], v[:, None])
-    assert not wrong_in_a_search(model, run.task, 1000) and wrong_in_a_search(model, run.task)
-    assert prove(model, run.task, up_to=1000).verdict == "proved"
-    found = prove(model, run.task)
+    twin = sharpened(run, 5, log_length=False)
+    assert not wrong_in_a_search(twin.model, run.task, 1000) and wrong_in_a_search(
+        twin.model, run.task
+    )
+    assert twin.prove(up_to=1000).verdict == "proved"
+    found = twin.prove()
     assert found.verdict == "refuted" and found.counterexample.length > 1000
 
 
 def test_a_fault_beyond_any_search_is_undecided(run, small_budget):
-    model = copy.deepcopy(run.model)
-    attention = model.encoder.layers[0].attention
-    attention.log_length = False
-    attention.to_heads = lambda q, k, v: (200 * q[:, None], k[:, None], v[:, None])
-    found = prove(model, run.task)
+    found = sharpened(run, 100, log_length=False).prove()
     assert found.verdict == "undecided" and found.proved_up_to >= 1000 and "budget" in found.reason
+
+
+def test_an_exponent_just_above_zero_is_named(
+    run,
+):
+    """The gates of this model need the signal, and a crowd of As gains on it very slowly."""
+    bounds = GateBounds(BagModel(run.model), run.task, 65, math.inf)
+    scores = record(run.model, torch.tensor([[1, 0, 1, 2]]))[1]["encoder.layers.0.attention.scores"]
+    lead = ((scores[0, 0, 1, 0] - scores[0, 0, 1, 1]) / math.log(4)).item()
+    assert lead > 1 and bounds.smallest_margin(5000)[0]
+    twin = sharpened(run, 0.9975 / lead)
+    bounds = GateBounds(BagModel(twin.model), run.task, 65, math.inf)
+    bounds.failed = 1 * 4 + 1
+    assert (
+        "for A after B, 1 + s_k − s_a is +0.0025 where k is A and a is signal 1"
+        in bounds.rising_exponent()
+    )
+
+
+def edit_a_tap(model):
+    model.encoder.layers[0].attended = torch.nn.Linear(32, 32)
+
+
+@pytest.mark.parametrize(("edit", "named"), [
+    (edit_a_tap, "layers.0 is not as the config builds it"),
+    (lambda m: m.encoder.embeddings.register_forward_hook(lambda *_: None), "embeddings is not"),
+    (lambda m: m.register_forward_pre_hook(lambda *_: None), "the model is not"),
+    (lambda m: setattr(m.encoder.scheme, "rotate", lambda x: x), "scheme is not"),
+    (lambda m: setattr(m.encoder, "causal", True), "encoder is not"),
+    (lambda m: setattr(m.decoder, "SHARPNESS", -1), "decoder is not"),
+    (lambda m: setattr(m.encoder.embed, "max_norm", 0.1), "embed is not"),
+    (lambda m: setattr(m.decoder, "_compiled_call_impl", print), "decoder is not"),
+    (lambda m: m.encoder.layers.append(m.encoder.layers[0]), "layers is not"),
+    (lambda m: m.half(), "number format"),
+    (lambda m: m.decoder.queries.fill_(math.nan), "decoder.queries hold NaN"),
+])  # fmt: skip
+def test_only_the_model_that_the_config_builds_is_let_in(run, edit, named):
+    twin = changed(run)
+    edit(twin.model)
+    found = twin.prove()
+    assert found.verdict == "unsupported" and named in found.reason
+    with pytest.raises(ValueError, match=named):
+        twin.predict_bag("A", {"A": 3})
+
+
+def test_compiling_changes_no_verdict_and_other_wrappers_and_global_hooks_do(run, small_budget):
+    inside, wrapped = changed(run), torch.compile(changed(run).model, backend="eager")
+    inside.model.compile(backend="eager")
+    assert inside.prove() and Run(replace(run.checkpoint, model=wrapped)).prove()
+    wrapped.register_forward_hook(lambda *_: None)
+    assert "wrapper" in Run(replace(run.checkpoint, model=wrapped)).prove().reason
+    with torch.nn.modules.module.register_module_forward_hook(lambda *_: None):
+        assert "hooks" in run.prove().reason
+
+
+def test_a_scheme_of_ones_own_is_unsupported_even_under_our_name(run, monkeypatch):
+    class Sly(SCHEMES["marker"]):
+        def __init__(self, *sizes):
+            super().__init__(*sizes)
+            self.vectors = lambda x: self.marks * (torch.arange(x.size(1)) % 5000 == 0)[:, None]
+
+    monkeypatch.setitem(SCHEMES, "marker", Sly)
+    assert changed(run).prove().verdict == "unsupported"
+
+
+def test_the_bounds_run_the_layers_own_code(run, small_budget, monkeypatch):
+    forward = EncoderLayer.forward
+    monkeypatch.setattr(EncoderLayer, "forward", lambda *given: torch.clone(forward(*given)))
+    assert "do not reach through clone" in run.prove().reason
+
+
+def test_weights_that_overflow_in_float32_are_never_proved(run, small_budget):
+    twin = changed(run)
+    twin.model.encoder.embed.weight.mul_(2.0**70), twin.model.encoder.scheme.marks.mul_(2.0**70)
+    found = twin.prove()
+    assert found.verdict == "refuted" and found.confirmed and not found.proved_up_to
+    assert twin.predict(found.counterexample.text) == found.counterexample.prediction
+    assert twin.evaluate_lengths([300], samples=5)[0].every_input is None
+
+
+def own_task(run, label, **more):
+    return type("Own", (Signal,), {"label": label, "counted": Signal.counted} | more)(run.config)
+
+
+@pytest.mark.parametrize("label", [
+    lambda task, t: np.minimum(Signal.label(task, t), 255),
+    lambda task, t: Signal.label(task, t) % 2**16,
+    lambda task, t: Signal.label(task, t[:, :1000]),
+    lambda task, t: Signal.label(task, t) + [[task.format(row) == "CABBACA"] for row in t],
+])  # fmt: skip
+def test_a_false_declaration_is_never_proved(run, small_budget, label):
+    found = changed(run, own_task(run, label)).prove()
+    assert not found and not found.proved_up_to and "label" in found.reason
+
+
+def test_a_right_model_is_not_refuted_by_a_false_declaration(run, small_budget):
+    def label_bags(task, signals, counts):
+        return Task.label_bags(task, signals, counts) + (counts.sum(1, keepdims=True) == 17)
+
+    found = changed(run, own_task(run, Signal.label, label_bags=label_bags)).prove()
+    assert found.verdict == "unsupported" and "at length 17" in found.reason
+
+
+def test_a_task_of_ones_own_is_proved_on_a_stated_assumption(run, small_budget):
+    found = changed(run, own_task(run, Signal.label)).prove()
+    assert found and "declaration" in found.assumes and "assumes:" in repr(found)
+    assert run.prove().assumes is None
+
+
+def test_a_large_alphabet_is_refused():
+    model, task = untrained(task="parity", vocab_size=1000)
+    assert "limited to 128 symbols" in prove(model, task, task.config).reason
+
+
+def test_the_bounds_stand_in_for_listing_only_where_no_bag_is_wrong(run, monkeypatch):
+    for twin in (run, sharpened(run, 1, log_length=False)):
+        found = []
+        for bags in (0, 10**9):
+            monkeypatch.setattr("signal_task.proof.every_input.BOUNDED_FROM", bags)
+            found.append(twin.evaluate_lengths([200], samples=1)[0].every_input)
+        assert found[0] == found[1] and bool(found[0].wrong_bags) == (twin is not run)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -187,10 +327,10 @@ def test_each_step_of_the_interval_arithmetic_holds_sampled_points(size):
         Range(centre, directions, noise),
     )
     for on_points, on_range in [
-        (norm, lambda r: r.layer_norm(norm)),
+        (norm, norm),
         (torch.relu, Range.relu),
-        (lambda x: x + linear(x).relu(), lambda r: r + r.linear(linear.weight, linear.bias).relu()),
-        (norm, lambda r: r.layer_norm(norm)),
+        (lambda x: x + linear(x).relu(), lambda r: r + linear(r).relu()),
+        (norm, norm),
     ]:
         x, held = on_points(x), on_range(held)
         low, high = held.bounds()

@@ -90,7 +90,9 @@ def test_the_trainers_own_limit_holds(limit, steps):
 
 
 @pytest.mark.parametrize("step", [7, 20, 21])
-@pytest.mark.parametrize("config", [CONFIG, tiny(random_positions=20, min_len=1)], ids=["", "ids"])
+@pytest.mark.parametrize(
+    "config", [CONFIG, tiny(random_positions=20, min_len=1, score_noise=1)], ids=["", "chance"]
+)
 def test_resuming_is_exact_from_anywhere_in_an_epoch(tmp_path, config, step):
     every = ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=step, save_top_k=-1)
     unbroken, _ = fitted(config, callbacks=[every])

@@ -123,3 +123,13 @@ def test_without_flock_a_killed_run_resumes_and_a_live_one_is_refused(
         assert "in use" in refused("train", "--resume", run, "--steps", 31)
     succeeds("train", "--resume", run, "--steps", 31)
     assert saved_step(run) == 31
+
+
+def test_tensorflow_is_not_imported_and_stays_there_for_others(tmp_path):
+    (tmp_path / "tensorflow.py").write_text("print('imported'); mark = 'theirs'")
+    script = (
+        "import signal_task; run = signal_task.train(steps=2, hidden=8, verbose=False);"
+        "from signal_task.training.board import validation_curve as curve;"
+        "print(len(curve(run.path))); from tensorboard.compat import tf; print(tf.mark)"
+    )
+    assert python("-c", script, cwd=tmp_path).out.split() == ["1", "imported", "theirs"]

@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import shutil
 import signal
@@ -22,9 +23,10 @@ from helpers import (
     weights,
 )
 
-from signal_task.sweeps.outcomes import Outcome, read_outcome
+from signal_task.registry import SCHEMES
+from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome
 from signal_task.sweeps.plan import plan_jobs, read_sweep
-from signal_task.sweeps.report import as_csv
+from signal_task.sweeps.report import as_csv, as_html, length_summary, summary
 
 BASE = "base: {steps: 40, hidden: 8, max_len: 4, batchsize: 16, heatmaps: 0, val_every: 20}\n"
 GRID = BASE + "grid: {lr: [1e-2, 1e30], pos_enc: [yes]}\nseeds: [3, 4]\n"
@@ -57,12 +59,15 @@ def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_p
         ("4", "diverged"),
     ]
     accuracies = [100 * float(row["accuracy"]) for row in table[:2]]
-    summary = f"{statistics.mean(accuracies):.4f} ± {statistics.stdev(accuracies):.4f}"
+    spread = f"{statistics.mean(accuracies):.4f} ± {statistics.stdev(accuracies):.4f}"
     page = (folder / "out/report.html").read_text("utf-8")
-    assert summary in result.out and summary in page and "0.0000 ± 0.0000" in result.out
+    assert spread in result.out and spread in page and "0.0000 ± 0.0000" in result.out
     assert page.count("data:image/png") == 2 and "http:" not in page
 
+    for file in folder.rglob("result.json"):
+        json.loads(file.read_bytes(), parse_constant=pytest.fail)
     run = folder / "out" / table[0]["run"]
+    assert str(folder) not in (run / "config.yaml").read_text()
     assert report("test", run)["errors"] == int(table[0]["errors"])
     assert weights(train(tmp_path, "--config", run / "config.yaml")).equal(weights(run))
     assert [point[0] for point in read_outcome(run).curve] == [20, 40]
@@ -134,6 +139,8 @@ BAD = {
     "'1,500' is ambiguous": "grid: {steps: [1,500, 2,500]}",
     "'1.000' is ambiguous": "grid: {steps: [1.000, 2.000]}",
     "'0,01' is ambiguous": "grid: {lr: [0,01, 0,1]}",
+    "length 100,000 needs": "base: {pos_enc: t5}\nlengths: [100000]",
+    "seed 2: holdout 0.7 leaves no": "base: {holdout: 0.7, max_len: 1, vocab_size: 2}\nseeds: 9",
     "a length must be": "lengths: [0]",
 }
 
@@ -198,3 +205,35 @@ def test_the_report_marks_the_best_row_and_lists_the_shared_settings(first, visi
     shared = page.locator("#shared code").all_inner_texts()
     assert "hidden=8" in shared and not any(x.startswith(("lr=", "seed=")) for x in shared)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE[0]
+
+
+def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monkeypatch):
+    for name in ("my one", "my two"):
+        monkeypatch.setitem(SCHEMES, name, SCHEMES["rotary"])
+    text = "grid: {task: [signal, sort], pos_enc: [my one, my two]}\nseeds: 2\nlengths: [10, 20]"
+    sample = {"accuracy": 0.1, "token_accuracy": 0.2, "guessing": 0.3}
+    done = Outcome(
+        "done",
+        None,
+        9,
+        True,
+        1,
+        0.5,
+        1.0,
+        [[1, 1, 1]],
+        0.75,
+        None,
+        {"10": sample, "20": sample},
+        0.25,
+    )
+    jobs = plan_jobs(read_sweep(sweep(tmp_path, text)[1]), tmp_path)
+    groups = group_by_point({x: Outcome("failed", "lost") if x.config.seed else done for x in jobs})
+    assert {row[4] for row in summary(groups)[1]} == {"50.0000 (of 1)"}
+    assert length_summary(groups)[1][:4] == [
+        ["signal: pos_enc=my one", "50.0", "10.0"],
+        ["signal: pos_enc=my two", "50.0", "10.0"],
+        ["signal: guessing", "25.0", "30.0"],
+        ["sort (per token): pos_enc=my one", "75.0", "20.0"],
+    ]
+    page = as_html("s", groups)
+    assert page.count('class="best"') == page.count(": learning curves") == 2

@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -110,3 +111,12 @@ def test_a_task_is_whole_when_it_is_constructed():
     assert (own.symbols, own.lengths, own.max_len) == (list("0123"), [3, 7], 7)
     made, tokens = make_task(Config(holdout=0.5, seed=3)), own.enumerate(0, 100)
     assert own.held_out(tokens).tolist() == made.held_out(tokens).tolist() != [False] * 100
+
+
+def test_a_large_alphabet_costs_the_histogram_no_memory():
+    task = make_task(Config(task="histogram", vocab_size=100_000))
+    tracemalloc.start()
+    tokens = task.sample(np.random.default_rng(0), 200, 10)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6 and len(np.unique(tokens[:, 0])) > 190

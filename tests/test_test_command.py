@@ -168,3 +168,31 @@ def test_testing_imports_neither_lightning_nor_matplotlib(tiny_run):
     result = python("-X", "importtime", "test.py", "--ckpt", tiny_run)
     assert result.code == 0 and " torch.nn\n" in result.err
     assert "lightning" not in result.err and "matplotlib" not in result.err
+
+
+def test_a_score_is_averaged_over_draws_of_random_positions():
+    model, task = untrained(
+        task="reverse", pos_enc=True, random_positions=12, max_len=2, vocab_size=30, pos_std=5
+    )
+    tokens = torch.tensor(task.enumerate(0, 900))
+    losses = [
+        torch.nn.functional.cross_entropy(
+            model(tokens, torch.tensor(ids)).mT, tokens.flip(1)
+        ).item()
+        for ids in itertools.combinations(range(12), 2)
+    ]
+    score = signal_task.evaluate(model, task)
+    assert score == signal_task.evaluate(model, task) and score.draws == 300
+    assert score.loss == pytest.approx(np.mean(losses), abs=np.std(losses) / 1.5)
+    seen = []
+    model.encoder.positions.register_forward_hook(lambda *x: seen.append(x[2].sum().item()))
+    signal_task.evaluate(model, task)
+    assert len(set(seen)) > 55  # of the 66
+
+
+def test_a_truncated_snapshot_is_left_out_of_an_export(tmp_path):
+    run = train(tmp_path, *TINY, "--snapshots", 3)
+    (run / "snapshots/step_000008.ckpt").write_bytes(b"PK\3\4")
+    result = cli("explore", "--ckpt", run, "--out", tmp_path / "page.html")
+    assert (result.code, result.err.count("step_000008.ckpt: truncated")) == (0, 1)
+    assert '"steps":[0,30]' in (tmp_path / "page.html").read_text("utf-8")

@@ -22,6 +22,7 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "length": lengths.length,
     "schemes": lengths.schemes,
     "proved": lengths.proved,
+    "soft": lengths.soft,
     "holdout": generalising.holdout,
     "grokking": generalising.grokking,
     "paper": generalising.paper,

@@ -32,7 +32,7 @@ def length() -> Section:
         samples = 200 if changes else 1000
         results = [
             [
-                score_length(c.model, c.task, n, samples, every=False).scores
+                score_length(c.model, c.task, c.config, n, samples, every=False).scores
                 for c in checkpoints(group)
             ]
             for n in LENGTHS
@@ -74,31 +74,37 @@ def schemes() -> Section:
         for line in next(iter(panels.values()))
     ]  # fmt: skip
     corner = f"Mean accuracy % at {' / '.join(map(str, SCHEME_LENGTHS))} letters"
-    return markdown([corner, *(f"`{task}`" for task in panels)], rows), length_chart(groups)
+    return markdown(
+        [corner, *("`{}`{}{}".format(*title.partition(" ")) for title in panels)], rows
+    ), length_chart(groups)
 
 
 def proved() -> Section:
+    found = {
+        c.config.seed: prove(c.model, c.task, c.config) for c in checkpoints(*finished("proved"))
+    }
+    margins = [proof.margin for proof in found.values() if proof and proof.margin]
+    others = ", ".join(f"{seed}: {proof.verdict}" for seed, proof in found.items() if not proof)
+    spread = " to ".join(f"{int(10 * x) / 10}" for x in (min(margins), max(margins)))
+    row = [f"0 to {len(found) - 1}", len(margins), spread, others or "none"]
+    return markdown(["Seeds", "Proved", "Margins", "Others"], [row]), None
+
+
+def soft() -> Section:
     rows = []
-    for rounded, soft in zip(*map(checkpoints, finished("proved", "long")), strict=True):
-        proof, its_twin = (prove(c.model, c.task) for c in (rounded, soft))
-        every = score_length(soft.model, soft.task, 1000, samples=1).every_input
+    for run in checkpoints(*finished("long")):
+        proof = prove(run.model, run.task, run.config)
+        every = score_length(run.model, run.task, run.config, 1000, samples=1).every_input
         assert every
-        cells = [
-            f"{x.verdict}, at {x.counterexample.length:,} letters"
-            if x.counterexample
-            else x.verdict
-            for x in (proof, its_twin)
-        ]
-        margin = f"{int(10 * proof.margin) / 10}" if proof and proof.margin else ""
-        rows.append([rounded.config.seed, cells[0], margin, cells[1], f"{every.wrong_bags:,}"])
-    header = ["Seed", "`proved.yaml`", "Margin", "`long.yaml`", "Its wrong bags of 1,000 letters"]
-    return markdown(header, rows), wrong_bags()
+        where = f", at {proof.counterexample.length:,} letters" if proof.counterexample else ""
+        rows.append([run.config.seed, proof.verdict + where, f"{every.wrong_bags:,}"])
+    return markdown(["Seed", "`long.yaml`", "Its wrong bags of 1,000 letters"], rows), wrong_bags()
 
 
 def wrong_bags() -> Figure:
     """Of a model that lacks an ingredient, so that there is something to see."""
     with TemporaryDirectory() as folder:
         run = train("long", log_length=False, savepath=folder, verbose=False)
-    every = score_length(run.model, run.task, 100, samples=1).every_input
+    every = score_length(run.model, run.task, run.config, 100, samples=1).every_input
     assert every
     return bag_triangles(every, 100, run.task)

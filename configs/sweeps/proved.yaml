@@ -1,3 +1,3 @@
 # The model that is proved right at every length.
 base: ../proved.yaml
-seeds: 10
+seeds: 20

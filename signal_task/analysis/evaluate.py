@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from signal_task.analysis.batching import batch_rows, device_of, thread_pool
 from signal_task.config.seeds import stream
 from signal_task.nn.model import answering
 from signal_task.nn.shapes import checked_logits
+from signal_task.nn.wrappers import random_ids_of
 from signal_task.results import Evaluation, Failure, HeldOut, Progress, silent
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import Sampler, draw
@@ -19,6 +21,7 @@ MAX_EXHAUSTIVE = 2_000_000  # inputs
 SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
 BLOCK_TOKENS = 100_000  # drawn and scored at once
 FAILURES_KEPT = 100
+DRAWS = 250  # of random positions, over which a score is averaged; fewer if inputs are
 
 
 def evaluate(
@@ -79,20 +82,24 @@ def score(
     loss = 0.0
     confusion: Counter[tuple[int, int]] = Counter()
     failures: list[Failure] = []
-    device = device_of(model)
+    device, random_ids, turns = device_of(model), random_ids_of(model), count(1)
 
     @torch.inference_mode()
-    def answer(tokens: torch.Tensor, truth: torch.Tensor) -> tuple[Ids, float, int]:
+    def answer(tokens: torch.Tensor, truth: torch.Tensor, turn: int) -> tuple[Ids, float, int]:
         """The predictions, the summed loss and the number of classes."""
-        logits = checked_logits(model(tokens.to(device)), tokens, truth.size(1)).cpu().float()
+        ids = [random_ids.for_answering(tokens.size(1), turn)] if random_ids else []
+        logits = checked_logits(model(tokens.to(device), *ids), tokens, truth.size(1)).cpu().float()
         chosen = logits.log_softmax(-1).gather(-1, truth.clamp(max=logits.size(-1) - 1)[..., None])
         return logits.numpy().argmax(-1), -chosen.double().mean(1).sum().item(), logits.size(-1)
 
     with answering(model), thread_pool() as pool:
         for tokens in blocks:
             truth, rows = task.labels(tokens), batch_rows(model, tokens.shape[1])
+            rows = min(rows, max(1, total // DRAWS)) if random_ids else rows
             batches = (torch.from_numpy(x).split(rows) for x in (tokens, truth))
-            predictions, losses, (classes, *_) = zip(*pool.map(answer, *batches), strict=True)
+            predictions, losses, (classes, *_) = zip(
+                *pool.map(answer, *batches, turns), strict=True
+            )
             prediction = np.concatenate(predictions)
             wrong = (prediction != truth).any(1)
             inputs, errors, loss = (
@@ -122,4 +129,5 @@ def score(
         inputs, exhaustive, errors, None if beyond else abs(loss) / inputs, beyond,
         dict(confusion), failures, held_out if task.holdout else None,
         right / confusion.total() if "token_accuracy" in task.answer_kind.figures else None,
+        next(turns) - 1 if random_ids else None,
     )  # fmt: skip

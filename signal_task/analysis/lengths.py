@@ -4,8 +4,10 @@ from torch import nn
 
 from signal_task.analysis.evaluate import evaluate_sample
 from signal_task.analysis.example import length_problem
+from signal_task.config.seeds import stream
 from signal_task.results import LengthResult, Progress, silent
 from signal_task.tasks import Task
+from signal_task.tasks.checks import draw, outputs_problem
 
 
 def evaluate_length(
@@ -20,10 +22,13 @@ def evaluate_length(
     """`stand_in` gives the model's logits by a quicker way."""
     if problem := length_problem(model, task, length):
         return LengthResult(length, {}, problem)
+    tried = draw(task, task.sample, stream(seed, "example"), 1, length)
+    if problem := outputs_problem(task, tried, task.labels(tried)):
+        return LengthResult(length, {}, problem)
     samples = samples or min(500, max(10, 500_000 // length))
     scores = {
-        name: evaluate_sample(stand_in or model, task, draw, length, samples, seed, progress)
-        for name, draw in [("uniform", task.sample), ("balanced", task.sample_balanced)]
+        name: evaluate_sample(stand_in or model, task, sampler, length, samples, seed, progress)
+        for name, sampler in [("uniform", task.sample), ("balanced", task.sample_balanced)]
     }
     beyond = sum(score.beyond_classes for score in scores.values())
     noun = "a count" if task.counts else "an answer"

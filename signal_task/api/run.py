@@ -150,7 +150,10 @@ class Run:
             if not length_problem(model, task, length):
                 self._require_memory(length)
         samples, seed = _samples(samples), coerce("seed", seed)
-        return [score_length(model, task, n, samples, seed, progress, every_input) for n in lengths]
+        return [
+            score_length(model, task, self.config, n, samples, seed, progress, every_input)
+            for n in lengths
+        ]
 
     def prove(self, up_to: int | None = None, progress: Progress = silent) -> Proof:
         """Whether the model is right on every input of every length, or of 1 to `up_to`."""
@@ -158,13 +161,13 @@ class Run:
 
         if up_to is not None:
             up_to = number("up_to", str(up_to), int, 1, LONGEST_CLAIM)
-        return PrintedProof(**vars(prove(self._on(None), self.task, up_to, progress)))
+        return PrintedProof(**vars(prove(self.model, self.task, self.config, up_to, progress)))
 
     def predict_bag(self, signals: str, counts: Mapping[str, int]) -> list[int]:
         """The answers to any input with these signals and so many of each letter, however long."""
         from signal_task.proof.search import bag_answer
 
-        return bag_answer(self._on(None), self.task, self._tokens(signals), counts)
+        return bag_answer(self.model, self.task, self.config, self._tokens(signals), counts)
 
     def explain(
         self,

@@ -1,12 +1,11 @@
 """Find out how a model gets its answer, by patching, probing and ablation."""
 
-import json
 from argparse import Namespace
 from dataclasses import asdict
 
 from signal_task.api import open_run
 from signal_task.commands import flags
-from signal_task.system.files import make_writable_folder, write_pictures
+from signal_task.system.files import make_writable_folder, strict_json, write_pictures
 from signal_task.views import explanation
 from signal_task.views.terminal import remark, say, working
 
@@ -27,7 +26,7 @@ def run(args: Namespace) -> int:
     with working() as progress:
         found = run.explain(args.samples, given["seed"], progress, gpus=given.get("gpus"))
     if args.json:
-        say(json.dumps(asdict(found) | {"summary": explanation.sentences(found)}))
+        say(strict_json(asdict(found) | {"summary": explanation.sentences(found)}))
     else:
         say(f"{run}\n{found}")
     if args.plot:

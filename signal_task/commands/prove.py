@@ -9,7 +9,10 @@ from signal_task import plugins
 from signal_task.api import Run, open_run
 from signal_task.commands import flags
 from signal_task.config.settings import LONGEST_CLAIM
-from signal_task.results import Proof
+from signal_task.errors import UserError
+from signal_task.results import Proof, WrongBag
+from signal_task.system.files import strict_json
+from signal_task.tasks import Task
 from signal_task.views.terminal import command_line, say, shell_line, working
 
 
@@ -27,7 +30,7 @@ def run(args: Namespace) -> int:
         proof = run.prove(args.up_to, progress)
     replay = _replay(run, proof)
     if args.json:
-        say(json.dumps(asdict(proof) | {"replay": replay}))
+        say(strict_json(asdict(proof) | {"replay": replay}))
     else:
         say(f"{run}\n{proof}" + (f"\nTo replay it:\n  {replay}" if replay else ""))
     return 0 if proof.verdict == "proved" else 1
@@ -36,10 +39,20 @@ def run(args: Namespace) -> int:
 def _replay(run: Run, proof: Proof) -> str | None:
     if not (bag := proof.counterexample):
         return None
-    if proof.confirmed and "*" not in "".join(bag.counts):
-        return command_line("test", "--ckpt", run.checkpoint.path, "--input", bag.text)
+    if proof.confirmed and _can_be_typed(bag, run.task):
+        typed = [f"--input={bag.text}"] if bag.text.startswith("-") else ["--input", bag.text]
+        return command_line("test", "--ckpt", run.checkpoint.path, *typed)
     literal = partial(json.dumps, default=str, ensure_ascii=False)  # in quotes that a shell keeps
     loads = "".join(f"st.load_plugin({literal(file)}); " for file in plugins.LOADED)
     opened = f"st.open_run({literal(run.checkpoint.path)})"
     call = f"{opened}.predict_bag({literal(bag.signals)}, {literal(bag.counts)})"
     return shell_line("python", "-c", f"import signal_task as st; {loads}print({call})")
+
+
+def _can_be_typed(bag: WrongBag, task: Task) -> bool:
+    """Not if its symbols are among the marks of `B A*10`."""
+    try:
+        typed = [task.symbols[token] for token in task.parse(bag.text)[task.signals :]]
+    except UserError:
+        return False
+    return typed == [letter for letter, times in bag.counts.items() for _ in range(times)]

@@ -1,13 +1,12 @@
 """Show one example, then score a checkpoint on every input."""
 
-import json
 from argparse import Namespace
 
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.api import open_run
 from signal_task.commands import flags
 from signal_task.errors import UserError
-from signal_task.system.files import make_writable_folder, write_pictures
+from signal_task.system.files import make_writable_folder, strict_json, write_pictures
 from signal_task.views.scores import Report
 from signal_task.views.terminal import remark, say, working
 
@@ -39,7 +38,7 @@ def run(args: Namespace) -> int:
         evaluation = run.evaluate(args.samples, seed, progress, gpus=gpus)
     limit = order_blind_limit(run.config, run.task)
     report = Report(run.checkpoint, example, evaluation, limit, lengths)
-    say(json.dumps(report.as_json()) if args.json else report.as_text())
+    say(strict_json(report.as_json()) if args.json else report.as_text())
     if args.plot:
         from signal_task.views.score_charts import pictures
 

@@ -87,12 +87,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
         raise UserError(str(error.strerror)) from None
     if len(raw) > MAX_BYTES:
         raise UserError(f"larger than the limit of {MAX_BYTES:,} bytes")
-    decoded = from_bytes(
-        raw, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if decoded is None:
-        raise UserError("not a text file")
-    text = _as_typed(str(decoded))
+    text = _as_typed(as_text(raw))
     text = re.sub(r"(?m)^```\w*", "", text)  # the fence of a block copied from Markdown
     try:
         _check_depth(text)
@@ -108,6 +103,13 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise UserError("expected lines such as 'steps: 2000', with a space after the colon")
     return content
+
+
+def as_text(raw: bytes) -> str:
+    found = from_bytes(raw, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    if found is None:
+        raise UserError("not a text file")
+    return str(found)
 
 
 def _as_typed(text: str) -> str:

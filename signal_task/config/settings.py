@@ -95,6 +95,8 @@ class Config:
     holdout: float = _setting("task", 0.0, "share of all inputs never to train on", 0, 0.999)
     eps: float = _setting("recipe", 1e-8, "what Adam adds to its divisor", 1e-30, 1)
     snapshots: int = _setting("logs", 0, "checkpoints to keep, closer together early on", 0, 200)
+    score_noise: float = _setting(
+        "recipe", 0.0, "late in training, shake attention scores by up to this × log(keys)", 0, 100)
     # fmt: on
 
     def __post_init__(self) -> None:

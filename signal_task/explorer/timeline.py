@@ -14,11 +14,13 @@ from signal_task.analysis.example import length_problem, run_example
 from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
+from signal_task.errors import UserError
 from signal_task.results import Progress, silent
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.tasks import Ids, make_task
 from signal_task.views.captions import describe, example_notes
 from signal_task.views.explanation import mechanism_sentence
+from signal_task.views.terminal import remark
 
 MAX_POSITIONS = 128  # beyond this a heatmap's cells are too small to point at
 SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
@@ -30,7 +32,7 @@ class Timeline:
         self.limit = order_blind_limit(config, self.task)
         self.paths: dict[int, Path] = {}
         self.last: Checkpoint | None = None  # held, as a live run replaces that file
-        self._read = lru_cache(8)(read_checkpoint)
+        self._read, self._opens = lru_cache(8)(read_checkpoint), cache(self._try)
         self._point, self.mechanism = cache(self._score), cache(self._mechanism)
 
     @classmethod
@@ -41,7 +43,8 @@ class Timeline:
 
     def refresh(self, last: Checkpoint | None = None) -> None:
         """Finds the snapshots saved so far. `last` ends the timeline."""
-        self.paths = snapshots_of(self.folder) if self.folder else {}
+        found = snapshots_of(self.folder) if self.folder else {}
+        self.paths = {step: path for step, path in found.items() if self._opens(path)}
         if last:
             self.paths = {step: path for step, path in self.paths.items() if step < last.step}
             self.paths[last.step], self.last = last.path, last
@@ -92,6 +95,13 @@ class Timeline:
         outputs = self.task.answer_kind.outputs(positions)
         rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
         return rows * positions + outputs * max(positions, self.task.classes)
+
+    def _try(self, snapshot: Path) -> bool:
+        try:
+            return bool(self._read(snapshot))
+        except UserError as error:
+            remark(f"warning: left out {error}")
+            return False
 
     def _samples(self, tokens: int) -> int:
         return max(20, tokens // self.task.num_positions)

@@ -69,8 +69,8 @@ class Encoder(nn.Module):
     def number(self, tokens: Tensor) -> Tensor:
         """(n,): the position ids. Random ones are repeatable when the model is answering."""
         n = tokens.size(1)
-        if self.random_ids:
-            return self.random_ids.draw(n, None if self.training else -n)
+        if ids := self.random_ids:
+            return ids.draw(n, None) if self.training else ids.for_answering(n)
         return torch.arange(n, device=tokens.device)
 
 

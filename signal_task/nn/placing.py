@@ -12,6 +12,10 @@ class RandomIds:
 
     def __init__(self, limit: int, seed: int) -> None:
         self.limit, self.seed = limit, seed
+        self.turn = 0  # which of the repeatable draws a model answers with
+
+    def for_answering(self, n: int, turn: int | None = None) -> Tensor:
+        return self.draw(n, -n + 2**20 * (self.turn if turn is None else turn))
 
     def draw(self, steps: int, number: int | None) -> Tensor:
         """The same for the same `number`. With None, from torch's own generator."""

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from signal_task.registry import SCHEMES, Traits
+from signal_task.registry import SCHEMES, Portable, Traits
 
 HOOKS = ("vectors", "rotate", "bias", "rescore")
 
 
-class Scheme(nn.Module, Traits):
+class Scheme(nn.Module, Traits, Portable):
     """The bookkeeping under `Positions`. Every hook is made to accept `ids`, once, here."""
 
     name: ClassVar[str]

@@ -7,12 +7,17 @@ from torch import Tensor, nn
 
 from signal_task.nn.decoders import cross_entropy
 from signal_task.nn.model import Transformer
+from signal_task.nn.placing import RandomIds
 from signal_task.nn.taps import uncompiled
 
 
 def is_ours(model: nn.Module) -> bool:
     """Whether it has our parts and taps, under their usual names."""
     return isinstance(uncompiled(model), Transformer)
+
+
+def random_ids_of(model: Any) -> RandomIds | None:
+    return model.encoder.random_ids if is_ours(model) else None
 
 
 def loss_of(model: Any) -> Callable[[Tensor, Tensor], Tensor]:

@@ -8,47 +8,48 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from signal_task.config import Config
 from signal_task.memory import BATCH_VALUES
 from signal_task.nn.attention import Attention
 from signal_task.nn.decoders import Summer, Tagger
 from signal_task.nn.model import Transformer
-from signal_task.nn.positions import Marker, Positions
-from signal_task.nn.taps import HOOKS
+from signal_task.nn.positions import Marker
+from signal_task.nn.wrappers import is_ours
+from signal_task.proof.door import Unsupported, admitted
+from signal_task.registry import SCHEMES, traits_of
+from signal_task.tasks import Task
 
-TORCH_PARTS = (nn.Embedding, nn.LayerNorm, nn.Linear, nn.ModuleList)
 
-
-def order_problem(model: nn.Module) -> str | None:
-    """Why the answer may depend on more than the signals and the bag of letters after them."""
-    if type(model) is not Transformer:
-        return "this is a model of your own, which may depend on order"
-    encoder, scheme = model.encoder, model.encoder.scheme
-    placed = scheme.adds_vectors and type(scheme) is not Marker
-    if placed or encoder.random_ids or (encoder.layers and scheme.changes_scores):
-        return f"with {scheme.name} positions the answer depends on the order of the letters"
-    if encoder.layers and encoder.causal:
-        return "with a causal mask the answer depends on the order of the letters"
-    if isinstance(model.decoder, Tagger):
-        return "each position has an answer of its own"
-    for part in model.modules():
-        known = type(part) in TORCH_PARTS or type(part).__module__.startswith("signal_task.nn.")
-        changed = "forward" in vars(part) or any(getattr(part, hooks) for hooks in HOOKS[:2])
-        if changed or not (known or isinstance(part, Positions)):
-            return "the model has hooks or parts of your own, which may depend on order"
-    return None
+def bagged(model: nn.Module, task: Task, config: Config) -> "BagModel":
+    """Unless the answer may depend on more than the signals and the bag of letters after them."""
+    kind, layers = SCHEMES.get(config.pos_enc), config.num_enc_layers
+    if is_ours(model) and (
+        (kind is not Marker and traits_of(config.pos_enc).sees_order(layers))
+        or config.random_positions
+    ):
+        raise Unsupported(
+            f"with {config.pos_enc} positions the answer may depend on the letters' order"
+        )
+    built = admitted(model, task, config)
+    if layers and config.causal:
+        raise Unsupported("with a causal mask the answer depends on the letters' order")
+    if isinstance(built.decoder, Tagger):
+        raise Unsupported("each position has an answer of its own")
+    return BagModel(built)
 
 
 class BagModel(nn.Module):
-    """A copy of the model, run on the signals and one of each letter.
+    """A copy of the model in float64, run on the signals and one of each letter.
 
     Equal letters have equal vectors in every layer. So c keys with score s draw as much attention
     as one key with score s + log c, and c equal gates add up to c times one of them.
     """
 
-    def __init__(self, model: Transformer, dtype: torch.dtype = torch.float64) -> None:
+    def __init__(self, model: Transformer) -> None:
         super().__init__()
-        self.model = copy.deepcopy(model).to("cpu", dtype).eval().requires_grad_(False)
-        self.symbols, self.dtype = self.model.encoder.embed.num_embeddings, dtype
+        self.real = model
+        self.model = copy.deepcopy(model).to("cpu", torch.float64).eval().requires_grad_(False)
+        self.symbols = self.model.encoder.embed.num_embeddings
         self._current = threading.local()  # threads share the copy, each with bags of its own
         for part in self.model.modules():
             if isinstance(part, Attention):
@@ -79,8 +80,8 @@ class BagModel(nn.Module):
         """From the signals (batch, signals) and the counts (batch, symbols): each sum of gates
         (batch, outputs), or a classifier's logits (batch, outputs, classes)."""
         times = torch.cat([torch.ones_like(signals), counts], 1).double()  # (batch, kinds)
-        self._current.log_times = times.log().to(self.dtype)[:, None, None]
-        self._current.log_steps = times.sum(1).log().to(self.dtype)[:, None, None, None]
+        self._current.log_times = times.log()[:, None, None]
+        self._current.log_positions = times.sum(1).log()[:, None, None, None]
         x, decoder = self.model.encoder(self.kinds(signals)), self.model.decoder
         if isinstance(decoder, Summer):
             return (decoder.attention(decoder.queries, x) * times[:, None]).sum(-1)
@@ -109,7 +110,7 @@ class BagModel(nn.Module):
 
     def _weigh(self, log_length: bool, _tap: nn.Module, _inputs: object, scores: Tensor) -> Tensor:
         if log_length:  # the model has scaled by the log of the kinds, which is all that it sees
-            scores = scores * (self._current.log_steps / math.log(scores.size(-1)))
+            scores = scores * (self._current.log_positions / math.log(scores.size(-1)))
         return scores + self._current.log_times
 
     def _keep(self, _tap: nn.Module, _inputs: object, scores: Tensor) -> None:

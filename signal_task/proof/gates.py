@@ -4,17 +4,22 @@ A *case* is one kind of token under one choice of signals. Its gate depends only
 weights over the kinds: for each head, a point in a simplex. docs/proof.md has the argument.
 """
 
+import copy
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from signal_task.nn.attention import attention_scores
 from signal_task.nn.model import EncoderLayer
+from signal_task.nn.taps import record
 from signal_task.proof.bags import BagModel
-from signal_task.proof.ranges import SLACK, Range
+from signal_task.proof.ranges import ROOM, SLACK, Range, through
 from signal_task.tasks import Task
+
+MAX_RATIOS = 2**24
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,36 @@ class Boxes:
         return Boxes(*map(torch.cat, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
+def bounds_problem(bagged: BagModel, task: Task) -> str | None:
+    layers, symbols = bagged.model.encoder.layers, len(task.symbols)
+    if not bagged.sums or not task.declares("counted"):
+        return "the bounds are for a sum readout on a task that counts letters"
+    if len(layers) > 1:
+        return "the bounds reach through one layer only"
+    heads = sum(getattr(part, "n_heads", 0) for part in layers.modules())
+    if symbols**task.signals * (task.signals + symbols) ** 3 * max(1, heads) > MAX_RATIOS:
+        return "there are too many symbols or choices of signals to bound"
+    if not np.isin(task.counted(_every_front(task).numpy()), (0, 1)).all():
+        return "the bounds need a task that counts each letter once or not at all"
+    return None
+
+
+def _every_front(task: Task) -> Tensor:
+    symbols, marked = len(task.symbols), task.signals
+    return torch.arange(symbols**marked)[:, None] // symbols ** torch.arange(marked) % symbols
+
+
 class GateBounds:
     def __init__(self, bagged: BagModel, task: Task, shortest: int, longest: float) -> None:
         """For inputs of `shortest` to `longest` letters, which may be infinitely many."""
-        model, symbols, marked = bagged.model, len(task.symbols), task.signals
-        signals = (
-            torch.arange(symbols**marked)[:, None] // symbols ** torch.arange(marked) % symbols
-        )
-        x = model.encoder.embed(bagged.kinds(signals))  # (fronts, kinds, hidden)
-        x = x + model.encoder.scheme.vectors(x)
+        model, marked, signals = bagged.model, task.signals, _every_front(task)
+        plain = copy.deepcopy(bagged.real.encoder).double()  # without the hooks that weigh bags
+        taps = record(plain, bagged.kinds(signals))[1]
+        x = taps["embeddings"]  # (fronts, kinds, hidden)
+        self.task, self.signals, self.failed = task, signals, 0
+        self.needed = ROOM  # of a gate's score
+        if not bagged.rounds:  # each gate errs by under e^−margin
+            self.needed += math.log((marked + longest) / (0.5 - ROOM))
         self.kinds, self.marked = x.size(1), marked
         self.readout = model.decoder.get_parameter("queries") / math.sqrt(x.size(-1))
         counted = torch.tensor(task.counted(signals.numpy()), dtype=x.dtype).mT
@@ -54,7 +80,7 @@ class GateBounds:
             self.updates = x.new_zeros(len(x), 1, 1, x.size(-1))
             return
         attention = self.layer.attention
-        q, k, v = attention.to_heads(x, x, x)  # (fronts, heads, kinds, head_size)
+        q, k, v = (taps[f"layers.0.attention.{name}"] for name in ("queries", "keys", "values"))
         scores = attention_scores(q, k).transpose(1, 2).flatten(0, 1)  # (cases, heads, kinds)
         positions = marked + shortest, marked + longest
         self.ratios = self._ratios(scores, attention.log_length, *positions)
@@ -62,7 +88,7 @@ class GateBounds:
         offset = attention.from_heads(torch.zeros_like(v))
         alone = torch.eye(v.size(1), dtype=x.dtype)[:, :, None, None]
         self.updates = torch.stack([attention.from_heads(v * one) - offset for one in alone], 1)
-        self.start = self.start + offset.flatten(0, 1)
+        self.updates = self.updates + offset[:, None] / v.size(1)
 
     def _ratios(self, scores: Tensor, log_length: bool, fewest: int, most: float) -> Tensor:
         """(cases, heads, k, a): the most that weight k can be, as a multiple of weight a."""
@@ -75,7 +101,22 @@ class GateBounds:
         present = (kind < self.marked) | (kind == own[:, None])  # (cases, a)
         ratios = (ratios + 1e-300).nan_to_num(math.inf, math.inf)
         ratios = ratios.masked_fill(~present[:, None, None], math.inf)
+        unbounded = (power > 0) & present[:, None, None] & (copies > 0) & (kind != kind[:, None])
+        self.rising = power.masked_fill(~unbounded | (not log_length), math.inf)
         return ratios.masked_fill(kind == kind[:, None], 1)
+
+    def rising_exponent(self) -> str | None:
+        """After a failure: the exponent that is nearest above 0, in the case that failed."""
+        if self.layer is None or (least := self.rising[self.failed].min()) == math.inf:
+            return None
+        _head, k, a = (self.rising[self.failed] == least).nonzero()[0].tolist()
+        front, own = divmod(self.failed, self.kinds)
+        names = [*(f"signal {i + 1}" for i in range(self.marked)), *self.task.symbols]
+        after = f" after {self.task.format(self.signals[front].numpy())}" * bool(self.marked)
+        return (
+            f"an exponent is the obstacle: for {names[own]}{after}, 1 + s_k − s_a is {least:+.2g} "
+            f"where k is {names[k]} and a is {names[a]}, so enough of k outweigh a"
+        )
 
     def whole(self) -> Boxes:
         """One box for each case, which holds all its attention."""
@@ -94,47 +135,43 @@ class GateBounds:
 
     def margins(self, boxes: Boxes) -> tuple[Tensor, Tensor]:
         """(boxes,): bounds on how far the worst output's gate score is on its right side."""
-        x = self._stream(boxes)
-        if layer := self.layer:
-            x = x.layer_norm(layer.attention_norm)
-            inner = x.linear(layer.widen.weight, layer.widen.bias).relu()
-            x = x + inner.linear(layer.narrow.weight, layer.narrow.bias)
-            x = x.layer_norm(layer.feed_forward_norm)
+        start = self.start[boxes.case]
+        x = through(self.layer, start, self._update(boxes)) if self.layer else Range.at(start)
         side = self.side[boxes.case]
         low, high = x.linear(self.readout).scaled(side, 0 * side).bounds()
         return low.amin(1), high.amin(1)
 
-    def _stream(self, boxes: Boxes) -> Range:
-        """After attention. In each head, the least certain weight is 1 less the others."""
+    def _update(self, boxes: Boxes) -> Range:
+        """Attention's output. In each head, the least certain weight is 1 less the others."""
         middle, half = (boxes.low + boxes.high) / 2, (boxes.high - boxes.low) / 2
         updates = self.updates[boxes.case // self.kinds]  # (boxes, heads, kinds, hidden)
         rest = updates.take_along_dim(half.argmax(-1)[..., None, None], 2)
         moves = updates - rest
-        centre = self.start[boxes.case] + (rest[:, :, 0] + (middle[..., None] * moves).sum(2)).sum(
-            1
-        )
-        noise = SLACK * (self.start[boxes.case].abs() + updates.abs().sum((1, 2)))
+        centre = (rest[:, :, 0] + (middle[..., None] * moves).sum(2)).sum(1)
+        noise = SLACK * updates.abs().sum((1, 2))
         return Range(centre, (half[..., None] * moves).flatten(1, 2), noise)
 
     def halves(self, boxes: Boxes) -> Boxes:
         """Each box cut in two, across the weight that moves the stream most."""
-        cut = self._stream(boxes).directions.norm(dim=2).argmax(1)
+        cut = self._update(boxes).directions.norm(dim=2).argmax(1)
         at = torch.nn.functional.one_hot(cut, boxes.low[0].numel()).bool().view_as(boxes.low)
         middle = (boxes.low + boxes.high) / 2
         lower = Boxes(boxes.case, boxes.low, torch.where(at, middle, boxes.high))
         upper = Boxes(boxes.case, torch.where(at, middle, boxes.low), boxes.high)
         return self.tightened(lower + upper)
 
-    def smallest_margin(self, needed: float, budget: int) -> tuple[float | None, int]:
-        """A margin above `needed` that every gate keeps, or None; and how many boxes it took."""
+    def smallest_margin(self, budget: int) -> tuple[float | None, int]:
+        """A margin that every gate keeps, or None if none suffices; and how many boxes it took."""
+        needed = self.needed
         waiting, used, proved, seen = self.whole(), 0, math.inf, math.inf
-        batch = max(16, 2**21 // self.updates[0].numel())
+        batch = max(16, 2**21 // max(self.updates[0].numel(), self.ratios[0].numel()))
         while len(waiting):
             boxes, waiting = waiting[:batch], waiting[batch:]
             low, high = self.margins(boxes)
             used, seen = used + len(boxes), min(seen, high.nan_to_num(math.inf).min().item())
             size = (boxes.high - boxes.low).amax((1, 2))
             if used > budget or ((high <= needed) & (size < 1e-3)).any():
+                self.failed = int(boxes.case[high.nan_to_num(-math.inf).argmin()])
                 return None, used
             # While boxes are cheap, go on until the margin is at least half of the true one.
             aim = max(needed, min(seen, 1e6) / 2) if used < budget // 50 else needed

@@ -1,41 +1,79 @@
 """Listing bags, labelling them, and judging a model on them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.random import Generator
 
 from signal_task.analysis.batching import thread_pool
 from signal_task.config.seeds import stream
-from signal_task.errors import UserError
 from signal_task.proof.bags import BagModel
+from signal_task.proof.door import Unsupported
 from signal_task.results import WrongBag
 from signal_task.tasks import Ids, Task
-from signal_task.tasks.checks import draw
 
 BLOCK_VALUES = 400_000  # counts listed at once
+MAX_SYMBOLS = 128  # one bag costs their square, and there are very many
 PLAIN_COST = 4 * 32 * 200  # of one bag for long.yaml, in the units of `affordable`
 
 
-def task_problem(task: Task) -> str | None:
-    """Why bags cannot stand for the task's inputs. A declaration that is false is an error."""
+def check_declaration(task: Task, lengths: Iterable[int] = ()) -> None:
+    """That bags can stand for the task's inputs, as far as samples of these lengths show."""
     if not (task.declares("label_bags") or task.declares("counted")):
-        return f"the {task.name} task does not declare that its labels depend only on the bag"
+        raise Unsupported(
+            f"the {task.name} task does not declare that its labels depend only on the bag"
+        )
     if not task.enumerable or task.overrides("enumerate") or task.fixed_length:
-        return f"the {task.name} task does not take every string of letters as an input"
+        raise Unsupported(f"the {task.name} task does not take every string of letters as an input")
+    if len(task.symbols) > MAX_SYMBOLS:
+        raise Unsupported(f"bags are limited to {MAX_SYMBOLS} symbols, not {len(task.symbols):,}")
     rng = stream(0, "proof")
-    for length in (1, 2, 3, task.max_len, 200):
-        tokens = draw(task, task.sample_balanced, rng, 3 + 2000 // length, length)
+    for length in (1, 2, 3, task.max_len, *lengths):
+        tokens = lopsided_inputs(task, rng, 6 + 20_000 // (length + 10), length)
         signals, letters = np.split(tokens, [task.signals], 1)
         counts = np.stack([np.bincount(row, minlength=len(task.symbols)) for row in letters])
         declared = [labels_of(task, signals, counts)]
         if task.declares("counted"):
             declared.append(Task.label_bags(task, signals, counts))
         if not all(np.array_equal(labels, task.labels(tokens)) for labels in declared):
-            raise UserError(f"the {task.name} task's label contradicts its label_bags or counted")
-    return None
+            raise contradiction(task, length)
+
+
+def contradiction(task: Task, length: int) -> Unsupported:
+    return Unsupported(
+        f"at length {length:,}, the {task.name} task's label contradicts its label_bags or counted"
+    )
+
+
+def lopsided_inputs(task: Task, rng: Generator, size: int, length: int) -> Ids:
+    """Real inputs, shuffled. The first few are one symbol throughout."""
+    symbols = np.arange(len(task.symbols))
+    letters = [np.repeat(symbols, row) for row in lopsided(rng, size, len(symbols), length)]
+    signals = rng.integers(len(symbols), size=(size, task.signals))
+    tokens = np.hstack([signals, rng.permuted(letters, axis=1)])
+    tokens[: min(size // 2, len(symbols))] = symbols[: size // 2, None]
+    return tokens
+
+
+def lopsided(rng: Generator, size: int, symbols: int, length: int) -> Ids:
+    """Counts that add up to `length`. A letter is absent, rare, of any magnitude, or common."""
+    shape = size, symbols
+    options: list[Any] = [
+        0,
+        rng.integers(1, 4, shape),
+        length ** rng.random(shape),
+        length * rng.random(shape),
+    ]
+    counts = np.choose(rng.integers(4, size=shape), options)
+    rows, last = np.arange(size), rng.integers(symbols, size=size)
+    counts[rows, last] = 0
+    counts = (counts * (length / counts.sum(1, keepdims=True).clip(length))).astype(np.int64)
+    counts[rows, last] = length - counts.sum(1)
+    return counts
 
 
 def labels_of(task: Task, signals: Ids, counts: Ids) -> Ids:

@@ -1,21 +1,43 @@
 """Interval arithmetic that remembers which values move together, known as affine arithmetic."""
 
+import copy
 from dataclasses import dataclass
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import functional as F
+
+from signal_task.proof.door import Unsupported
 
 SLACK = 1e-12  # every step widens by this share of its values; float64 errs by about 1e-16
+ROOM = 1e-3  # for rounding: no decision that is closer than this counts as made
 
 
 @dataclass(frozen=True)
 class Range:
     """All the vectors centre + Σ tᵢ directionᵢ + noise, with |tᵢ| ≤ 1 and |noise| ≤ `noise`.
-    Every step of one computation keeps the meaning of the tᵢ, and may add further ones."""
+    Every step of one computation keeps the meaning of the tᵢ, and may add further ones.
+
+    Torch's own layers take one in place of a tensor, so bounds come from the model's real code."""
 
     centre: Tensor  # (boxes, size)
     directions: Tensor  # (boxes, directions, size)
     noise: Tensor  # (boxes, size)
+
+    @classmethod
+    def __torch_function__(
+        cls, function: Any, _types: Any, args: Any, named: Any = None
+    ) -> "Range":
+        if function not in (
+            known := {F.linear: cls.linear, F.layer_norm: cls.layer_norm, F.relu: cls.relu}
+        ):
+            raise Unsupported(f"the bounds do not reach through {function.__name__}")
+        return known[function](*args, **named or {})  # type: ignore[operator]
+
+    @classmethod
+    def at(cls, point: Tensor) -> "Range":
+        return cls(point, point.new_zeros(len(point), 0, point.size(1)), torch.zeros_like(point))
 
     @property
     def radius(self) -> Tensor:
@@ -27,30 +49,32 @@ class Range:
 
     def __add__(self, other: "Range") -> "Range":
         noise = self.noise + other.noise + self._rounding() + other._rounding()
-        return Range(self.centre + other.centre, self.directions + other.directions, noise)
+        most = max(self.directions.size(1), other.directions.size(1))  # one stems from the other
+        ours, theirs = (
+            F.pad(x.directions, (0, 0, 0, most - x.directions.size(1))) for x in (self, other)
+        )
+        return Range(self.centre + other.centre, ours + theirs, noise)
 
-    def linear(self, weight: Tensor, bias: Tensor | float = 0.0) -> "Range":
+    def linear(self, weight: Tensor, bias: Tensor | None = None) -> "Range":
         noise = (self.noise + self._rounding()) @ weight.abs().T
-        return Range(self.centre @ weight.T + bias, self.directions @ weight.T, noise)
+        return Range(F.linear(self.centre, weight, bias), self.directions @ weight.T, noise)
 
     def scaled(self, factor: Tensor, shift: Tensor, error: Tensor | float = 0.0) -> "Range":
         """factor × this + shift ± error, value by value."""
         noise = (self.noise + self._rounding()) * factor.abs() + error
         return Range(self.centre * factor + shift, self.directions * factor[..., None, :], noise)
 
-    def relu(self) -> "Range":
+    def relu(self, inplace: bool = False) -> "Range":
         """Across zero, ReLU lies between its chord and the parallel line through the origin."""
         low, high = self.bounds()
         slope = high.relu() / (high.relu() - low.clamp(max=0)).clamp(min=1e-300)
         half_gap = -slope * low.clamp(max=0) / 2
         return self.scaled(slope, half_gap, half_gap)
 
-    def layer_norm(self, norm: nn.LayerNorm) -> "Range":
+    def layer_norm(self, _shape: Any, weight: Tensor, bias: Tensor, eps: float) -> "Range":
         size = self.centre.size(1)
         x = self.linear(torch.eye(size, dtype=self.centre.dtype) - 1 / size)
-        return x._times(x._variance(norm.eps)._inverse_root(norm.eps)).scaled(
-            norm.weight, norm.bias
-        )
+        return x._times(x._variance(eps)._inverse_root(eps)).scaled(weight, bias)
 
     def _variance(self, eps: float) -> "Range":
         """(boxes, 1): the mean of (c + d)² = c² + 2cd + d², with d² between 0 and a bound."""
@@ -80,3 +104,10 @@ class Range:
 
     def _rounding(self) -> Tensor:
         return SLACK * (self.centre.abs() + self.radius)
+
+
+def through(layer: Any, x: Tensor, update: Range) -> Range:
+    """The layer's own `forward` on the vectors `x`, if its attention gives any of `update`."""
+    twin = copy.copy(layer)
+    twin._modules = layer._modules | {"attention": lambda *_, **__: update}
+    return twin.forward(Range.at(x), None, None)

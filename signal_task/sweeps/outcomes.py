@@ -3,15 +3,19 @@
 import json
 import statistics
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.sweeps.plan import Job
-from signal_task.system.files import write_atomically
+from signal_task.system.files import strict_json, write_atomically
+from signal_task.tasks import Task, make_task
 
 FORMAT_VERSION = 2  # format 1 lacks the fields after `curve`
 RESULT = "result.json"
+SIZES = ("max_len", "vocab_size", "num_signals")
+FIGURES = ("accuracy", "token_accuracy", "guessing")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,13 @@ class Outcome:
     held_out_accuracy: float | None = None
     # By length: accuracy, token_accuracy and guessing. None if the model cannot read that length.
     lengths: dict[str, dict[str, float | None] | None] = field(default_factory=dict)
+    guessing: float | None = None
+
+    def at_length(self, length: int, trained: int) -> dict[str, float | None]:
+        """At the longest length of training, the main score stands in for the small sample."""
+        if length == trained and self.status == "done":
+            return {name: getattr(self, name) for name in FIGURES}
+        return self.lengths.get(str(length)) or {}
 
     def answers(self, job: Job) -> bool:
         """A sweep that asks for more lengths has its finished runs scored again, not trained."""
@@ -45,7 +56,7 @@ PENDING = Outcome("pending")
 
 def write_outcome(folder: Path, outcome: Outcome) -> None:
     write_atomically(
-        folder / RESULT, json.dumps({"format_version": FORMAT_VERSION} | asdict(outcome))
+        folder / RESULT, strict_json({"format_version": FORMAT_VERSION} | asdict(outcome))
     )
 
 
@@ -72,25 +83,28 @@ class Group:
         """That of the first seed."""
         return self.runs[0][0].config
 
+    @cached_property
+    def task(self) -> Task:
+        return make_task(self.config)
+
     @property
     def ended(self) -> list[Outcome]:
         return [outcome for _, outcome in self.runs if outcome.status != "pending"]
 
     @property
     def accuracies(self) -> list[float]:
-        """A run that failed answers nothing, so it counts as 0."""
-        return [outcome.accuracy or 0.0 for outcome in self.ended]
+        """A run that diverged answers nothing, and counts as 0. One that failed is missing."""
+        return [outcome.accuracy or 0.0 for outcome in self.ended if outcome.settled]
 
     @property
     def losses(self) -> list[float]:
         return [outcome.loss for outcome in self.ended if outcome.loss is not None]
 
     def at_length(self, length: int, figure: str = "accuracy") -> list[float]:
-        """Of each seed that can read that length. A run that failed counts as 0."""
-        rows = [o.lengths.get(str(length)) if o.status == "done" else {} for o in self.ended]
-        if figure == "guessing":
-            return [row[figure] or 0.0 for row in rows if row]
-        return [row.get(figure) or 0.0 for row in rows if row is not None]
+        """Of each seed that has it. A run that diverged counts as 0."""
+        found = [o.at_length(length, self.task.max_len).get(figure) for o in self.ended]
+        diverged = sum(o.status == "diverged" for o in self.ended) * (figure != "guessing")
+        return [share for share in found if share is not None] + [0.0] * diverged
 
     @property
     def solved(self) -> int:
@@ -106,6 +120,16 @@ def group_by_point(outcomes: dict[Job, Outcome]) -> list[Group]:
     for job, outcome in outcomes.items():
         groups.setdefault(job.label, Group(job.label, [])).runs.append((job, outcome))
     return list(groups.values())
+
+
+def by_task(groups: list[Group]) -> dict[str, list[Group]]:
+    """Those whose scores compare: of one task, at one size. The title says which."""
+    sizes = [n for n in SIZES if len({getattr(group.config, n) for group in groups}) > 1]
+    found: dict[str, list[Group]] = {}
+    for group in groups:
+        words = [group.config.task, *(f"{n}={getattr(group.config, n)}" for n in sizes)]
+        found.setdefault(" ".join(words), []).append(group)
+    return found
 
 
 def mean_and_spread(values: list[float], form: str) -> str:

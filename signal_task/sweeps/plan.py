@@ -26,6 +26,7 @@ from signal_task.config.settings import (
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.runs.folders import CONFIG
 from signal_task.runs.resuming import REPORTING
+from signal_task.system.machine import free_bytes
 from signal_task.tasks import make_task
 from signal_task.tasks.checks import check_task
 
@@ -45,6 +46,7 @@ class Job:
     lengths: tuple[int, ...] = ()  # to score it on, beside its own
     plugins: tuple[Path, ...] = ()
     version: str = ""  # of those plugins, if it needs them
+    varied: tuple[str, ...] = ()  # the settings in the label
 
 
 class Sweep(list[Config]):
@@ -70,6 +72,12 @@ def read_sweep(path: Path) -> Sweep:
         sweep.without_lr = frozenset(config for config, unset in configs.items() if unset)
         if "lengths" in content:
             sweep.lengths = tuple(scored_lengths(_as_list(content["lengths"])))
+        for config in sweep:
+            if config.holdout:  # the seed decides what is left to train on
+                with naming(f"seed {config.seed}"):
+                    _check_labels(replace(replace(config, **PLAIN_RECIPE), seed=config.seed))
+        for point, _ in points:
+            _check_lengths(point, sweep.lengths)
         return sweep
 
 
@@ -106,9 +114,9 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
 
     taken, jobs = set(known.values()), []
     unlabelled = {"seed", *REPORTING, *["lr"] * sweep.without_lr.issuperset(sweep)}
-    varied = [
+    varied = tuple(
         n for n in SETTINGS if n not in unlabelled and len({getattr(c, n) for c in sweep}) > 1
-    ]
+    )
     for config in map(as_begun, sweep):
         label = " ".join(f"{name}={getattr(config, name)}" for name in varied) or "base"
         version = plugins.version(config.task, config.pos_enc)
@@ -116,8 +124,9 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
         folder = known.get(identity) or next(
             root / name for name in _names(identity, label, config.seed) if root / name not in taken
         )
-        config = replace(config, savepath=str(root))
-        jobs.append(Job(config, label, folder, sweep.lengths, tuple(plugins.LOADED), version))
+        jobs.append(
+            Job(config, label, folder, sweep.lengths, tuple(plugins.LOADED), version, varied)
+        )
     return jobs
 
 
@@ -180,12 +189,24 @@ def _checked_points(
             if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
                 raise UserError("a sweep gives each run one process; use --jobs for more")
             memory.require_for_training(config, make_task(config))
-            _check_labels(replace(config, **PLAIN_RECIPE))
+            _check_labels(replace(config, **PLAIN_RECIPE, holdout=0))
             if config.random_positions:
                 from signal_task.build import check_scheme  # it needs torch
 
                 check_scheme(config)
         yield config, (base | point).get("lr") is None
+
+
+def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:
+    """One that the model cannot read is not scored, and so needs no memory."""
+    task = make_task(config)
+    for length in lengths:
+        if (needed := memory.scoring_bytes(config, task, task.signals + length)) > free_bytes():
+            from signal_task.analysis.example import length_problem
+            from signal_task.build import build_model
+
+            if not length_problem(build_model(config, task), task, length):
+                memory.require(needed, f"length {length:,}", "leave it out of lengths")
 
 
 @cache

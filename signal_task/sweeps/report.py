@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.config.settings import settings_in
-from signal_task.sweeps.outcomes import Group, Outcome, mean_and_spread
+from signal_task.sweeps.outcomes import FIGURES, Group, Outcome, by_task, mean_and_spread
 from signal_task.sweeps.plan import Job
 from signal_task.tasks import make_task
 from signal_task.views import sweep_charts
@@ -19,7 +19,7 @@ from signal_task.views.pages import render_page
 
 HEADER = ["settings", "seeds", "solved", "failed", "accuracy %", "loss"]
 OPTIONAL = {"token_accuracy": "tokens %", "held_out_accuracy": "held out %"}
-BY_LENGTH = "Accuracy % by length; per token where each position has an answer"
+BY_LENGTH = "Accuracy % on up to 500 random inputs a length; the trained length has the main score"
 
 
 def summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
@@ -43,29 +43,27 @@ def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
 
 def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[float]]]]:
     """By task, then by the other settings, then by length: each seed's accuracy."""
-    panels: dict[str, dict[str, dict[int, list[float]]]] = {}
-    guesses: dict[str, dict[int, list[float]]] = {}
-    for group in groups:
-        config, lengths = group.config, group.runs[0][0].lengths
-        peers = [g.config for g in groups if g.config.task == config.task]
-        words = [word.partition("=") for word in group.label.split()]
-        line = " ".join(
-            f"{name}={value}"
-            for name, _, value in words
-            if len({getattr(peer, name, None) for peer in peers}) > 1
-            and value not in ("None", "False")
-        )
-        figure = make_task(config).answer_kind.figures[-1]
-        seeds = {n: found for n in lengths if (found := group.at_length(n, figure))}
-        panels.setdefault(config.task, {})[line or "base"] = seeds
-        guess = {n: found[:1] for n in lengths if (found := group.at_length(n, "guessing"))}
-        guesses[config.task] = dict(sorted((guess | guesses.get(config.task, {})).items()))
-    return {task: lines | {sweep_charts.GUESSING: guesses[task]} for task, lines in panels.items()}
+    panels = {}
+    for title, peers in by_task(groups).items():
+        job, figure = peers[0].runs[0][0], peers[0].task.answer_kind.figures[-1]
+        varied = [n for n in job.varied if len({getattr(g.config, n) for g in peers}) > 1]
+        lines = {}
+        guesses: dict[int, list[float]] = {}
+        for group in peers:
+            settings = {name: getattr(group.config, name) for name in varied}
+            line = " ".join(
+                f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
+            )
+            lines[line or "base"] = {n: x for n in job.lengths if (x := group.at_length(n, figure))}
+            guesses |= {n: x[:1] for n in job.lengths if (x := group.at_length(n, "guessing"))}
+        lines[sweep_charts.GUESSING] = dict(sorted(guesses.items()))
+        panels[title + " (per token)" * (figure == "token_accuracy")] = lines
+    return panels
 
 
 def length_chart(groups: list[Group]) -> Figure:
-    trained = {group.config.task: make_task(group.config).max_len for group in groups}
-    return sweep_charts.by_length(length_panels(groups), trained)
+    panels, trained = length_panels(groups), (x[0].task.max_len for x in by_task(groups).values())
+    return sweep_charts.by_length(panels, dict(zip(panels, trained, strict=True)))
 
 
 def _percents(shares: list[float]) -> str:
@@ -73,16 +71,21 @@ def _percents(shares: list[float]) -> str:
 
 
 def summary_row(group: Group) -> list[str]:
-    seeds, ended, scored = len(group.runs), len(group.ended), len(group.losses)
+    seeds, ended = len(group.runs), len(group.ended)
     sampled = any(outcome.exhaustive is False for outcome in group.ended)
     return [
         group.label,
         str(seeds) if ended == seeds else f"{ended} of {seeds}",
         f"{group.solved}{' (sampled)' * sampled}",
         str(group.failed),
-        mean_and_spread([100 * share for share in group.accuracies], ".4f"),
-        mean_and_spread(group.losses, ".4f") + f" (of {scored})" * (0 < scored < ended),
+        mean_and_spread([100 * share for share in group.accuracies], ".4f")
+        + _of(group.accuracies, ended),
+        mean_and_spread(group.losses, ".4f") + _of(group.losses, ended),
     ]
+
+
+def _of(values: list[float], seeds: int) -> str:
+    return f" (of {len(values)})" * (0 < len(values) < seeds)
 
 
 def as_csv(outcomes: dict[Job, Outcome]) -> str:
@@ -90,8 +93,8 @@ def as_csv(outcomes: dict[Job, Outcome]) -> str:
     for job, outcome in outcomes.items():
         row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | asdict(job.config)
         for length in job.lengths:
-            figures = outcome.lengths.get(str(length)) or {}
-            for name in ("accuracy", "token_accuracy", "guessing"):
+            figures = outcome.at_length(length, make_task(job.config).max_len)
+            for name in FIGURES:
                 row[f"{name}_at_{length}"] = figures.get(name)
         left_out = "curve", "savepath", "lengths"
         rows.append({key: _inert(value) for key, value in row.items() if key not in left_out})
@@ -108,35 +111,36 @@ def _inert(value: object) -> object:
 
 
 def curves_of(group: Group) -> list[np.ndarray]:
-    return [np.array(outcome.curve) for outcome in group.ended if outcome.curve]
+    return [np.array(outcome.curve, dtype=float) for outcome in group.ended if outcome.curve]
 
 
 def limits_of(groups: list[Group]) -> list[tuple[float, float]]:
     """The distinct (loss, accuracy) limits among the groups' tasks."""
-    limits = (order_blind_limit(group.config, make_task(group.config)) for group in groups)
+    limits = (order_blind_limit(group.config, group.task) for group in groups)
     return sorted({(x.loss, x.accuracy) for x in limits if x.loss and x.accuracy})
 
 
 def as_html(name: str, groups: list[Group]) -> str:
     pictures = []
-    for start in range(0, len(groups), sweep_charts.MOST_CURVES):
-        some = groups[start : start + sweep_charts.MOST_CURVES]
+    most, tasks = sweep_charts.MOST_CURVES, by_task(groups)
+    chunks = [(k, v[i : i + most]) for k, v in tasks.items() for i in range(0, len(v), most)]
+    for title, some in chunks:
         curves, limits = {g.label: curves_of(g) for g in some}, limits_of(some)
         scores = {g.label: (g.accuracies, g.losses) for g in some}
         charts = (
             sweep_charts.learning_curves(curves, limits),
             sweep_charts.comparison(scores, limits),
         )
-        pictures.append([_embedded(chart) for chart in charts])
+        pictures.append([title, *map(_embedded, charts)])
     settings = [settings_in(group.config, "task", "model", "recipe") for group in groups]
     shared = {k: v for k, v in settings[0].items() if all(other[k] == v for other in settings)}
-    ranks = {i: _rank(group) for i, group in enumerate(groups) if group.losses}
+    rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
     has_lengths = groups[0].runs[0][0].lengths and any(group.losses for group in groups)
     return render_page(
         "report.html",
         name=name,
         results=summary(groups),
-        best=max(ranks, key=ranks.__getitem__) if ranks and len(groups) > 1 else None,
+        best=[groups.index(max(scored, key=_rank)) for scored in rivals if scored],
         shared={k: v for k, v in shared.items() if k != "seed" and v is not None},
         lengths=has_lengths
         and (BY_LENGTH, length_summary(groups), _embedded(length_chart(groups))),

@@ -8,7 +8,7 @@ from pathlib import Path
 from signal_task import api, plugins
 from signal_task.errors import DivergedError, RunError, UserError
 from signal_task.results import LengthResult
-from signal_task.sweeps.outcomes import PENDING, Outcome, write_outcome
+from signal_task.sweeps.outcomes import FIGURES, PENDING, Outcome, write_outcome
 from signal_task.sweeps.plan import PLUGINS, Job
 from signal_task.system.files import make_writable_folder, write_atomically
 from signal_task.system.stopping import Interrupted, Ticket
@@ -64,11 +64,11 @@ def _train_and_test(job: Job, stop: Ticket) -> Outcome:
         "done", None, score.inputs, score.exhaustive, score.errors, score.accuracy, score.loss,
         validation_curve(job.folder), score.token_accuracy,
         score.held_out.accuracy if score.held_out else None,
-        {str(row.length): _figures(row) for row in rows},
+        {str(row.length): _figures(row) for row in rows}, score.guessing,
     )  # fmt: skip
 
 
 def _figures(row: LengthResult) -> dict[str, float | None] | None:
     if not (score := row.scores.get("uniform")):
         return None
-    return {name: getattr(score, name) for name in ("accuracy", "token_accuracy", "guessing")}
+    return {name: getattr(score, name) for name in FIGURES}

@@ -1,9 +1,10 @@
 """Paths, and writing files so that a crash or a full disk never damages what was there."""
 
+import json
 import os
 import re
-import tempfile
 import time
+import uuid
 from pathlib import Path
 
 from signal_task.errors import RunError, UserError
@@ -43,6 +44,11 @@ def _replace(partial: Path, path: Path) -> None:
     partial.replace(path)
 
 
+def strict_json(value: object) -> str:
+    """With null for each number that is not finite: JSON has no other word for them."""
+    return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
+
+
 def write_pictures(folder: Path, pictures: dict[str, bytes], form: str = "png") -> None:
     for name, picture in pictures.items():
         write_atomically(folder / f"{name}.{form}", picture)
@@ -52,8 +58,9 @@ def make_writable_folder(folder: Path) -> None:
     """Create the folder if need be, and find out now, not after the work, that it takes files."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder):
-            pass
+        probe = folder / f".{uuid.uuid4().hex}"  # on Windows, tempfile tries name after name
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"cannot write in {folder}: {reason}") from None

@@ -12,6 +12,7 @@ from signal_task.tasks.contract import Ids, Task
 
 Sampler = Callable[[Generator, int, int], Ids]
 TRIED_TOKENS = 20_000  # for each sampler and length
+TRIED_LENGTHS = 1000  # each with two inputs; and some of the longer ones
 MOST_REDRAWS = 200
 
 
@@ -24,6 +25,16 @@ def check_task(config: Config, task: Task) -> None:
             training_labels(config, task, tokens)
             if task.holdout:
                 draw_for_training(task, sampler, rng, 1, length)
+    for length in [*lengths[:TRIED_LENGTHS], *lengths[:: -(-len(lengths) // 20)]]:
+        training_labels(config, task, draw(task, task.sample, rng, 2, length))
+
+
+def outputs_problem(task: Task, tokens: Ids, labels: Ids) -> str | None:
+    found, wanted = labels.shape[1], task.answer_kind.outputs(tokens.shape[1])
+    return None if found == wanted else (
+        f"the {task.name} task's label has {found} answers for one input and {wanted} for "
+        "another; for one a position, set per_position = True"
+    )  # fmt: skip
 
 
 def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
@@ -59,11 +70,8 @@ def draw_for_training(task: Task, sampler: Sampler, rng: Generator, size: int, l
 def training_labels(config: Config, task: Task, tokens: Ids) -> Ids:
     labels = task.labels(tokens)
     highest = tokens.shape[1] - task.signals if config.readout == "sum" else task.classes - 1
-    if labels.shape[1] != task.answer_kind.outputs(tokens.shape[1]):
-        raise UserError(
-            f"the {task.name} task's label has {labels.shape[1]} answers for one input and "
-            f"{len(task.output_names)} for another; for one a position, set per_position = True"
-        )
+    if problem := outputs_problem(task, tokens, labels):
+        raise UserError(problem)
     if labels.max() > highest:
         limit = "readout sum can reach" if config.readout == "sum" else "its classes end at"
         raise UserError(f"the {task.name} task's label holds {labels.max()}; {limit} {highest}")

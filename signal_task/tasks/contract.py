@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from signal_task.config import Config
 from signal_task.config.settings import PLUGIN_HINT
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import TASKS, traits_of
+from signal_task.registry import TASKS, Portable, traits_of
 from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.draws import Ids as Ids
 from signal_task.tasks.draws import even_counts, lots
@@ -28,7 +28,7 @@ class _Whole(ABCMeta):
         return task
 
 
-class Task(metaclass=_Whole):
+class Task(Portable, metaclass=_Whole):
     """Subclass with a `name` and write `label`. That makes the task available to `--task`.
 
     `symbols`, `lengths`, `classes` and `output_names` may be set on the class or in `__init__`.

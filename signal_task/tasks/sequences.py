@@ -28,7 +28,11 @@ class Histogram(Task):
             filled = np.where(filled < length - 1, filled + taken, filled)
             starts[np.arange(size), filled] = 1
         group = starts[:, :length].cumsum(1) % len(self.symbols)  # a small alphabet is used again
-        symbols = rng.permuted(np.tile(np.arange(len(self.symbols)), (size, 1)), axis=1)
+        # Each input shuffles the whole alphabet, so only a few can do so at once.
+        alphabet, rows = np.arange(len(self.symbols)), max(1, 2**20 // len(self.symbols))
+        symbols = np.empty((size, min(length, len(alphabet))), np.int64)
+        for some in np.split(symbols, range(rows, size, rows)):
+            some[:] = rng.permuted(np.tile(alphabet, (len(some), 1)), axis=1)[:, :length]
         return rng.permuted(np.take_along_axis(symbols, group, 1), axis=1)
 
 

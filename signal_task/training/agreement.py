@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from pytorch_lightning import Callback, Trainer
 
+from signal_task.checkpoints import check_witnesses
 from signal_task.config import Config
 from signal_task.config.settings import coerce_all, settings_in
 from signal_task.errors import UserError
@@ -19,6 +20,8 @@ STORED = ("seed", "beta1", "beta2", "eps", "weight_decay", "embed_std", "pos_std
 
 class DataAgrees(Callback):
     def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        if stage == "fit" and trainer.precision == "16-true" and module.config.readout == "sum":
+            raise UserError("readout sum diverges under 16-true; use 16-mixed or bf16-true")
         data = getattr(getattr(trainer, "datamodule", None), "config", None)
         if isinstance(data, Config):  # scores may be of other lengths and other draws
             drawn = [*settings_in(data, "task"), "seed", "batchsize", "balanced"]
@@ -35,6 +38,7 @@ def check_checkpoint(module: Any, checkpoint: dict[str, Any]) -> None:
     elif config.holdout:
         names += ["holdout", "seed"]
     _compare(config, stored, "checkpoint", names)
+    check_witnesses(module.task, checkpoint)
 
 
 def as_used(config: Config, trainer: Trainer) -> Config:

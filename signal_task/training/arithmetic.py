@@ -8,6 +8,7 @@ from torch import Tensor
 
 from signal_task.config import Config
 from signal_task.config.seeds import torch_seed
+from signal_task.nn.wrappers import random_ids_of
 from signal_task.system import machine
 from signal_task.tasks import Task
 
@@ -76,3 +77,15 @@ class SeededBatches(Callback):
 
     def on_exception(self, *_: Any) -> None:
         self.on_train_batch_end()
+
+    def on_validation_batch_start(
+        self, _trainer: Any, module: Any, _batch: Any, index: int, *_: Any
+    ) -> None:
+        """A score is over many draws of random positions, and the same ones each time."""
+        if random_ids := random_ids_of(module.model):
+            random_ids.turn = 1 + index
+
+    def on_validation_end(self, _trainer: Any, module: Any) -> None:
+        self.on_validation_batch_start(None, module, None, -1)
+
+    on_test_batch_start, on_test_end = on_validation_batch_start, on_validation_end  # type: ignore[assignment]

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from signal_task.config import Config
 from signal_task.config.seeds import stream
+from signal_task.memory import SCORED_TOKENS
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw, draw_for_training, training_labels
 
@@ -69,10 +70,14 @@ def validation_size(task: Task) -> int:
 def validation_batches(config: Config, task: Task) -> list[Batch]:
     """The same uniform inputs of full length every time, whatever the recipe trains on."""
     rng = stream(config.seed, "val")
-    return split(task, draw(task, task.sample, rng, validation_size(task), task.max_len))
+    return split(config, task, draw(task, task.sample, rng, validation_size(task), task.max_len))
 
 
-def split(task: Task, tokens: Ids) -> list[Batch]:
-    """Labelled batches of a size that suits scoring."""
-    rows, labels = max(1, 4096 // task.num_positions), torch.from_numpy(task.labels(tokens))
+def split(config: Config, task: Task, tokens: Ids) -> list[Batch]:
+    """Labelled batches of a size that suits scoring. Each has one draw of random positions."""
+    rows, labels = (
+        max(1, SCORED_TOKENS // task.num_positions),
+        torch.from_numpy(task.labels(tokens)),
+    )
+    rows = min(rows, 20) if config.random_positions else rows
     return list(zip(torch.from_numpy(tokens).split(rows), labels.split(rows), strict=True))

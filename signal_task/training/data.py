@@ -57,7 +57,7 @@ class SignalData(LightningDataModule):
 
     def _test_batches(self) -> Iterator[Batch]:
         for tokens in input_blocks(self.task):
-            yield from split(self.task, tokens)
+            yield from split(self.config, self.task, tokens)
 
 
 class Epochs:

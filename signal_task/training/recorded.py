@@ -66,7 +66,7 @@ class RecordedModule(LightningModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         require_finite(self)
         config = as_used(self.config, self.trainer)
-        checkpoint |= description(config, self.own_model)
+        checkpoint |= description(config, self.task, self.own_model)
         checkpoint["state_dict"] = {plain_name(k): v for k, v in checkpoint["state_dict"].items()}
         # A subclass's own save_hyperparameters() adds its arguments, which may be anything.
         given = checkpoint.get("hyper_parameters", {})

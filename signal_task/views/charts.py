@@ -7,7 +7,10 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import NullLocator, PercentFormatter
+
+from signal_task.views.fonts import font_with, legible
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -16,6 +19,13 @@ styled = matplotlib.style.context(["default", {"text.parse_math": False}])
 
 
 class Chart(Figure):
+    def draw(self, renderer: Any) -> None:
+        for text in self.findobj(Text):
+            if not (typed := text.get_text()).isascii():
+                fonts = {font[0] for x in typed if (font := font_with(x))}
+                text.set(text=legible(typed), fontfamily=["DejaVu Sans", *sorted(fonts)])
+        super().draw(renderer)
+
     def _repr_png_(self) -> bytes:
         """A notebook shows it even if pyplot was never imported."""
         return render(self)

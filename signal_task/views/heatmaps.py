@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from signal_task.results import Example
 from signal_task.views.captions import answers_text
+from signal_task.views.fonts import font_with, legible
 
 SHOWN_POSITIONS, BINS = (
     24,
@@ -99,9 +100,14 @@ def binned(heatmap: Heatmap, single: int = SHOWN_POSITIONS, bins: int = BINS) ->
     if heatmap.rows is None:
         values = np.add.reduceat(values, starts, axis=0) / sizes[:, None]
     values = np.nan_to_num(values, posinf=0)
-    labels = [letters[int(i)] if size == 1 else "…" for i, size in zip(starts, sizes, strict=True)]
-    rows = heatmap.rows or [f"{i}  {label}" for i, label in zip(starts, labels, strict=True)]
-    caption = heatmap.caption + "; … is a range's mean" * bool(sizes.max() > 1)
+    labels = [
+        legible(letters[int(i)]) if size == 1 else "…"
+        for i, size in zip(starts, sizes, strict=True)
+    ]
+    rows = [*map(legible, heatmap.rows or [])] or [
+        f"{i}  {label}" for i, label in zip(starts, labels, strict=True)
+    ]
+    caption = legible(heatmap.caption) + "; … is a range's mean" * bool(sizes.max() > 1)
     return Grid(values, starts, labels, rows, caption, heatmap.top or float(values.max()) or 1.0)
 
 
@@ -194,7 +200,9 @@ def _width(text: str, size: int) -> int:
 @lru_cache(maxsize=1024)
 def _glyphs(text: str, size: int) -> np.ndarray:
     """(height, width): how much ink each pixel of the text has, from 0 to 7."""
-    font = _font(size)
+    rare = "".join(sorted({x for x in text if not x.isascii()} - {"…"}))
+    found = rare and font_with(rare + "0")
+    font = ImageFont.truetype(found[1], size) if found else _font(size)
     image = Image.new("L", (int(font.getlength(text)) + 1, size * 4 // 3))
     ImageDraw.Draw(image).text((0, 0), text, fill=255, font=font)
     return np.asarray(image) // 32

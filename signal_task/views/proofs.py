@@ -33,6 +33,8 @@ def as_text(proof: Proof) -> str:
         lines.append(f"  bounded:     every gate, {span}, in {bounded.boxes:,} boxes")
     if proof.margin and proof.verdict != "refuted":
         lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
+    if proof.assumes:
+        lines += textwrap.wrap(f"  assumes:     {proof.assumes}", 100, subsequent_indent=" " * 15)
     return "\n".join(lines)
 
 

@@ -8,6 +8,7 @@ from signal_task.results import Evaluation, EveryInput, LengthResult
 from signal_task.tasks import Task
 from signal_task.views.captions import answer_noun
 from signal_task.views.charts import COLOURS, length_axes, new_figure, render, shade, styled
+from signal_task.views.fonts import legible
 from signal_task.views.heatmap_charts import heatmap_figure
 from signal_task.views.heatmaps import example_heatmaps, to_png
 from signal_task.views.proofs import every_input_text
@@ -46,8 +47,8 @@ def confusion_matrix(evaluation: Evaluation, task: Task) -> Figure:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(13, integer=True))
     if task.class_names and pairs.min() == 0 and cells <= 26:
-        axes.set_xticks(range(cells), list(task.class_names[:cells]))
-        axes.set_yticks(range(cells), list(task.class_names[:cells]))
+        axes.set_xticks(range(cells), [*map(legible, task.class_names[:cells])])
+        axes.set_yticks(range(cells), [*map(legible, task.class_names[:cells])])
     title = f"{evaluation.errors:,} wrong of {evaluation.inputs:,} inputs"
     axes.set(
         xlabel=f"predicted {answer_noun(task)}", ylabel=f"true {answer_noun(task)}", title=title

@@ -62,7 +62,7 @@ class Report:
 def _score_json(evaluation: Evaluation) -> dict[str, Any]:
     keys = ("inputs", "exhaustive", "errors", "accuracy", "interval", "loss", "beyond_classes")
     held_out = evaluation.held_out and asdict(evaluation.held_out)
-    more = "token_accuracy", "guessing"
+    more = "token_accuracy", "guessing", "draws"
     return {key: getattr(evaluation, key) for key in keys + more} | {"held_out": held_out}
 
 
@@ -149,6 +149,8 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
     ]
     if evaluation.token_accuracy is not None:
         lines.append(f"Per token: accuracy {percent(evaluation.token_accuracy)}")
+    if evaluation.draws:
+        lines.append(f"The inputs were shared among {evaluation.draws:,} draws of random positions")
     if held := evaluation.held_out:
         share = "" if held.accuracy is None else f", accuracy {percent(held.accuracy)}"
         lines.append(f"Held out of training: {held.errors:,} wrong of {held.inputs:,}{share}")
