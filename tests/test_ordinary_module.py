@@ -267,7 +267,8 @@ def test_a_sum_readout_in_half_precision():
     config = tiny(readout="sum", pos_enc="marker")
     with pytest.raises(ValueError, match="16-true"):
         fitted(config, precision="16-true")
-    assert flat(fitted(config, precision="bf16-true")[0]).isfinite().all()
+    for precision, eps in [("bf16-true", 1e-8), ("16-true", 1e-4)]:
+        assert flat(fitted(replace(config, eps=eps), precision=precision)[0]).isfinite().all()
 
 
 def test_a_validation_has_a_draw_of_random_positions_for_each_batch_and_repeats():

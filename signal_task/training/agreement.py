@@ -20,8 +20,6 @@ STORED = ("seed", "beta1", "beta2", "eps", "weight_decay", "embed_std", "pos_std
 
 class DataAgrees(Callback):
     def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
-        if stage == "fit" and trainer.precision == "16-true" and module.config.readout == "sum":
-            raise UserError("readout sum diverges under 16-true; use 16-mixed or bf16-true")
         data = getattr(getattr(trainer, "datamodule", None), "config", None)
         if isinstance(data, Config):  # scores may be of other lengths and other draws
             drawn = [*settings_in(data, "task"), "seed", "batchsize", "balanced"]

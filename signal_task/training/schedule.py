@@ -9,6 +9,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 
 from signal_task.config import Config
+from signal_task.errors import UserError
 
 
 def rate_share(config: Config, steps: float, step: int) -> float:
@@ -48,6 +49,8 @@ class ScheduleFollows(Callback):
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         steps = trainer.estimated_stepping_batches
         for schedule in schedules(trainer):
+            if trainer.precision == "16-true" and module.config.eps < 1e-4:
+                raise UserError("AdamW's moments vanish under 16-true; use 16-mixed or bf16-true")
             schedule.follow(module.config, math.inf if steps < 0 else steps, module.step)
             if self.earlier and not (optimizer := schedule.optimizer).state:
                 moments = {"state": self.earlier.state_dict()["state"]}
