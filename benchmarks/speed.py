@@ -115,6 +115,16 @@ def proof_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
     ]
 
 
+def presets_round(scratch: Path) -> list[tuple[str, Measure]]:
+    return [
+        (
+            f"{name}.yaml process",
+            process("train.py", "--config", name, "--savepath", scratch / name),
+        )
+        for name in ("copy", "induction")
+    ]
+
+
 def report(runs: dict[str, list[Measure]]) -> None:
     seconds = {name: [run["seconds"] for run in measures] for name, measures in runs.items()}
     middle = {name: median(values) for name, values in seconds.items()}
@@ -169,7 +179,7 @@ def main() -> None:
             measured += training_round(number, Path(folder))
             if everything and number % 2 == 0:  # three rounds of the slow rows
                 measured += other_round(Path(folder)) + proof_round(number, Path(folder))
-        measured += once(Path(folder)) if everything else []
+        measured += once(Path(folder)) + presets_round(Path(folder)) if everything else []
     runs = defaultdict(list)
     for name, measure in measured:
         runs[name].append(measure)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from signal_task.nn.taps import record as record
     from signal_task.nn.taps import tap_names as tap_names
     from signal_task.plugins import load_plugin as load_plugin
+    from signal_task.sweeps.running import sweep as sweep
+    from signal_task.tasks import NextTokenTask as NextTokenTask
     from signal_task.tasks import Task as Task
     from signal_task.tasks import make_task as make_task
     from signal_task.training.data import SignalData as SignalData
@@ -38,7 +40,8 @@ _HOMES = {
         "nn.positions": ["Positions"],
         "nn.taps": ["patch", "record", "tap_names"],
         "plugins": ["load_plugin"],
-        "tasks": ["Task", "make_task"],
+        "sweeps.running": ["sweep"],
+        "tasks": ["NextTokenTask", "Task", "make_task"],
         "training.data": ["SignalData"],
         "training.heatmaps": ["Heatmaps"],
         "training.module": ["SignalModule"],

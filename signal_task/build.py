@@ -9,7 +9,7 @@ from signal_task.config import Config
 from signal_task.config.seeds import torch_seed
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, MultiHeadAttention
-from signal_task.nn.model import Encoder, EncoderLayer, Transformer
+from signal_task.nn.model import AttentionLayer, Encoder, EncoderLayer, Transformer
 from signal_task.nn.placing import RandomIds
 from signal_task.nn.positions import SCHEMES
 from signal_task.tasks import Task
@@ -32,18 +32,32 @@ def build_model(config: Config, task: Task) -> Transformer:
             return Attention(log_length=config.log_length)
         return MultiHeadAttention(hidden, config.heads, log_length=config.log_length)
 
+    def layer() -> AttentionLayer:
+        shared = attention(), hidden, config.norm, config.dropout
+        return (
+            EncoderLayer(*shared, config.mlp_ratio, config.activation)
+            if config.mlp_ratio
+            else AttentionLayer(*shared)
+        )
+
     random_ids = None
     if config.random_positions:
         random_ids = RandomIds(config.random_positions, torch_seed(config.seed, "positions"))
     with _BUILDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(torch_seed(config.seed, "weights"))
-        embed = nn.Embedding(len(task.symbols), hidden)
+        embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
         nn.init.normal_(embed.weight, std=config.embed_std)
         positions = config.random_positions or task.num_positions
-        scheme = SCHEMES[config.pos_enc](positions, task.signals, hidden, config.pos_std)
+        scheme = SCHEMES[config.pos_enc].made(
+            config.options, positions, task.signals, hidden, config.pos_std
+        )
+        for name in scheme.tunable:
+            if (value := getattr(config, f"position_{name}")) is not None:
+                setattr(scheme, name, value)
         if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
             scheme.build(heads, hidden // heads)
-        layers = [EncoderLayer(attention(), hidden) for _ in range(config.num_enc_layers)]
-        encoder = Encoder(embed, scheme, layers, config.causal, random_ids)
+        layers = [layer() for _ in range(config.num_enc_layers)]
+        encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm)
         decoder = task.answer_kind.decoder(config, attention)
-        return Transformer(encoder, decoder, task.signals, task.lengths)
+        lengths = None if task.answer_kind.generated else task.lengths  # it reads every prefix
+        return Transformer(encoder, decoder, task.signals, lengths)

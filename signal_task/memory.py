@@ -21,7 +21,7 @@ PROBED_POSITIONS = 16
 
 def weight_bytes(config: Config, task: Task) -> int:
     hidden, projections = config.hidden, 4 * bool(config.heads)
-    squares = config.num_enc_layers * (4 + projections) + projections
+    squares = config.num_enc_layers * (math.ceil(2 * config.mlp_ratio) + projections) + projections
     vectors = len(task.symbols) + (config.random_positions or task.num_positions) + task.classes
     return FLOAT * hidden * (squares * hidden + vectors)
 
@@ -35,7 +35,12 @@ def forward_bytes(config: Config, n: int) -> int:
     """One input without gradients. Only a mask or a bias is as large as n × n."""
     maps = traits_of(config.pos_enc).squares * map_bytes(config, n)
     mask = config.causal * 2 * FLOAT * n**2
-    return FLOAT * n * 12 * config.hidden + maps + mask
+    return FLOAT * n * _widths(config) * config.hidden + maps + mask
+
+
+def _widths(config: Config) -> int:
+    """The values that a layer makes at each position, in multiples of `hidden`."""
+    return 8 + math.ceil(2 * config.mlp_ratio)
 
 
 def scoring_bytes(config: Config, task: Task, n: int) -> int:
@@ -53,7 +58,7 @@ def training_bytes(config: Config, task: Task) -> int:
     # The fused kernel keeps no attention weights, but cannot serve a bias that is trained.
     kept_keys = 3 * n if traits_of(config.pos_enc).squares >= 3 else min(n, 32)
     values_per_position = (
-        config.hidden * (8 + layers * (14 if config.heads else 10))
+        config.hidden * (8 + layers * (_widths(config) + (2 if config.heads else -2)))
         + layers * heads * 3 * kept_keys
         + 3 * task.classes * outputs // n
         + queries * (4 * heads + 4)

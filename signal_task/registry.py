@@ -39,6 +39,8 @@ class Traits:
     needs_causal: ClassVar[bool] = False
     needs_signals: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False  # of dimensions, in each head
+    tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that `position_*` settings replace
+    options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     squares: ClassVar[int] = 0  # its memory, in multiples of all the attention maps
 
     @classmethod
@@ -51,3 +53,21 @@ def traits_of(scheme: str) -> type[Traits]:
         return Traits
     import_module("signal_task.nn.positions")
     return SCHEMES[scheme]
+
+
+def task_class(task: str) -> Any:
+    """None for an unknown name."""
+    import_module("signal_task.tasks")
+    return TASKS.get(task)
+
+
+def declared_options(kind: Any) -> dict[str, Any]:
+    found = getattr(kind, "options", None)
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {name: value for name, value in pairs if type(value) in (bool, int, float, str)}
+
+
+def chosen_options(kind: Any, chosen: Any) -> dict[str, Any]:
+    """The attribute by which an object of that class reads its options, if it has any."""
+    own = {name: chosen[name] for name in declared_options(kind) if name in chosen}
+    return {"options": kind.options | own} if own else {}

@@ -120,6 +120,13 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class Written:
+    answer: str  # what the model generates
+    truth: str
+    right: bool  # in every token, the end mark too
+
+
+@dataclass(frozen=True)
 class Example:
     input: str
     signals: int
@@ -133,6 +140,8 @@ class Example:
     symbols: list[str]  # the input, one by one
     gated: bool  # whether the decoder's weights are gates, and not shares of a whole
     class_names: list[str] | None
+    length: int = 0
+    written: Written | None = None  # the rest is then of the prompt followed by the true answer
 
     @property
     def attention(self) -> np.ndarray:
@@ -267,6 +276,35 @@ class Mechanism:
 
 
 @dataclass(frozen=True)
+class PairPatching:
+    pairs: int
+    tokens: list[str]  # of the first clean input
+    clean_gap: float  # by how much the clean answer's logit leads the corrupted one's
+    corrupted_gap: float
+    sites: list[str]
+    by_position: list[list[float]]  # [site][position]: the share of the gap that returns
+    by_head: list[list[float]]  # [layer][head]: the same for one head's output, at all positions
+    by_head_and_position: list[list[list[float]]]
+
+
+@dataclass(frozen=True)
+class Head:
+    layer: int
+    head: int
+    previous_token: float
+    induction: float
+    cost: float  # the accuracy that is lost when its output is replaced by its mean
+
+
+@dataclass(frozen=True)
+class Stage:
+    step: int
+    loss: float | None
+    previous_token: list[float]  # of each head, in the order of `Explanation.heads`
+    induction: list[float]
+
+
+@dataclass(frozen=True)
 class Explanation:
     inputs: int
     accuracy: float
@@ -276,3 +314,6 @@ class Explanation:
     attention: Focus | None
     not_applicable: dict[str, str]  # analysis: the reason
     mechanism: Mechanism | None = None
+    pairs: PairPatching | None = None
+    heads: list[Head] = field(default_factory=list)  # of a next-token model
+    formation: list[Stage] = field(default_factory=list)  # the same at each snapshot

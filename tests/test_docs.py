@@ -53,7 +53,15 @@ def clone(tmp_path, monkeypatch):
 
 def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
     assert run_commands("README.md") >= 2
-    for name in ("explain", "sweeps", "positions", "proof", "generalisation", "tasks"):
+    for name in (
+        "explain",
+        "sweeps",
+        "positions",
+        "proof",
+        "generalisation",
+        "tasks",
+        "next_token",
+    ):
         assert run_commands(f"docs/{name}.md") >= 2
 
 

@@ -34,4 +34,4 @@ def test_imports_run_downwards(path):
     assert {other for other in ours if LEVEL[other] <= LEVEL[part]} == set()
     assert "pytorch_lightning" not in libraries or part in ("training", "api")
     assert "torch" not in libraries or part not in ("views", "tasks", "config", "commands", "cli")
-    assert part != "nn" or ours <= {"errors", "registry"}
+    assert part != "nn" or ours <= {"errors", "labels", "registry"}

@@ -285,7 +285,8 @@ def test_the_bounds_stand_in_for_listing_only_where_no_bag_is_wrong(run, monkeyp
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("settings", [
     {"log_length": True}, {}, {"heads": 2, "log_length": True}, {"num_signals": 2, "vocab_size": 2},
-    {"num_enc_layers": 0},
+    {"num_enc_layers": 0}, {"norm": "pre", "activation": "gelu", "dropout": 0.5, "heads": 2},
+    {"norm": "none", "mlp_ratio": 0, "log_length": True},
 ])  # fmt: skip
 @torch.no_grad()
 def test_the_boxes_hold_the_attention_and_the_gates_of_real_inputs(settings, seed):
@@ -329,6 +330,7 @@ def test_each_step_of_the_interval_arithmetic_holds_sampled_points(size):
     for on_points, on_range in [
         (norm, norm),
         (torch.relu, Range.relu),
+        (torch.nn.GELU(), torch.nn.GELU()),
         (lambda x: x + linear(x).relu(), lambda r: r + linear(r).relu()),
         (norm, norm),
     ]:

@@ -26,7 +26,8 @@ from helpers import (
 from signal_task.registry import SCHEMES
 from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome
 from signal_task.sweeps.plan import plan_jobs, read_sweep
-from signal_task.sweeps.report import as_csv, as_html, length_summary, summary
+from signal_task.sweeps.report import as_html, length_summary, summary
+from signal_task.sweeps.tables import as_csv, result_rows
 
 BASE = "base: {steps: 40, hidden: 8, max_len: 4, batchsize: 16, heatmaps: 0, val_every: 20}\n"
 GRID = BASE + "grid: {lr: [1e-2, 1e30], pos_enc: [yes]}\nseeds: [3, 4]\n"
@@ -189,7 +190,7 @@ def test_lengths_rescore_finished_runs_and_reach_every_output(tmp_path):
 
 def test_text_in_the_csv_is_not_a_formula(tmp_path):
     (job,) = plan_jobs(read_sweep(sweep(tmp_path, "seeds: 1")[1]), tmp_path)
-    assert ",'=1+1," in as_csv({job: Outcome("failed", "=1+1")})
+    assert ",'=1+1," in as_csv(result_rows({job: Outcome("failed", "=1+1")}))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.findings import claims, generalising, lengths, sections
+from benchmarks.findings import claims, generalising, lengths, next_token, sections
 from benchmarks.findings.runs import Section
 from signal_task.system.files import write_atomically, write_pictures
 from signal_task.views.charts import render
@@ -23,6 +23,9 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "schemes": lengths.schemes,
     "proved": lengths.proved,
     "soft": lengths.soft,
+    "copy": next_token.copying,
+    "induction": next_token.induction,
+    "scale": next_token.scale,
     "holdout": generalising.holdout,
     "grokking": generalising.grokking,
     "paper": generalising.paper,

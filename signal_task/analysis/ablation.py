@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from signal_task.analysis.batching import answers, batches, read_taps
+from signal_task.labels import share_right
 from signal_task.nn.attention import Attention
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import Edit, patch, tap_names
@@ -13,7 +14,7 @@ from signal_task.results import Progress, silent
 
 
 def accuracy(model: Transformer, tokens: Tensor, labels: Tensor) -> float:
-    return (answers(model, tokens) == labels).all(1).double().mean().item()
+    return float(share_right(answers(model, tokens).numpy(), labels.numpy()))
 
 
 def ablate(
@@ -44,8 +45,9 @@ def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict
     for layer in range(len(model.encoder.layers)):
         attention, ff = (f"encoder.layers.{layer}.{x}" for x in ("attention.heads", "feed_forward"))
         yield from heads(f"layer {layer}", attention)
-        yield f"layer {layer} feed-forward", {ff: means[ff]}
-        yield f"layer {layer} whole", {attention: means[attention], ff: means[ff]}
+        if ff in means:
+            yield f"layer {layer} feed-forward", {ff: means[ff]}
+        yield f"layer {layer} whole", {tap: means[tap] for tap in (attention, ff) if tap in means}
     if isinstance(getattr(model.decoder, "attention", None), Attention):
         yield from heads("decoder", "decoder.attention.heads")
 

@@ -7,9 +7,13 @@ from itertools import count
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional as F
 
 from signal_task.analysis.batching import batch_rows, device_of, thread_pool
+from signal_task.analysis.generating import check_causal
 from signal_task.config.seeds import stream
+from signal_task.errors import UserError
+from signal_task.labels import IGNORED, missed, scored
 from signal_task.nn.model import answering
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import random_ids_of
@@ -22,6 +26,10 @@ SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in a
 BLOCK_TOKENS = 100_000  # drawn and scored at once
 FAILURES_KEPT = 100
 DRAWS = 250  # of random positions, over which a score is averaged; fewer if inputs are
+
+
+class NothingScored(UserError):
+    """There is no accuracy to give."""
 
 
 def evaluate(
@@ -57,7 +65,8 @@ def input_blocks(task: Task, samples: int | None = None, seed: int = 0) -> Itera
     if not is_exhaustive(task):
         return _sampled(task, task.sample, task.max_len, samples or _default_samples(task), seed)
     size = max(1, BLOCK_TOKENS // task.num_positions)
-    return (task.enumerate(start, start + size) for start in range(0, task.num_inputs, size))
+    starts = range(0, task.num_inputs, size)
+    return (task.answer_kind.rows(task.enumerate(start, start + size)) for start in starts)
 
 
 def _default_samples(task: Task) -> int:
@@ -78,7 +87,8 @@ def score(
     exhaustive: bool,
     progress: Progress = silent,
 ) -> Evaluation:
-    inputs = errors = beyond = held = held_errors = 0
+    kind = task.answer_kind
+    done = inputs = errors = beyond = held = held_errors = 0
     loss = 0.0
     confusion: Counter[tuple[int, int]] = Counter()
     failures: list[Failure] = []
@@ -89,11 +99,13 @@ def score(
         """The predictions, the summed loss and the number of classes."""
         ids = [random_ids.for_answering(tokens.size(1), turn)] if random_ids else []
         logits = checked_logits(model(tokens.to(device), *ids), tokens, truth.size(1)).cpu().float()
-        chosen = logits.log_softmax(-1).gather(-1, truth.clamp(max=logits.size(-1) - 1)[..., None])
-        return logits.numpy().argmax(-1), -chosen.double().mean(1).sum().item(), logits.size(-1)
+        within = truth.clamp(max=logits.size(-1) - 1).flatten()
+        losses = F.cross_entropy(logits.flatten(0, 1), within, reduction="none")
+        return logits.numpy().argmax(-1), losses.double().sum().item(), logits.size(-1)
 
     with answering(model), thread_pool() as pool:
         for tokens in blocks:
+            check_causal(model, task, tokens[0])
             truth, rows = task.labels(tokens), batch_rows(model, tokens.shape[1])
             rows = min(rows, max(1, total // DRAWS)) if random_ids else rows
             batches = (torch.from_numpy(x).split(rows) for x in (tokens, truth))
@@ -101,33 +113,30 @@ def score(
                 *pool.map(answer, *batches, turns), strict=True
             )
             prediction = np.concatenate(predictions)
-            wrong = (prediction != truth).any(1)
-            inputs, errors, loss = (
-                inputs + len(tokens),
-                errors + int(wrong.sum()),
-                loss + sum(losses),
-            )
+            wrong, counted = missed(prediction, truth), truth != IGNORED
+            done, inputs = done + len(tokens), inputs + int(scored(truth).sum())
+            errors, loss = errors + int(wrong.sum()), loss + sum(losses)
             beyond += int((truth >= classes).any(1).sum())
             if task.holdout:
-                unseen = task.held_out(tokens)
+                unseen = task.held_out(tokens) & scored(truth)
                 held, held_errors = held + int(unseen.sum()), held_errors + int(wrong[unseen].sum())
-            pairs, times = np.unique(truth * classes + prediction, return_counts=True)
+            pairs, times = np.unique((truth * classes + prediction)[counted], return_counts=True)
             confusion.update(
                 {divmod(int(p), classes): int(n) for p, n in zip(pairs, times, strict=True)}
             )
             for i in np.flatnonzero(wrong)[: FAILURES_KEPT - len(failures)]:
                 failures.append(
-                    Failure(task.format(tokens[i]), prediction[i].tolist(), truth[i].tolist())
+                    Failure(kind.typed(tokens[i]), *kind.judged(prediction[i], truth[i]))
                 )
-            progress(
-                f"scoring {total:,} inputs of length {tokens.shape[1] - task.signals:,}",
-                inputs / total,
-            )
+            length = kind.length(tokens.shape[1])
+            progress(f"scoring {total:,} inputs of length {length:,}", done / total)
+    if not inputs:
+        raise NothingScored(f"none of these {total:,} inputs has a label that counts")
     right = sum(n for (truth_, said), n in confusion.items() if truth_ == said)
     held_out = HeldOut(held, held_errors, 1 - held_errors / held if held else None)
     return Evaluation(
-        inputs, exhaustive, errors, None if beyond else abs(loss) / inputs, beyond,
+        inputs, exhaustive, errors, None if beyond else abs(loss) / confusion.total(), beyond,
         dict(confusion), failures, held_out if task.holdout else None,
-        right / confusion.total() if "token_accuracy" in task.answer_kind.figures else None,
+        right / confusion.total() if "token_accuracy" in kind.figures else None,
         next(turns) - 1 if random_ids else None,
     )  # fmt: skip

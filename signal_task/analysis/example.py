@@ -5,34 +5,44 @@ from typing import Any
 import numpy as np
 import torch
 
+from signal_task.analysis.generating import MAX_GENERATED, generate
 from signal_task.config.seeds import stream
-from signal_task.errors import UserError
+from signal_task.errors import RunError, UserError
+from signal_task.labels import IGNORED
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer, answering
 from signal_task.nn.taps import record
 from signal_task.nn.wrappers import is_ours
-from signal_task.results import Example
+from signal_task.results import Example, Written
 from signal_task.tasks import Ids, Task
 from signal_task.tasks.checks import draw
 
 
 def length_problem(model: Any, task: Task, length: int) -> str | None:
     """Why the model cannot read `length` letters after the signals, if it cannot."""
-    positions = task.signals + length
-    if length < 1:
+    kind = task.answer_kind
+    positions, typed, trained = (
+        kind.positions(length),
+        task.signals + length,
+        task.signals + task.max_len,
+    )
+    if length < kind.shortest:
         return (
-            f"an input of length {positions} is too short: this model was trained on "
-            f"{task.num_positions} letters and needs at least {task.signals + 1}"
+            f"an input of length {typed} is too short: this model was trained on "
+            f"{trained} letters and needs at least {task.signals + kind.shortest}"
         )
+    unit = "tokens of prompt and answer" if kind.generated else "letters"
+    too_many = f"{positions:,} {unit} are too many"
+    if kind.generated and positions > MAX_GENERATED:
+        return f"{too_many}: the limit is {MAX_GENERATED:,}"
     if is_ours(model):
         longest, random_ids = model.encoder.scheme.max_steps, model.encoder.random_ids
-        too_many = f"{positions} letters are too many"
         if longest is not None and positions > longest:
             return f"{too_many}: the learned position table has only {longest} rows"
         if random_ids and positions > random_ids.limit:
             return f"{too_many}: random_positions is {random_ids.limit}"
     if length != task.max_len and task.fixed_length:
-        return f"the {task.name} task takes {task.num_positions} symbols, not {positions}"
+        return f"the {task.name} task takes {trained} symbols, not {typed}"
     return None
 
 
@@ -45,6 +55,7 @@ def example_tokens(task: Task, typed: str | None, signal: str | None = None, see
     drawn = draw(
         task, task.sample, stream(seed, "example"), 1 + 2000 // task.num_positions, task.max_len
     )
+    drawn = task.answer_kind.inputs(drawn)
     if signal is not None:
         if not task.signals:
             raise UserError(f"--signal does not apply: the {task.name} task has no signal")
@@ -55,10 +66,14 @@ def example_tokens(task: Task, typed: str | None, signal: str | None = None, see
     return drawn[task.labels(drawn).min(1).clip(max=2).argmax() if task.counts else 0]
 
 
-def run_example(model: Transformer, task: Task, tokens: Ids, encoder_maps: bool = True) -> Example:
+def run_example(
+    model: Transformer, task: Task, tokens: Ids, encoder_maps: bool = True, write: bool = True
+) -> Example:
     """`encoder_maps` costs memory in the square of the length."""
     if problem := length_problem(model, task, len(tokens) - task.signals):
         raise UserError(problem)
+    kind, typed = task.answer_kind, tokens
+    tokens = kind.rows(typed[None])[0]
     layers = range(len(model.encoder.layers) if encoder_maps else 0)
     maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     batch = torch.from_numpy(tokens[None]).to(model.encoder.embed.weight.device)
@@ -67,17 +82,29 @@ def run_example(model: Transformer, task: Task, tokens: Ids, encoder_maps: bool 
         logits, taps = record(model, batch, ["encoder.positions", *decoder, *maps])
     values = {name: value.float().cpu().numpy() for name, value in taps.items()}
     norms = np.linalg.norm(values["encoder.positions"], axis=-1)
+    truth = task.labels(tokens[None])[0].tolist()
     return Example(
-        input=task.format(tokens),
+        input=task.format(typed),
         signals=task.signals,
         output_names=task.answer_kind.queries,
         prediction=logits[0].argmax(-1).tolist(),
-        truth=task.labels(tokens[None])[0].tolist(),
+        truth=truth,
         probabilities=logits[0].float().softmax(-1).cpu().numpy(),
         decoder_attention=values[decoder[0]][0] if decoder else np.zeros((0, 0, len(tokens))),
         self_attention=[values[name][0] for name in maps],
         position_norms=norms if model.encoder.scheme.adds_vectors else None,
-        symbols=[task.symbols[token] for token in tokens],
+        symbols=[kind.vocabulary[token] for token in tokens],
         gated=isinstance(model.decoder, Summer),
         class_names=list(task.class_names) if task.class_names else None,
+        length=len(typed) - task.signals,
+        written=_written(model, task, typed, truth) if kind.generated and write else None,
     )
+
+
+def _written(model: Transformer, task: Any, prompt: Ids, labels: list[int]) -> Written:
+    truth = [x for x in labels if x != IGNORED]
+    try:
+        said = generate(model, task, prompt)
+    except RunError as error:  # a right answer would have settled at once
+        return Written(f"({error})", task.answer_kind.text(truth), False)
+    return Written(task.answer_kind.text(said), task.answer_kind.text(truth), said == truth)

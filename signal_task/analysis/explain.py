@@ -1,15 +1,20 @@
 """Runs every analysis that applies to a model and its task, on one set of inputs."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import torch
 
 from signal_task.analysis.ablation import ablate, accuracy
 from signal_task.analysis.batching import batches, read_taps
 from signal_task.analysis.focus import decoder_focus
+from signal_task.analysis.heads import describe_heads, formation
 from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
 from signal_task.analysis.patching import patch_by_position, residual_sites
 from signal_task.analysis.probes import probe
 from signal_task.config.seeds import stream
+from signal_task.errors import UserError
+from signal_task.labels import IGNORED, scored
 from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
 from signal_task.results import Explanation, Progress, silent
@@ -22,26 +27,36 @@ def default_samples(task: Task) -> int:
 
 
 def explain(
-    model: Transformer, task: Task, samples: int, seed: int = 0, progress: Progress = silent
+    model: Transformer,
+    task: Task,
+    samples: int,
+    seed: int = 0,
+    progress: Progress = silent,
+    snapshots: Iterable[tuple[int, Transformer]] = (),
 ) -> Explanation:
-    rng = stream(seed, "explain")
+    rng, kind = stream(seed, "explain"), task.answer_kind
     # Distinct inputs, or a probe would be scored on some that it was fitted to.
     drawn = rng.permutation(np.unique(draw(task, task.sample, rng, samples, task.max_len), axis=0))
+    drawn = drawn[scored(task.labels(drawn))]
+    if len(drawn) < 2:
+        raise UserError("too few inputs have a label that counts; try more --samples")
     tokens, labels = torch.from_numpy(drawn), torch.from_numpy(task.labels(drawn))
-    targets, skipped = {"count" if task.counts else "answer": labels[:, 0]}, {}
+    first = labels.gather(1, (labels != IGNORED).int().argmax(1, keepdim=True))[:, 0]
+    targets, skipped = {"count" if task.counts else "answer": first}, {}
     patching = focus = None
     if task.signals:
         targets = {"signal": tokens[:, 0]} | targets
         changed, symbols = drawn.copy(), len(task.symbols)
         changed[:, 0] = (drawn[:, 0] + rng.integers(1, symbols, len(drawn))) % symbols
+        changed = kind.rows(kind.inputs(changed))
         patching = patch_by_position(
-            model, tokens, torch.from_numpy(changed), task.signals, progress
+            model, tokens, torch.from_numpy(changed), task.signals, progress, labels != IGNORED
         )
         focus = decoder_focus(model, tokens, task.signals) if task.answer_kind.queries else None
         if patching is None:
             skipped["patching"] = "changing the signal never changes this model's answer"
     elif not task.counts:
-        skipped = {"patching": "no position of this task asks a question"}
+        skipped = {"patching": "no position asks a question; give clean and corrupted inputs"}
     else:
         names = ("patching", "signal probe", "attention on the signal")
         skipped = dict.fromkeys(names, f"the {task.name} task has no signal")
@@ -55,18 +70,25 @@ def explain(
 
     values = _first_vectors(model, tokens)
     shuffle = torch.from_numpy(rng.permutation(len(tokens)))
+    right, left = accuracy(model, tokens, labels), ablate(model, tokens, labels, progress)
+    heads, stages = [], []
+    if kind.generated and model.encoder.layers:
+        heads = describe_heads(model, tokens, labels, {k: right - v for k, v in left.items()})
+        stages = formation(snapshots, task, tokens[:500])
     return Explanation(
         inputs=len(tokens),
-        accuracy=accuracy(model, tokens, labels),
+        accuracy=right,
         patching=patching,
         probes={
             name: probe(values, target, target[shuffle], progress)
             for name, target in targets.items()
         },
-        ablation=ablate(model, tokens, labels, progress),
+        ablation=left,
         attention=focus,
         not_applicable=skipped,
         mechanism=mechanism,
+        heads=heads,
+        formation=stages,
     )
 
 

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from signal_task.analysis.evaluate import evaluate_sample
+from signal_task.analysis.evaluate import NothingScored, evaluate_sample
 from signal_task.analysis.example import length_problem
 from signal_task.config.seeds import stream
 from signal_task.results import LengthResult, Progress, silent
@@ -26,10 +26,13 @@ def evaluate_length(
     if problem := outputs_problem(task, tried, task.labels(tried)):
         return LengthResult(length, {}, problem)
     samples = samples or min(500, max(10, 500_000 // length))
-    scores = {
-        name: evaluate_sample(stand_in or model, task, sampler, length, samples, seed, progress)
-        for name, sampler in [("uniform", task.sample), ("balanced", task.sample_balanced)]
-    }
+    try:
+        scores = {
+            name: evaluate_sample(stand_in or model, task, sampler, length, samples, seed, progress)
+            for name, sampler in [("uniform", task.sample), ("balanced", task.sample_balanced)]
+        }
+    except NothingScored as problem:
+        return LengthResult(length, {}, str(problem))
     beyond = sum(score.beyond_classes for score in scores.values())
     noun = "a count" if task.counts else "an answer"
     note = (

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from signal_task.analysis.batching import answers, batches, device_of
+from signal_task.labels import IGNORED, missed
 from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch, record, tap_names
@@ -23,10 +24,18 @@ def residual_sites(model: Transformer) -> list[str]:
 
 @torch.no_grad()
 def patch_by_position(
-    model: Transformer, clean: Tensor, changed: Tensor, signals: int, progress: Progress = silent
+    model: Transformer,
+    clean: Tensor,
+    changed: Tensor,
+    signals: int,
+    progress: Progress = silent,
+    counted: Tensor | None = None,
 ) -> Patching | None:
-    """None if the change never alters the model's answer, which leaves nothing to restore."""
-    differs = (answers(model, clean) != answers(model, changed)).any(1)
+    """None if the change never alters the model's answer, which leaves nothing to restore.
+    `counted` marks the outputs that are scored."""
+    said = answers(model, clean)
+    said = said if counted is None else said.masked_fill(~counted, IGNORED)
+    differs = missed(answers(model, changed), said)
     if not (pairs := int(differs.sum())):
         return None
     sites, done, device = residual_sites(model), 0, device_of(model)
@@ -34,13 +43,11 @@ def patch_by_position(
     singles = [slice(i, i + 1) for i in range(min(clean.size(1), PROBED_POSITIONS))]
     places = [*singles, slice(signals), slice(signals, None)]
     returned = torch.zeros(len(sites), len(places), dtype=torch.float64)
-    for before, after in batches(model, clean[differs], changed[differs]):
-        logits, values = record(model, before.to(device), sites)
+    for before, after, first in batches(model, clean[differs], changed[differs], said[differs]):
+        values = record(model, before.to(device), sites)[1]
         for (i, site), (j, place) in product(enumerate(sites), enumerate(places)):
             with patch(model, {site: partial(_put_back, values[site], place)}):
-                returned[i, j] += int(
-                    (model(after.to(device)).argmax(-1) == logits.argmax(-1)).all(1).sum()
-                )
+                returned[i, j] += (~missed(answers(model, after), first)).sum()
             progress("patching", done / pairs)
         done += len(before)
     shares = returned / pairs

@@ -1,8 +1,8 @@
 """`Run`: a trained model, and all that can be asked of it."""
 
 import copy
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +21,7 @@ from signal_task.results import (
     Proof,
     silent,
 )
-from signal_task.runs.folders import find_checkpoint, run_folder_of
+from signal_task.runs.folders import find_checkpoint, run_folder_of, snapshots_of
 from signal_task.tasks import Task
 from signal_task.views import explanation, proofs
 from signal_task.views.captions import heading
@@ -91,11 +91,20 @@ class Run:
         from signal_task.analysis.batching import answers
         from signal_task.nn.wrappers import is_ours
 
+        if self.task.answer_kind.generated:
+            return self._generated(text, silent)
         tokens = torch.from_numpy(self._tokens(text))
         if is_ours(self.model):
             self._require_length(len(tokens) - self.task.signals)
             return list(self.model.predict(tokens).tolist())
         return list(answers(self.model, tokens[None]).flatten().tolist())
+
+    def generate(self, text: str, progress: Progress = silent) -> str:
+        """The answer that the model writes after this prompt, each token the likeliest."""
+        kind: Any = self.task.answer_kind
+        if not kind.generated:
+            raise UserError(f"{self.task.name} is no next-token task; predict gives its answers")
+        return str(kind.text(self._generated(text, progress)))
 
     def example(
         self, text: str | None = None, signal: str | None = None, seed: int = 0, maps: bool = True
@@ -176,15 +185,45 @@ class Run:
         progress: Progress = silent,
         *,
         gpus: int | None = None,
+        clean: str | Sequence[str] = (),
+        corrupted: str | Sequence[str] = (),
     ) -> Explanation:
-        """How the model finds its answer, by patching, probing and ablation."""
+        """How the model finds its answer, by patching, probing and ablation. Inputs of your own
+        are patched too: each `corrupted` one from the `clean` one at the same index."""
         from signal_task.analysis.explain import default_samples, explain
+        from signal_task.analysis.pairs import checked_pairs, patch_pairs
 
         samples = _samples(samples, 100, 100_000) or default_samples(self.task)
         needed = memory.analysis_bytes(self.config, self.task, samples)
         memory.require(needed, f"explaining {samples:,} inputs", "lower --samples")
-        found = explain(self._ours(gpus), self.task, samples, coerce("seed", seed), progress)
-        return PrintedExplanation(**vars(found))
+        model, pairs = self._ours(gpus), None
+        if clean or corrupted:
+            given = [
+                [*map(self._tokens, [x] if isinstance(x, str) else x)] for x in (clean, corrupted)
+            ]
+            for tokens in given[0][:1]:
+                self._require_length(len(tokens) - self.task.signals)
+            pairs = patch_pairs(model, self.task, checked_pairs(self.task, *given), progress)
+        found = explain(
+            model, self.task, samples, coerce("seed", seed), progress, self._snapshots()
+        )
+        if pairs:
+            found.not_applicable.pop("patching", None)
+        return PrintedExplanation(**vars(replace(found, pairs=pairs)))
+
+    def _snapshots(self) -> Iterator[tuple[int, Any]]:
+        for step, path in snapshots_of(self.path).items():
+            try:
+                yield step, open_run(path).model
+            except UserError as error:
+                remark(f"warning: left out {error}")
+
+    def _generated(self, text: str, progress: Progress) -> list[int]:
+        from signal_task.analysis.generating import generate
+
+        prompt = self._tokens(text)
+        self._require_length(len(prompt) - self.task.signals)
+        return generate(self._on(None), self.task, prompt, progress)
 
     def _tokens(self, text: str) -> Any:
         if not isinstance(text, str):
@@ -219,13 +258,15 @@ class Run:
 
         if problem := length_problem(self.model, self.task, length):
             raise UserError(problem)
-        positions = self.task.signals + length
+        positions = self.task.answer_kind.positions(length)
         needed = memory.forward_bytes(self.config, positions)
         needed += maps * memory.map_bytes(self.config, positions)
         memory.require(needed, f"length {length:,}", "try a shorter input")
 
     def _require_memory(self, length: int) -> None:
-        needed = memory.scoring_bytes(self.config, self.task, self.task.signals + length)
+        needed = memory.scoring_bytes(
+            self.config, self.task, self.task.answer_kind.positions(length)
+        )
         memory.require(needed, f"length {length:,}", "try a shorter input")
 
 

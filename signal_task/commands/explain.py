@@ -16,6 +16,17 @@ def add_flags(parser: flags.Parser) -> None:
         "--samples", type=flags.whole("samples", 100, 100_000), metavar="N",
         help="inputs to use (default: 4000, fewer if they are long)",
     )  # fmt: skip
+    for name, about in [
+        ("clean", "an input to patch from"),
+        ("corrupted", "the one to patch into"),
+    ]:
+        parser.add_argument(
+            f"--{name}",
+            action="append",
+            default=[],
+            metavar="TEXT",
+            help=f"{about}; may be repeated",
+        )
 
 
 def run(args: Namespace) -> int:
@@ -24,7 +35,14 @@ def run(args: Namespace) -> int:
     if args.plot:
         make_writable_folder(args.plot)
     with working() as progress:
-        found = run.explain(args.samples, given["seed"], progress, gpus=given.get("gpus"))
+        found = run.explain(
+            args.samples,
+            given["seed"],
+            progress,
+            gpus=given.get("gpus"),
+            clean=args.clean,
+            corrupted=args.corrupted,
+        )
     if args.json:
         say(strict_json(asdict(found) | {"summary": explanation.sentences(found)}))
     else:

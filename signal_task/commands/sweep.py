@@ -1,28 +1,24 @@
 """Train and test a grid of settings over several seeds."""
 
-import uuid
 from argparse import Namespace
-from contextlib import nullcontext, suppress
+from functools import partial
 
-from signal_task import memory
 from signal_task.commands import flags
 from signal_task.config.files import PRESETS, find_config
 from signal_task.errors import RunError, UserError
-from signal_task.runs.folders import locked
-from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome, write_outcome
-from signal_task.sweeps.plan import Job, plan_jobs, read_sweep
-from signal_task.sweeps.pools import run_locally, run_on_dask
-from signal_task.system import machine
-from signal_task.system.files import write_atomically
-from signal_task.system.stopping import Stopped, StopRequest
-from signal_task.tasks import make_task
-from signal_task.views.terminal import progress_bar, say, table
+from signal_task.sweeps.outcomes import group_by_point, read_outcome
+from signal_task.sweeps.plan import plan_jobs, read_sweep
+from signal_task.sweeps.pools import run_on_dask
+from signal_task.sweeps.running import FORMATS, Pool, carry_out, local_pool
+from signal_task.system.stopping import Stopped
+from signal_task.views.terminal import say, table
 
 
 def add_flags(parser: flags.Parser) -> None:
     parser.add_argument("file", metavar="FILE.yaml", help="a sweep file, or a shipped one's name")
     parser.add_argument("--out", type=flags.path, metavar="DIR", help="folder for the results")
     parser.add_argument("--dry_run", action="store_true", help="check and list the runs only")
+    parser.add_argument("--charts", type=str.lower, choices=FORMATS, help="also write the charts")
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", type=flags.whole("jobs", 1, 1024), metavar="N",
@@ -43,20 +39,20 @@ def run(args: Namespace) -> int:
         say(f"{table(['settings', 'seed', 'status'], rows)}\n{len(jobs)} runs; all are valid.")
         return 0
 
-    with locked(args.out), StopRequest() as stop:
-        _run_unsettled(args, outcomes, stop)
-        from signal_task.sweeps import report
+    pool: Pool = partial(local_pool, args.jobs)
+    if args.scheduler:
+        pool = partial(run_on_dask, address=args.scheduler)
+    stopped = carry_out(outcomes, args.file.name, args.out, pool, args.charts)
+    from signal_task.sweeps import report
 
-        groups = group_by_point(outcomes)
-        write_atomically(args.out / "results.csv", report.as_csv(outcomes))
-        write_atomically(args.out / "report.html", report.as_html(args.file.name, groups))
+    groups = group_by_point(outcomes)
     say(table(*report.summary(groups)))
     if configs.lengths:
         say(f"{report.BY_LENGTH}\n{table(*report.length_summary(groups))}")
     say(f"Wrote {args.out / 'results.csv'} and {args.out / 'report.html'}")
-    if stop.requested():
+    if stopped:
         say("Stopped and saved. The same command continues the sweep.")
-        return Stopped(stop.requested()).exit_code
+        return Stopped(stopped).exit_code
     if failed := [(job, outcome) for job, outcome in outcomes.items() if outcome.status != "done"]:
         job, outcome = failed[0]
         raise RunError(
@@ -64,45 +60,3 @@ def run(args: Namespace) -> int:
             f"the first is {job.label} seed={job.config.seed}: {outcome.error}"
         )
     return 0
-
-
-def _run_unsettled(args: Namespace, outcomes: dict[Job, Outcome], stop: StopRequest) -> None:
-    jobs = [job for job, outcome in outcomes.items() if not outcome.answers(job)]
-    total, ended = len(outcomes), len(outcomes) - len(jobs)
-    say(f"{total} runs: {ended} already ended, {len(jobs)} to run")
-    if not jobs:
-        return
-    for stale in args.out.glob(".ticket-*"):  # left by a killed sweep, whose workers must stop
-        stale.unlink()
-    ticket = args.out.absolute() / f".ticket-{uuid.uuid4().hex}"
-    results = (
-        run_on_dask(jobs, ticket, stop, args.scheduler)
-        if args.scheduler
-        else run_locally(jobs, ticket, stop, _workers(args.jobs, jobs))
-    )
-    ticket.touch()
-    bar = progress_bar()
-    row = bar.add_task("run", total=total, completed=ended, note="")
-    try:
-        with bar if not bar.disable else nullcontext():
-            for job, outcome in results:
-                outcomes[job] = outcome
-                if outcome.status == "pending":
-                    continue
-                if outcome.status == "failed":
-                    with suppress(RunError):  # the fault may be that the folder takes no files
-                        write_outcome(job.folder, outcome)
-                ended += 1
-                note = f"{job.label} seed={job.config.seed}: {outcome.status}"
-                bar.update(row, completed=ended, note=note, refresh=True)
-                if bar.disable:
-                    say(f"run {ended}/{total}  {note}")
-    finally:
-        ticket.unlink(missing_ok=True)
-
-
-def _workers(asked: int | None, jobs: list[Job]) -> int:
-    each = memory.PROCESS + max(memory.training_bytes(j.config, make_task(j.config)) for j in jobs)
-    workers = min(len(jobs), asked or max(1, min(machine.cores(), memory.free_bytes() // each)))
-    memory.require(workers * each, f"running {workers} at once", "lower --jobs")
-    return workers

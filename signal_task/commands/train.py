@@ -1,12 +1,13 @@
 """Train a model. Defaults come first, then --config, then flags."""
 
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
 from signal_task import api
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.commands.flags import Parser, add_setting, given_settings
 from signal_task.config import SETTINGS
+from signal_task.errors import quoted
 from signal_task.system.stopping import Interrupted
 from signal_task.views.captions import limit_text
 from signal_task.views.terminal import command_line, say, shell_line
@@ -17,7 +18,13 @@ def add_flags(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE", help="a preset, such as fast, or a YAML file")
     parser.add_argument("--resume", metavar="RUN", help="run folder or checkpoint to continue")
     groups: dict[str, Any] = {}
+    parser.add_argument(
+        "--option", type=_option, action="append", default=[], metavar="NAME=VALUE",
+        help="an option that the task or the scheme declares; may be repeated",
+    )  # fmt: skip
     for name, setting in SETTINGS.items():
+        if name == "options":
+            continue
         title, default = setting.metadata["group"], setting.default
         if title not in groups:
             groups[title] = parser.add_argument_group(title)
@@ -25,9 +32,18 @@ def add_flags(parser: Parser) -> None:
         add_setting(groups[title], name, setting.metadata["help"] + shown)
 
 
+def _option(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {quoted(text)}")
+    return name.strip(), value
+
+
 def run(args: Namespace) -> int:
     try:
-        run = api.train(args.config, resume=args.resume, **given_settings(args))
+        run = api.train(
+            args.config, resume=args.resume, options=dict(args.option), **given_settings(args)
+        )
     except Interrupted as stopped:
         if stopped.path:
             say(f"{stopped}. To continue:\n  {command_line('train', '--resume', stopped.path)}")
@@ -37,9 +53,12 @@ def run(args: Namespace) -> int:
 
     from signal_task.training.batches import validation_size
 
-    loss, accuracy = abs(run.metrics["loss/val"]), run.metrics["accuracy/val"]
-    sample = f"{validation_size(run.task):,} random inputs"
-    say(f"Finished {run.step} steps. On {sample}: loss {loss:.4f}, accuracy {accuracy:.1%}")
+    sample, score = f"{validation_size(run.task):,} random inputs", "no label counts"
+    if "loss/val" in run.metrics:
+        score = (
+            f"loss {abs(run.metrics['loss/val']):.4f}, accuracy {run.metrics['accuracy/val']:.1%}"
+        )
+    say(f"Finished {run.step} steps. On {sample}: {score}")
     if (held_out := run.metrics.get("accuracy/val_held_out")) is not None:
         say(f"On those of them that were held out: accuracy {held_out:.1%}")
     say(limit_text(order_blind_limit(run.config, run.task), run.task))

@@ -8,6 +8,7 @@ from typing import Any
 from signal_task.errors import UserError, quoted
 
 MAX_LENGTHS, LONGEST_SCORED = 50, 100_000  # time can grow with the square of the length
+YES, NO = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 PLAIN_NUMBERS = "write numbers as 1500 or 0.5"
 
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, dataclass, field, fields
 from typing import Any, get_args
 
-from signal_task.config.numbers import number
+from signal_task.config.numbers import NO, YES, number
+from signal_task.config.options import Given, completed, is_option, option_values
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import SCHEMES, traits_of
+from signal_task.registry import SCHEMES, task_class, traits_of
 
 MAX_LENGTH = 1_000_000
 LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousandth
 MAX_STEPS = 1_000_000_000
-YES, NO = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 NOTHING = ("", "none", "null", "~")
 # The built-in schemes, which --help names without importing torch. Others register themselves.
 ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope")
@@ -32,7 +32,7 @@ class Config:
     task: str = _setting(
         "task", "signal",
         "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
-        "modular_addition, or a plugin's")
+        "modular_addition, copy, induction, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
         "task", None, "train on every length from this to max_len", 1, MAX_LENGTH)
@@ -97,11 +97,27 @@ class Config:
     snapshots: int = _setting("logs", 0, "checkpoints to keep, closer together early on", 0, 200)
     score_noise: float = _setting(
         "recipe", 0.0, "late in training, shake attention scores by up to this × log(keys)", 0, 100)
+    norm: str = _setting(
+        "model", "post", "where the encoder's layer norms stand", "post", "pre", "none")
+    mlp_ratio: float = _setting(
+        "model", 2.0, "feed-forward width over hidden; 0 for attention only", 0, 64)
+    activation: str = _setting("model", "relu", "of the feed-forward", "relu", "gelu")
+    dropout: float = _setting(
+        "model", 0.0, "chance of dropping each value that a layer adds in training", 0, 0.99)
+    position_scale: float | None = _setting(
+        "model", None, "what sinusoids are multiplied by; unset, 1 / sqrt(hidden)", 0, 1000)
+    position_base: float | None = _setting(
+        "model", None, "base of the sinusoidal and rotary wavelengths; unset, 10000", 1, 1e12)
+    options: Any = field(default=None, hash=False, metadata={"group": "task"})  # see options.py
     # fmt: on
 
     def __post_init__(self) -> None:
         for name in SETTINGS:
             object.__setattr__(self, name, coerce(name, getattr(self, name)))
+        task, scheme = task_class(self.task), traits_of(self.pos_enc)
+        if task:
+            object.__setattr__(self, "options", completed(self.options, task, scheme))
+            object.__setattr__(self, "causal", self.causal or task.needs_causal)
         if self.lr is None:
             # Each layer adds its own change to the stream. At the shallow rate, six feed-forwards
             # can swamp the letters before the model has found the signal.
@@ -116,7 +132,10 @@ class Config:
             raise UserError(f"gpus ({self.gpus}) contradicts accelerator cpu")
         if self.gpus and self.devices not in (None, self.gpus):
             raise UserError(f"gpus ({self.gpus}) contradicts devices ({self.devices})")
-        scheme, named = traits_of(self.pos_enc), f"pos_enc {self.pos_enc}"
+        named = f"pos_enc {self.pos_enc}"
+        for name in ("base", "scale"):
+            if getattr(self, f"position_{name}") is not None and name not in scheme.tunable:
+                raise UserError(f"position_{name} does not apply to {named}")
         if scheme.needs_pairs and self.hidden // (self.heads or 1) % 2:
             raise UserError(f"{named} turns pairs of dimensions: hidden / heads must be even")
         if scheme.needs_causal and not self.causal:
@@ -149,6 +168,13 @@ def settings_in(config: Config, *groups: str) -> dict[str, Any]:
     return {k: v for k, v in asdict(config).items() if SETTINGS[k].metadata["group"] in groups}
 
 
+def flat(config: Config) -> dict[str, Any]:
+    """For tables: each option beside the settings."""
+    settings = asdict(config)
+    options = settings.pop("options")
+    return settings | options
+
+
 def kind_of(name: str) -> type:
     """int for both `int` and `int | None`."""
     annotation: Any = SETTINGS[name].type
@@ -169,17 +195,22 @@ def setting_name(key: object) -> str:
 
 def coerce_all(values: Mapping[Any, Any]) -> dict[str, Any]:
     """Settings as a file gives them, under their proper names and with their proper types."""
-    settings = {}
+    settings = Given()
     for key, value in values.items():
+        if normal_key(key) not in SETTINGS and is_option(key):
+            settings = settings | {"options": {key: value}}
+            continue
         name = setting_name(key)
-        if name in settings:
+        if name in settings and name != "options":
             raise UserError(f"duplicate key {name}")
-        settings[name] = coerce(name, value)
+        settings = settings | {name: coerce(name, value)}
     return settings
 
 
 def coerce(name: str, value: object) -> Any:
     """The checked value of a setting, from that value or from any usual way to type it."""
+    if name == "options":
+        return option_values(value)
     setting, kind = SETTINGS[name], kind_of(name)
     allowed, bare = setting.metadata["allowed"], setting.metadata["bare"]
     if isinstance(value, list | dict):

@@ -10,6 +10,7 @@ from signal_task.analysis.batching import batch_rows
 from signal_task.analysis.evaluate import is_exhaustive
 from signal_task.checkpoints import Checkpoint
 from signal_task.explorer.timeline import MAX_POSITIONS
+from signal_task.labels import missed
 from signal_task.tasks import Ids
 from signal_task.tasks.checks import draw
 
@@ -20,7 +21,7 @@ class Search:
     def __init__(self, name: str, checkpoint: Checkpoint, rng: Generator) -> None:
         self.name, self.task, self.rng = f"{name} at step {checkpoint.step}", checkpoint.task, rng
         self.model = copy.deepcopy(checkpoint.model)  # other requests put hooks on the original
-        self.length = min(self.task.max_len, MAX_POSITIONS - self.task.signals)
+        self.length = min(self.task.max_len, self.task.answer_kind.length(MAX_POSITIONS))
         self.every = self.length == self.task.max_len and is_exhaustive(self.task)
         self.total, self.done = SAMPLED + (self.task.num_inputs if self.every else 0), 0
         self.cancelled = False
@@ -32,7 +33,7 @@ class Search:
             if self.cancelled:
                 return "The search was cancelled."
             answers = self.model(torch.from_numpy(tokens)).argmax(-1).numpy()
-            if len(wrong := tokens[(answers != self.task.labels(tokens)).any(1)]):
+            if len(wrong := tokens[missed(answers, self.task.labels(tokens))]):
                 return wrong[0]
             self.done += len(tokens)
         inputs = f"inputs of length {self.length}{' after the signal' * bool(self.task.signals)}"
@@ -41,9 +42,10 @@ class Search:
         return f"None found: {self.name} was right on {SAMPLED:,} random {inputs}."
 
     def _batches(self) -> Iterator[Ids]:
-        task, rows = self.task, batch_rows(self.model, self.task.signals + self.length)
+        task, rows = self.task, batch_rows(self.model, self.task.answer_kind.positions(self.length))
         for sampler in (task.sample, task.sample_balanced):
             drawn = draw(task, sampler, self.rng, SAMPLED // 2, self.length)
             yield from (drawn[start : start + rows] for start in range(0, len(drawn), rows))
         starts = range(0, task.num_inputs if self.every else 0, rows)
-        yield from (task.enumerate(start, start + rows) for start in self.rng.permutation(starts))
+        for start in self.rng.permutation(starts):
+            yield task.answer_kind.rows(task.enumerate(start, start + rows))

@@ -35,7 +35,9 @@ class Session:
         if len({(task.name, tuple(task.symbols), task.signals) for task in tasks}) > 1:
             raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
         self.task, self.rng = tasks[0], stream(0, "example", 1)
-        self.length = min(MAX_POSITIONS - self.task.signals, *(task.max_len for task in tasks))
+        self.length = min(
+            self.task.answer_kind.length(MAX_POSITIONS), *(task.max_len for task in tasks)
+        )
         self.search: Search | None = None
 
     def boot(self, inputs: list[str], live: bool, progress: Progress = silent) -> dict[str, Any]:
@@ -103,7 +105,11 @@ class Session:
             with self.turn:
                 self.search = None if self.search is search else self.search
         with self.turn:
-            return {"message": found} if isinstance(found, str) else self._reply(found, step)
+            return (
+                {"message": found}
+                if isinstance(found, str)
+                else self._reply(self.task.answer_kind.inputs(found), step)
+            )
 
     def cancel(self) -> None:
         if search := self.search:
@@ -115,7 +121,8 @@ class Session:
         return self.benches[index]
 
     def _drawn(self) -> Ids:
-        return draw(self.task, self.task.sample, self.rng, 1, self.length)[0]
+        rows = draw(self.task, self.task.sample, self.rng, 1, self.length)
+        return self.task.answer_kind.inputs(rows[0])
 
     def _reply(self, tokens: Ids, step: int | None) -> dict[str, Any]:
         reply = self._results(tokens, step)
@@ -124,8 +131,8 @@ class Session:
         return reply | {"mechanisms": found}
 
     def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
-        if len(tokens) > MAX_POSITIONS:
-            raise UserError(f"the page shows at most {MAX_POSITIONS} letters, not {len(tokens):,}")
+        if len(tokens) > (most := self.task.signals + self.task.answer_kind.length(MAX_POSITIONS)):
+            raise UserError(f"the page shows at most {most} letters, not {len(tokens):,}")
         models = [card.result(tokens, step) for card in self.cards]
         errors = [result.get("error") for result in models if result]
         if errors and all(errors):

@@ -83,6 +83,8 @@ class Timeline:
             "step": checkpoint.step,
             "prediction": example.prediction,
             "truth": example.truth,
+            "tokens": example.symbols,
+            "written": example.written and asdict(example.written),
             "notes": example_notes(example, self.task),
             "probabilities": _rounded(example.probabilities),
             "decoder_attention": _rounded(example.decoder_attention),
@@ -90,8 +92,9 @@ class Timeline:
             "position_norms": None if norms is None else _rounded(norms),
         }
 
-    def numbers(self, positions: int) -> int:
-        """About how many `result` holds, for an input of so many positions."""
+    def numbers(self, typed: int) -> int:
+        """About how many `result` holds, for an input of so many symbols."""
+        positions = self.task.answer_kind.positions(typed - self.task.signals)
         outputs = self.task.answer_kind.outputs(positions)
         rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
         return rows * positions + outputs * max(positions, self.task.classes)

@@ -6,13 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from signal_task.labels import IGNORED
 from signal_task.nn.attention import Attention
 from signal_task.nn.precision import in_float32
 from signal_task.nn.taps import Tap
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    return F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+    """The mean over the labels that count. Torch's own mean is NaN if none does."""
+    total = F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum")
+    return total / (labels != IGNORED).sum().clamp(min=1)
 
 
 class Classifier(nn.Module):
@@ -89,5 +92,5 @@ class Summer(nn.Module):
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Smooth L1 on the sum. Cross-entropy stops pulling once the rounding is right, and
         what it leaves on each gate adds up over a long input."""
-        miss = logits.gather(-1, labels.unsqueeze(-1)) / self.SHARPNESS
-        return F.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.1)
+        miss = logits.gather(-1, labels.relu().unsqueeze(-1))[labels != IGNORED] / self.SHARPNESS
+        return F.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.1) if len(miss) else miss.sum()

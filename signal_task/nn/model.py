@@ -17,26 +17,53 @@ from signal_task.nn.shapes import check_batch, checked_tokens
 from signal_task.nn.taps import Tap
 
 
-class EncoderLayer(nn.Module):
-    """Positions exchange information by attention. Then each is processed by itself."""
+class AttentionLayer(nn.Module):
+    """Positions exchange information by attention. A norm stands before it, after it or nowhere."""
 
-    def __init__(self, attention: Attention, hidden: int) -> None:
+    def __init__(
+        self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0
+    ) -> None:
         super().__init__()
-        self.attention = attention
-        self.attention_norm = nn.LayerNorm(hidden)
-        self.attended = Tap()
-        self.widen = nn.Linear(hidden, 2 * hidden)
-        self.feed_forward_hidden = Tap()  # (batch, n, 2 × hidden)
-        self.narrow = nn.Linear(2 * hidden, hidden)
-        self.feed_forward = Tap()
-        self.feed_forward_norm = nn.LayerNorm(hidden)
-        self.residual = Tap()
+        self.before_attention, self.attention = layer_norm(hidden, norm == "pre"), attention
+        self.dropout = nn.Dropout(dropout)
+        self.attention_norm = layer_norm(hidden, norm == "post")
+        self.attended, self.residual = Tap(), Tap()
 
     def forward(self, x: Tensor, mask: Tensor | None, positions: Positions | Placed) -> Tensor:
-        update = self.attention(x, x, x, mask, positions=positions)  # (batch, n, hidden)
-        x = self.attended(self.attention_norm(x + update))
-        update = self.feed_forward(self.narrow(self.feed_forward_hidden(self.widen(x).relu())))
-        return self.residual(self.feed_forward_norm(x + update))
+        y = self.before_attention(x)  # (batch, n, hidden)
+        update = self.attention(y, y, y, mask, positions=positions)
+        x = self.attended(self.attention_norm(x + self.dropout(update)))
+        return self.residual(self.by_itself(x))
+
+    def by_itself(self, x: Tensor) -> Tensor:
+        return x
+
+
+class EncoderLayer(AttentionLayer):
+    """Attention, and then each position is processed by itself."""
+
+    def __init__(
+        self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0,
+        mlp_ratio: float = 2, activation: str = "relu",
+    ) -> None:  # fmt: skip
+        super().__init__(attention, hidden, norm, dropout)
+        inner = max(1, round(mlp_ratio * hidden))
+        self.before_feed_forward = layer_norm(hidden, norm == "pre")
+        self.widen = nn.Linear(hidden, inner)
+        self.activation = {"relu": nn.ReLU, "gelu": nn.GELU}[activation]()
+        self.feed_forward_hidden = Tap()  # (batch, n, inner)
+        self.narrow = nn.Linear(inner, hidden)
+        self.feed_forward = Tap()
+        self.feed_forward_norm = layer_norm(hidden, norm == "post")
+        self._modules["residual"] = self._modules.pop("residual")  # taps are listed in order
+
+    def by_itself(self, x: Tensor) -> Tensor:
+        inner = self.feed_forward_hidden(self.activation(self.widen(self.before_feed_forward(x))))
+        return self.feed_forward_norm(x + self.dropout(self.feed_forward(self.narrow(inner))))
+
+
+def layer_norm(hidden: int, present: bool) -> nn.Module:
+    return nn.LayerNorm(hidden) if present else nn.Identity()
 
 
 class Encoder(nn.Module):
@@ -44,9 +71,10 @@ class Encoder(nn.Module):
         self,
         embed: nn.Embedding,
         scheme: Positions,
-        layers: list[EncoderLayer],
+        layers: Sequence[AttentionLayer],
         causal: bool,
         random_ids: RandomIds | None = None,
+        norm: str = "post",
     ) -> None:
         super().__init__()
         self.embed = embed
@@ -56,6 +84,7 @@ class Encoder(nn.Module):
         self.positions = Tap()  # (n, hidden)
         self.embeddings = Tap()  # (batch, n, hidden)
         self.layers = nn.ModuleList(layers)
+        self.last_norm = layer_norm(embed.embedding_dim, norm == "pre")  # or none would come last
 
     def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
         x = self.embed(tokens)  # (batch, n, hidden)
@@ -64,7 +93,7 @@ class Encoder(nn.Module):
         mask = causal_mask(x.size(1), x.device)[None] if self.causal else None
         for layer in self.layers:
             x = layer(x, mask, place)
-        return x
+        return self.last_norm(x)
 
     def number(self, tokens: Tensor) -> Tensor:
         """(n,): the position ids. Random ones are repeatable when the model is answering."""

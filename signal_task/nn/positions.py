@@ -96,11 +96,14 @@ class Sinusoidal(Positions):
     """
 
     name = "sinusoidal"
+    tunable = ("base", "scale")
+    base: float = 10_000
+    scale: float | None = None
 
     def vectors(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
-        angles, hidden = _angles(x, ids), x.size(-1)
+        angles, hidden = _angles(x, ids, self.base), x.size(-1)
         waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :hidden]
-        return (waves / hidden**0.5).to(x.dtype)
+        return (waves / hidden**0.5 if self.scale is None else waves * self.scale).to(x.dtype)
 
 
 class Rotary(Positions):
@@ -108,9 +111,11 @@ class Rotary(Positions):
 
     name = "rotary"
     needs_pairs = True
+    tunable = ("base",)
+    base: float = 10_000
 
     def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
-        angles = _angles(x, ids)
+        angles = _angles(x, ids, self.base)
         cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
         even, odd = x[..., 0::2], x[..., 1::2]
         return torch.stack([even * cos - odd * sin, even * sin + odd * cos], -1).flatten(-2)
@@ -193,7 +198,7 @@ def _offsets(x: Tensor, ids: Tensor | None) -> Tensor:
     return numbers - numbers[:, None]
 
 
-def _angles(x: Tensor, ids: Tensor | None) -> Tensor:
-    """(n, size / 2): position / 10000^(2i / size)."""
+def _angles(x: Tensor, ids: Tensor | None, base: float) -> Tensor:
+    """(n, size / 2): position / base^(2i / size)."""
     even = torch.arange(0, x.size(-1), 2, device=x.device, dtype=wide_dtype(x))
-    return _numbers(x, ids)[:, None] * 10_000 ** (-even / x.size(-1))
+    return _numbers(x, ids)[:, None] * base ** (-even / x.size(-1))

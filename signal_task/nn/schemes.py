@@ -1,12 +1,13 @@
 """What happens when a positional scheme is defined: it is named, and its hooks are noted."""
 
 import inspect
+from collections.abc import Mapping
 from functools import partial, partialmethod
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from signal_task.registry import SCHEMES, Portable, Traits
+from signal_task.registry import SCHEMES, Portable, Traits, chosen_options
 
 HOOKS = ("vectors", "rotate", "bias", "rescore")
 
@@ -41,6 +42,14 @@ class Scheme(nn.Module, Traits, Portable):
             self.hooks = self.hooks | {name: _takes_ids(value)}
             value = value if self.hooks[name] else partial(_call_function, value)
         super().__setattr__(name, value)
+
+    @classmethod
+    def made(cls, options: Mapping[str, Any], *sizes: Any) -> Any:
+        """Its `__init__` can already read its options."""
+        scheme = cls.__new__(cls)
+        vars(scheme).update(chosen_options(cls, options))
+        cls.__init__(scheme, *sizes)
+        return scheme
 
     @classmethod
     def sees_order(cls, layers: int) -> bool:

@@ -19,6 +19,7 @@ APART = (
     "_is_full_backward_hook",
     "_compiled_call_impl",
     "_is_torch_compile",
+    "_compile_kwargs",
 )
 
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from signal_task.nn.attention import attention_scores
-from signal_task.nn.model import EncoderLayer
+from signal_task.nn.model import AttentionLayer
 from signal_task.nn.taps import record
 from signal_task.proof.bags import BagModel
 from signal_task.proof.ranges import ROOM, SLACK, Range, through
@@ -64,6 +64,7 @@ class GateBounds:
         plain = copy.deepcopy(bagged.real.encoder).double()  # without the hooks that weigh bags
         taps = record(plain, bagged.kinds(signals))[1]
         x = taps["embeddings"]  # (fronts, kinds, hidden)
+        self.last_norm = plain.last_norm
         self.task, self.signals, self.failed = task, signals, 0
         self.needed = ROOM  # of a gate's score
         if not bagged.rounds:  # each gate errs by under e^−margin
@@ -74,7 +75,7 @@ class GateBounds:
         # (cases, outputs): +1 where the gate must be open, and −1 where it must be shut.
         self.side = 2 * torch.nn.functional.pad(counted, (0, 0, marked, 0)).flatten(0, 1) - 1
         self.start = x.flatten(0, 1)  # (cases, hidden)
-        self.layer: EncoderLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[assignment]
+        self.layer: AttentionLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[assignment]
         if self.layer is None:
             self.ratios = x.new_ones(len(self.start), 1, 1, 1)
             self.updates = x.new_zeros(len(x), 1, 1, x.size(-1))
@@ -138,7 +139,7 @@ class GateBounds:
         start = self.start[boxes.case]
         x = through(self.layer, start, self._update(boxes)) if self.layer else Range.at(start)
         side = self.side[boxes.case]
-        low, high = x.linear(self.readout).scaled(side, 0 * side).bounds()
+        low, high = self.last_norm(x).linear(self.readout).scaled(side, 0 * side).bounds()
         return low.amin(1), high.amin(1)
 
     def _update(self, boxes: Boxes) -> Range:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from signal_task.analysis.batching import thread_pool
 from signal_task.config.seeds import stream
+from signal_task.labels import missed
 from signal_task.proof.bags import BagModel
 from signal_task.proof.door import Unsupported
 from signal_task.results import WrongBag
@@ -128,7 +129,7 @@ class Judged:
 
     @property
     def wrong(self) -> np.ndarray:
-        return (self.prediction != self.truth).any(1)
+        return missed(self.prediction, self.truth)
 
     def bag(self, task: Task, i: int) -> WrongBag:
         counts = dict(zip(task.symbols, self.counts[i].tolist(), strict=True))
@@ -142,5 +143,5 @@ def judge(model: BagModel, task: Task, signals: Ids, counts: Ids) -> Judged:
         parts = zip(*pool.map(torch.inference_mode()(model.answers), *batches), strict=True)
     prediction, distance = (torch.cat(part).numpy() for part in parts)
     truth = labels_of(task, signals, counts)
-    margin = np.where((prediction == truth).all(1), distance, -distance)
+    margin = np.where(missed(prediction, truth), -distance, distance)
     return Judged(signals, counts, prediction, truth, np.nan_to_num(margin))

@@ -1,6 +1,7 @@
 """Interval arithmetic that remembers which values move together, known as affine arithmetic."""
 
 import copy
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,11 +30,13 @@ class Range:
     def __torch_function__(
         cls, function: Any, _types: Any, args: Any, named: Any = None
     ) -> "Range":
-        if function not in (
-            known := {F.linear: cls.linear, F.layer_norm: cls.layer_norm, F.relu: cls.relu}
-        ):
+        known: dict[Any, Any] = {
+            F.linear: cls.linear, F.layer_norm: cls.layer_norm, F.relu: cls.relu, F.gelu: cls.gelu,
+            F.dropout: cls.dropout,
+        }  # fmt: skip
+        if function not in known:
             raise Unsupported(f"the bounds do not reach through {function.__name__}")
-        return known[function](*args, **named or {})  # type: ignore[operator]
+        return known[function](*args, **named or {})
 
     @classmethod
     def at(cls, point: Tensor) -> "Range":
@@ -70,6 +73,21 @@ class Range:
         slope = high.relu() / (high.relu() - low.clamp(max=0)).clamp(min=1e-300)
         half_gap = -slope * low.clamp(max=0) / 2
         return self.scaled(slope, half_gap, half_gap)
+
+    def gelu(self, approximate: str = "none") -> "Range":
+        """Its tangent at the centre. Its second derivative is never larger than 0.8."""
+        if approximate != "none":
+            raise Unsupported("the bounds do not reach through an approximate gelu")
+        c, reach = self.centre, self.radius + self._rounding()
+        slope = torch.special.ndtr(c) + c * (-c.square() / 2).exp() / math.sqrt(2 * math.pi)
+        return self.scaled(
+            slope, F.gelu(c) - slope * c, 0.4 * reach.square() + SLACK * (1 + c.abs())
+        )
+
+    def dropout(self, p: float, training: bool, inplace: bool = False) -> "Range":
+        if training and p:
+            raise Unsupported("the bounds are for a model that is answering")
+        return self
 
     def layer_norm(self, _shape: Any, weight: Tensor, bias: Tensor, eps: float) -> "Range":
         size = self.centre.size(1)

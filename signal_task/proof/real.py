@@ -9,6 +9,7 @@ import torch
 
 from signal_task.analysis.batching import answers
 from signal_task.config.seeds import stream
+from signal_task.labels import missed
 from signal_task.nn.model import Transformer
 from signal_task.proof.door import assumption
 from signal_task.proof.listing import contradiction, lopsided_inputs
@@ -33,7 +34,7 @@ def real_inputs(task: Task, longest: float) -> Iterator[Ids]:
 
 def first_wrong(model: Transformer, task: Task, tokens: Ids) -> Ids | None:
     said = answers(model, torch.from_numpy(tokens)).numpy()
-    return next(iter(tokens[(said != task.labels(tokens)).any(1)]), None)
+    return next(iter(tokens[missed(said, task.labels(tokens))]), None)
 
 
 def bag_of(task: Task, tokens: Ids) -> WrongBag:
@@ -55,4 +56,4 @@ def confirmed(model: Transformer, task: Task, bag: WrongBag) -> WrongBag | None:
         raise contradiction(task, bag.length)
     if bag.length <= LONGEST_RUN:
         bag = replace(bag, prediction=answers(model, torch.from_numpy(tokens))[0].tolist())
-    return None if bag.prediction == truth else replace(bag, truth=truth)
+    return replace(bag, truth=truth) if missed(np.array(bag.prediction), np.array(truth)) else None

@@ -12,6 +12,10 @@ FREE_ON_RESUME = (*DEVICE_CHOICE, "num_nodes", "threads", *REPORTING)
 
 
 def resumed_config(stored: Config, given: dict[str, Any]) -> Config:
+    if "options" in given:  # text so far, and perhaps only some of them
+        given = given | {
+            "options": replace(stored, options=stored.options | given["options"]).options
+        }
     for name, value in given.items():
         extends = name == "steps" and value > stored.steps
         if value != getattr(stored, name) and name not in FREE_ON_RESUME and not extends:

@@ -7,7 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from signal_task.config import Config
+from signal_task.config.settings import flat
 from signal_task.errors import UserError
+from signal_task.registry import declared_options
 from signal_task.sweeps.plan import Job
 from signal_task.system.files import strict_json, write_atomically
 from signal_task.tasks import Task, make_task
@@ -127,7 +129,8 @@ def by_task(groups: list[Group]) -> dict[str, list[Group]]:
     sizes = [n for n in SIZES if len({getattr(group.config, n) for group in groups}) > 1]
     found: dict[str, list[Group]] = {}
     for group in groups:
-        words = [group.config.task, *(f"{n}={getattr(group.config, n)}" for n in sizes)]
+        own = [n for n in declared_options(type(group.task)) if n in group.runs[0][0].varied]
+        words = [group.config.task, *(f"{n}={flat(group.config)[n]}" for n in sizes + own)]
         found.setdefault(" ".join(words), []).append(group)
     return found
 

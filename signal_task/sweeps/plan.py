@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -15,10 +15,12 @@ from signal_task import memory, plugins
 from signal_task.config import SETTINGS, Config
 from signal_task.config.files import find_config, naming, read_config, read_mapping
 from signal_task.config.numbers import number, scored_lengths
+from signal_task.config.options import is_option, option_values
 from signal_task.config.settings import (
     SHALLOW_LR,
     coerce,
     coerce_all,
+    flat,
     normal_key,
     setting_name,
     settings_in,
@@ -56,9 +58,10 @@ class Sweep(list[Config]):
     without_lr: frozenset[Config] = frozenset()  # those that leave the rate to the default
 
 
-def read_sweep(path: Path) -> Sweep:
+def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
+    path = plan if isinstance(plan, Path) else Path("the plan")
     with naming(path):
-        content = _content(path)
+        content = _content(read_mapping(plan) if isinstance(plan, Path) else _as_text(plan))
         base = SWEEP_DEFAULTS | _base(content.get("base") or {}, path.parent)
         seeds = _seeds(content["seeds"]) if "seeds" in content else [base.get("seed", 0)]
         grids = [_axes(grid) for grid in _as_list(content.get("grid") or {})]
@@ -81,9 +84,23 @@ def read_sweep(path: Path) -> Sweep:
         return sweep
 
 
-def _content(path: Path) -> dict[str, Any]:
+def _as_text(value: Any) -> Any:
+    """As a file would give it."""
+    if isinstance(value, Config | Mapping):
+        pairs = (asdict(value) if isinstance(value, Config) else value).items()
+        return {str(key): _as_text(each) for key, each in pairs}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [*map(_as_text, value)]
+    return (
+        ""
+        if value is None
+        else str(getattr(value, "name", value) if isinstance(value, type) else value)
+    )
+
+
+def _content(given: dict[str, Any]) -> dict[str, Any]:
     content: dict[str, Any] = {}
-    for key, value in read_mapping(path).items():
+    for key, value in given.items():
         if (name := normal_key(key)) not in KEYS:
             hint = did_you_mean(key, KEYS) or f"; a sweep file has {', '.join(KEYS)}"
             raise UserError(f"unknown key {quoted(key)}{hint}")
@@ -114,11 +131,11 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
 
     taken, jobs = set(known.values()), []
     unlabelled = {"seed", *REPORTING, *["lr"] * sweep.without_lr.issuperset(sweep)}
-    varied = tuple(
-        n for n in SETTINGS if n not in unlabelled and len({getattr(c, n) for c in sweep}) > 1
-    )
+    tables = [flat(config) for config in sweep]
+    names = dict.fromkeys(name for table in tables for name in table if name not in unlabelled)
+    varied = tuple(name for name in names if len({table.get(name) for table in tables}) > 1)
     for config in map(as_begun, sweep):
-        label = " ".join(f"{name}={getattr(config, name)}" for name in varied) or "base"
+        label = " ".join(f"{k}={v}" for k, v in flat(config).items() if k in varied) or "base"
         version = plugins.version(config.task, config.pos_enc)
         identity = _identity(config, version)
         folder = known.get(identity) or next(
@@ -164,8 +181,9 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     if not isinstance(grid, dict):
         raise UserError("grid maps settings to lists, such as 'lr: [0.01, 0.001]'")
     axes = {}
-    for key, values in grid.items():
-        name = setting_name(key)
+    grid = dict(grid)
+    for key, values in [*option_values(grid.pop("options", None)).items(), *grid.items()]:
+        name = key if normal_key(key) not in SETTINGS and is_option(key) else setting_name(key)
         if name in axes:
             raise UserError(f"duplicate key {name}")
         if name in ("seed", "savepath"):
@@ -174,7 +192,7 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
             )
         if values == []:
             raise UserError(f"the grid has no values for {name}")
-        axes[name] = [coerce(name, value) for value in _as_list(values)]
+        axes[name] = [coerce(name, x) if name in SETTINGS else x for x in _as_list(values)]
     return axes
 
 
@@ -185,7 +203,7 @@ def _checked_points(
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         with naming(" ".join(f"{name}={value}" for name, value in point.items()) or "base"):
-            config = Config(**base | point)
+            config = Config(**base | coerce_all(point))
             if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
                 raise UserError("a sweep gives each run one process; use --jobs for more")
             memory.require_for_training(config, make_task(config))
@@ -201,7 +219,9 @@ def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:
     """One that the model cannot read is not scored, and so needs no memory."""
     task = make_task(config)
     for length in lengths:
-        if (needed := memory.scoring_bytes(config, task, task.signals + length)) > free_bytes():
+        if (
+            needed := memory.scoring_bytes(config, task, task.answer_kind.positions(length))
+        ) > free_bytes():
             from signal_task.analysis.example import length_problem
             from signal_task.build import build_model
 

@@ -43,6 +43,16 @@ def run_locally(
             worker.shutdown(wait=False)
 
 
+def run_here(jobs: list[Job], ticket: Path, stop: StopRequest) -> Iterator[tuple[Job, Outcome]]:
+    import torch
+
+    threads = torch.get_num_threads()
+    try:
+        yield from ((job, run_job(job, ticket, stop)) for job in jobs if not stop.requested())
+    finally:
+        torch.set_num_threads(threads)
+
+
 def run_on_dask(
     jobs: list[Job], ticket: Path, stop: StopRequest, address: str
 ) -> Iterator[tuple[Job, Outcome]]:

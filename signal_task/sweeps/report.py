@@ -1,18 +1,14 @@
 """A sweep's results as CSV, as a table and as a page."""
 
 import base64
-import csv
-import io
-from dataclasses import asdict
+from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.config.settings import settings_in
-from signal_task.sweeps.outcomes import FIGURES, Group, Outcome, by_task, mean_and_spread
-from signal_task.sweeps.plan import Job
-from signal_task.tasks import make_task
+from signal_task.config.settings import flat, settings_in
+from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread
 from signal_task.views import sweep_charts
 from signal_task.views.charts import render
 from signal_task.views.pages import render_page
@@ -46,11 +42,11 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     panels = {}
     for title, peers in by_task(groups).items():
         job, figure = peers[0].runs[0][0], peers[0].task.answer_kind.figures[-1]
-        varied = [n for n in job.varied if len({getattr(g.config, n) for g in peers}) > 1]
+        varied = [n for n in job.varied if len({flat(g.config).get(n) for g in peers}) > 1]
         lines = {}
         guesses: dict[int, list[float]] = {}
         for group in peers:
-            settings = {name: getattr(group.config, name) for name in varied}
+            settings = {name: flat(group.config).get(name) for name in varied}
             line = " ".join(
                 f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
             )
@@ -88,28 +84,6 @@ def _of(values: list[float], seeds: int) -> str:
     return f" (of {len(values)})" * (0 < len(values) < seeds)
 
 
-def as_csv(outcomes: dict[Job, Outcome]) -> str:
-    rows = []
-    for job, outcome in outcomes.items():
-        row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | asdict(job.config)
-        for length in job.lengths:
-            figures = outcome.at_length(length, make_task(job.config).max_len)
-            for name in FIGURES:
-                row[f"{name}_at_{length}"] = figures.get(name)
-        left_out = "curve", "savepath", "lengths"
-        rows.append({key: _inert(value) for key, value in row.items() if key not in left_out})
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-
-
 def curves_of(group: Group) -> list[np.ndarray]:
     return [np.array(outcome.curve, dtype=float) for outcome in group.ended if outcome.curve]
 
@@ -120,31 +94,45 @@ def limits_of(groups: list[Group]) -> list[tuple[float, float]]:
     return sorted({(x.loss, x.accuracy) for x in limits if x.loss and x.accuracy})
 
 
+def charts(groups: list[Group]) -> Iterator[tuple[str, Figure, Figure]]:
+    """For each task, a few rows at a time: its title, learning curves and final scores."""
+    most = sweep_charts.MOST_CURVES
+    for title, peers in by_task(groups).items():
+        for some in (peers[i : i + most] for i in range(0, len(peers), most)):
+            curves, limits = {g.label: curves_of(g) for g in some}, limits_of(some)
+            scores = {g.label: (g.accuracies, g.losses) for g in some}
+            yield (
+                title,
+                sweep_charts.learning_curves(curves, limits),
+                sweep_charts.comparison(scores, limits),
+            )
+
+
+def has_lengths(groups: list[Group]) -> bool:
+    return bool(groups[0].runs[0][0].lengths) and any(group.losses for group in groups)
+
+
+def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
+    drawn = {"lengths": length_chart(groups)} if has_lengths(groups) else {}
+    for number, (_, curves, scores) in enumerate(charts(groups), 1):
+        drawn |= {f"curves_{number}": curves, f"scores_{number}": scores}
+    return {name: render(figure, form) for name, figure in drawn.items()}
+
+
 def as_html(name: str, groups: list[Group]) -> str:
-    pictures = []
-    most, tasks = sweep_charts.MOST_CURVES, by_task(groups)
-    chunks = [(k, v[i : i + most]) for k, v in tasks.items() for i in range(0, len(v), most)]
-    for title, some in chunks:
-        curves, limits = {g.label: curves_of(g) for g in some}, limits_of(some)
-        scores = {g.label: (g.accuracies, g.losses) for g in some}
-        charts = (
-            sweep_charts.learning_curves(curves, limits),
-            sweep_charts.comparison(scores, limits),
-        )
-        pictures.append([title, *map(_embedded, charts)])
+    tasks = by_task(groups)
     settings = [settings_in(group.config, "task", "model", "recipe") for group in groups]
     shared = {k: v for k, v in settings[0].items() if all(other[k] == v for other in settings)}
     rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
-    has_lengths = groups[0].runs[0][0].lengths and any(group.losses for group in groups)
     return render_page(
         "report.html",
         name=name,
         results=summary(groups),
         best=[groups.index(max(scored, key=_rank)) for scored in rivals if scored],
-        shared={k: v for k, v in shared.items() if k != "seed" and v is not None},
-        lengths=has_lengths
+        shared={k: v for k, v in shared.items() if k != "seed" and v not in (None, {})},
+        lengths=has_lengths(groups)
         and (BY_LENGTH, length_summary(groups), _embedded(length_chart(groups))),
-        pictures=pictures,
+        pictures=[(title, *map(_embedded, figures)) for title, *figures in charts(groups)],
         failures=[run for group in groups for run in group.runs if run[1].error],
     )
 

@@ -11,18 +11,18 @@ from signal_task.results import LengthResult
 from signal_task.sweeps.outcomes import FIGURES, PENDING, Outcome, write_outcome
 from signal_task.sweeps.plan import PLUGINS, Job
 from signal_task.system.files import make_writable_folder, write_atomically
-from signal_task.system.stopping import Interrupted, Ticket
+from signal_task.system.stopping import Interrupted, StopRequest, Ticket
 
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's are set for all
 
 
-def run_job(job: Job, ticket: Path) -> Outcome:
+def run_job(job: Job, ticket: Path, stop: StopRequest | None = None) -> Outcome:
     """Pending if it was asked to stop. A failure is an outcome too, and never raised."""
     with _ONE_AT_A_TIME:
         try:
             if not ticket.exists():
                 return PENDING
-            outcome = _train_and_test(job, Ticket(ticket))
+            outcome = _train_and_test(job, stop or Ticket(ticket))
             write_outcome(job.folder, outcome)
             return outcome
         except Interrupted:
@@ -40,7 +40,7 @@ def failure(error: BaseException) -> Outcome:
     return Outcome("failed", " ".join(str(error).split()) or type(error).__name__)
 
 
-def _train_and_test(job: Job, stop: Ticket) -> Outcome:
+def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
     # Imported here, as the process that hands out the jobs needs none of it.
     import torch
 

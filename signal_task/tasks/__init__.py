@@ -4,12 +4,13 @@ A *length* is the number of symbols after the signals. An input has `signals + l
 """
 
 from signal_task.registry import TASKS
-from signal_task.tasks import arithmetic, sequences
+from signal_task.tasks import arithmetic, copying, sequences
 from signal_task.tasks.contract import Ids, Task, make_task
 from signal_task.tasks.counting import Counting, Difference, Signal
+from signal_task.tasks.next_token import NextTokenTask
 from signal_task.tasks.text import BLANK
 
 __all__ = [
-    "BLANK", "TASKS", "Counting", "Difference", "Ids", "Signal", "Task", "arithmetic", "make_task",
-    "sequences",
+    "BLANK", "TASKS", "Counting", "Difference", "Ids", "NextTokenTask", "Signal", "Task",
+    "arithmetic", "copying", "make_task", "sequences",
 ]  # fmt: skip

@@ -1,6 +1,6 @@
 """The kinds of answer. Each owns its decoder and so its loss, its scoring and its display."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from signal_task.config import Config
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
+from signal_task.labels import IGNORED
+from signal_task.tasks.draws import Ids
+from signal_task.tasks.text import answers_text
 
 if TYPE_CHECKING:
     from signal_task.tasks.contract import Task
@@ -17,6 +20,8 @@ class Answers:
     """A few answers about the whole input, such as a count for each signal."""
 
     figures: tuple[str, ...] = ("accuracy",)  # the last is the one that compares across lengths
+    shortest = 1  # length
+    generated = False  # whether the model writes its answer, token by token
 
     def __init__(self, task: "Task") -> None:
         self.task = task
@@ -40,10 +45,40 @@ class Answers:
     def may_be_counts(self) -> bool:
         return self.task.classes == self.task.max_len + 1
 
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        """All that the model can read."""
+        return self.task.symbols
+
+    def rows(self, inputs: Ids) -> Ids:
+        """What the model reads, for a batch of inputs as they are drawn or typed."""
+        return inputs
+
+    def inputs(self, rows: Ids) -> Ids:
+        return rows
+
+    def positions(self, length: int) -> int:
+        return self.task.signals + length
+
+    def length(self, positions: int) -> int:
+        """The greatest that fits in so many positions."""
+        return positions - self.task.signals
+
+    def typed(self, row: Ids) -> str:
+        return self.task.format(self.inputs(row))
+
+    def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
+        """The answers and the truth of a failure."""
+        return np.where(labels == IGNORED, IGNORED, said).tolist(), labels.tolist()
+
+    def compared(self, said: list[int], truth: list[int]) -> str:
+        names = self.task.class_names
+        return f"predicted {answers_text(said, names)}; truth {answers_text(truth, names)}"
+
     def outputs(self, positions: int) -> int:
         return len(self.task.output_names)
 
-    def label_shape(self, tokens: np.ndarray, labels: np.ndarray) -> tuple[int, int]:
+    def label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
         return len(tokens), max([1, *labels.shape[1:2]])
 
     def default_names(self) -> list[str]:
@@ -71,7 +106,7 @@ class EachPosition(Answers):
     def outputs(self, positions: int) -> int:
         return positions
 
-    def label_shape(self, tokens: np.ndarray, labels: np.ndarray) -> tuple[int, int]:
+    def label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
         return len(tokens), tokens.shape[1]
 
     def default_names(self) -> list[str]:

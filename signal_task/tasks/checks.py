@@ -38,7 +38,7 @@ def outputs_problem(task: Task, tokens: Ids, labels: Ids) -> str | None:
 
 
 def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
-    """A sampler's inputs, as torch can take them."""
+    """A sampler's inputs, as the model reads them."""
     shape = size, task.signals + length
     tokens = np.asarray(sampler(rng, size, length)) if size else np.zeros(shape, np.int64)
     if tokens.shape != shape or tokens.dtype.kind not in "biu":
@@ -46,7 +46,7 @@ def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -
     elif size and not 0 <= tokens.min() <= tokens.max() < len(task.symbols):
         problem = f"ids outside 0 to {len(task.symbols) - 1}"
     else:
-        return np.array(tokens, dtype=np.int64, order="C")
+        return task.answer_kind.rows(np.array(tokens, dtype=np.int64, order="C"))
     raise UserError(f"the {task.name} task's sampler gives {problem}")
 
 

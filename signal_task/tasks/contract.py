@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from signal_task.config import Config
 from signal_task.config.settings import PLUGIN_HINT
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import TASKS, Portable, traits_of
+from signal_task.labels import IGNORED
+from signal_task.registry import TASKS, Portable, chosen_options, traits_of
 from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.draws import Ids as Ids
 from signal_task.tasks.draws import even_counts, lots
@@ -37,6 +38,8 @@ class Task(Portable, metaclass=_Whole):
     name: ClassVar[str]
     order_matters: ClassVar[bool] = True
     per_position: ClassVar[bool] = False  # one answer for each position, at any length
+    needs_causal: ClassVar[bool] = False
+    options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     signals = 0  # leading positions that ask the question
     symbols: Sequence[str]  # a symbol's id is its index
     lengths: Sequence[int]  # those to train on; scores are at the longest
@@ -52,6 +55,7 @@ class Task(Portable, metaclass=_Whole):
     def __init__(self, config: Config) -> None:
         self.max_len, self.holdout, self._seed = config.max_len, config.holdout, config.seed
         self._asked = config.min_len, config.max_len
+        vars(self).update(chosen_options(type(self), config.options))
         if not hasattr(self, "symbols"):
             self.symbols = alphabet(config.vocab_size)
 
@@ -74,7 +78,7 @@ class Task(Portable, metaclass=_Whole):
             raise UserError(f"the {self.name} task needs two or more symbols, all different")
 
     def label(self, tokens: Ids) -> Ids:
-        """The right answers (batch, outputs), each from 0 to `classes` − 1."""
+        """The right answers (batch, outputs), each from 0 to `classes` − 1, or −100 for none."""
         raise NotImplementedError(f"{type(self).__name__} must define label")
 
     def label_bags(self, signals: Ids, counts: Ids) -> Ids:
@@ -118,13 +122,13 @@ class Task(Portable, metaclass=_Whole):
 
     @property
     def num_positions(self) -> int:
-        return self.signals + self.max_len
+        return self.answer_kind.positions(self.max_len)
 
     steps = num_positions
 
     @property
     def num_inputs(self) -> int:
-        return int(len(self.symbols) ** self.num_positions)
+        return int(len(self.symbols) ** (self.signals + self.max_len))
 
     @property
     def enumerable(self) -> bool:
@@ -134,13 +138,14 @@ class Task(Portable, metaclass=_Whole):
     def labels(self, tokens: Ids) -> Ids:
         """`label`, as torch can take it, whatever kind of array that returns."""
         found = np.asarray(self.label(tokens))
+        kept = found[found != IGNORED]
         shaped = found[:, None] if found.shape == (len(tokens),) else found
         if shaped.shape != (wanted := self.answer_kind.label_shape(tokens, shaped)):
             problem = f"has shape {found.shape} for tokens {tokens.shape}, and must have {wanted}"
         elif found.dtype.kind not in "biuf":
             problem = f"holds {found.dtype} values, and must hold whole numbers"
-        elif (bad := found[~(np.isfinite(found) & (found >= 0)) | (np.floor(found) != found)]).size:
-            problem = f"holds {bad[0]}, and must hold whole numbers from 0"
+        elif (bad := kept[~(np.isfinite(kept) & (kept >= 0)) | (np.floor(kept) != kept)]).size:
+            problem = f"holds {bad[0]}, and must hold whole numbers from 0, or {IGNORED}"
         else:
             return np.array(shaped, dtype=np.int64, order="C")
         raise UserError(f"the {self.name} task's label {problem}")
@@ -152,8 +157,8 @@ class Task(Portable, metaclass=_Whole):
     def enumerate(self, start: int, stop: int) -> Ids:
         """Inputs number `start` to `stop - 1` of full length, in alphabetical order."""
         numbers = np.arange(start, min(stop, self.num_inputs))
-        tokens = np.empty((len(numbers), self.num_positions), dtype=np.int64)
-        for position in reversed(range(self.num_positions)):
+        tokens = np.empty((len(numbers), self.signals + self.max_len), dtype=np.int64)
+        for position in reversed(range(tokens.shape[1])):
             numbers, tokens[:, position] = np.divmod(numbers, len(self.symbols))
         return tokens
 
@@ -184,6 +189,10 @@ def make_task(config: Config) -> Task:
         hint = did_you_mean(config.task, TASKS) or PLUGIN_HINT
         raise UserError(f"task must be one of {', '.join(TASKS)}, not {quoted(config.task)}{hint}")
     task = TASKS[config.task](config)
+    if task.lengths[0] < task.answer_kind.shortest:
+        raise UserError(
+            f"the {task.name} task needs a length of {task.answer_kind.shortest} or more"
+        )
     if task.holdout != config.holdout:
         raise UserError(f"holdout needs the {task.name} task to call super().__init__(config)")
     if not task.signals and config.num_signals != 1:

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from signal_task.config.settings import MAX_LENGTH
 from signal_task.errors import UserError, quoted
+from signal_task.labels import IGNORED
 
 BLANK = "_"
 SEPARATORS = " \t\r\n,;[]()'\"‘’“”\ufeff\u200b\u00a0"
@@ -43,3 +44,8 @@ def parse(text: str, symbols: Sequence[str], signals: int) -> list[int]:
             shown = symbols if len(symbols) < 30 else [*symbols[:5], "…", symbols[-1]]
             raise UserError(f"unknown {noun} {quoted(symbol)}: this model knows {', '.join(shown)}")
     return [ids[symbol] for symbol, n in runs for _ in range(n)]
+
+
+def answers_text(answers: list[int], names: Sequence[str] | None = None, most: int = 64) -> str:
+    shown = ["-" if x == IGNORED else names[x] if names else str(x) for x in answers[:most]]
+    return ", ".join(shown) + ", ..." * (len(answers) > most)

@@ -13,7 +13,7 @@ from signal_task.config.settings import coerce_all, settings_in
 from signal_task.errors import UserError
 from signal_task.training.schedule import schedules
 
-QUESTION = ("task", "vocab_size", "num_signals")
+QUESTION = ("task", "vocab_size", "num_signals", "options")
 # A resume takes these from the checkpoint, in its weights or in AdamW's state.
 STORED = ("seed", "beta1", "beta2", "eps", "weight_decay", "embed_std", "pos_std", "query_std")
 

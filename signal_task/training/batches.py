@@ -48,7 +48,11 @@ class TrainingBatches:
         balanced = round(config.balanced * config.batchsize)
         for length in sorted(set(lengths.tolist())):
             offsets = np.flatnonzero(lengths == length).tolist()
-            shape = len(offsets), -1, task.signals + length  # (batches, inputs, positions)
+            shape = (
+                len(offsets),
+                -1,
+                task.answer_kind.positions(length),
+            )  # (batches, inputs, positions)
             parts = [
                 draw_for_training(task, sampler, rng, len(offsets) * size, length).reshape(shape)
                 for sampler, size in [

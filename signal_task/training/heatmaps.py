@@ -47,7 +47,9 @@ class Heatmaps(Callback):
         inputs = [example_tokens(task, None, seed=seed) for seed in range(FIXED_INPUTS)]
         pictures: dict[str, bytes] = {}
         for number, tokens in enumerate(inputs, 1):
-            for name, heatmap in example_heatmaps(run_example(module.model, task, tokens)).items():
+            for name, heatmap in example_heatmaps(
+                run_example(module.model, task, tokens, write=False)
+            ).items():
                 tag = name if name == "position_norms" else f"{name}/input_{number}"
                 pictures[tag] = pictures.get(tag) or to_card(heatmap)
         for board in boards:  # an earlier `validate` may have closed its file

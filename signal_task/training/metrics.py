@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics import Metric
 
+from signal_task.labels import IGNORED, missed, scored
 from signal_task.tasks import Task
 
 CHARTED_COUNTS = 32  # the counts below this get an accuracy chart each
@@ -49,24 +50,25 @@ class Scores(nn.ModuleDict):
 
 
 class LoaderScores(Metric):
-    parts: Tensor  # for trained-on and held-out inputs: inputs, loss, right inputs, right tokens
+    parts: Tensor  # for trained-on and held-out inputs: three sums, then what each is a sum over
     by_count: Tensor  # for each true count: answers, right answers
 
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
-        self.add_state("parts", torch.zeros(2, 4), dist_reduce_fx="sum")
+        self.add_state("parts", torch.zeros(2, 6), dist_reduce_fx="sum")
         self.add_state("by_count", torch.zeros(CHARTED_COUNTS + 1, 2), dist_reduce_fx="sum")
 
     def update(self, tokens: Tensor, logits: Tensor, labels: Tensor) -> None:
         loss = F.cross_entropy(logits.float().mT, labels, reduction="none")  # (batch, outputs)
-        right = (logits.argmax(-1) == labels).float()
-        ones, held = torch.ones_like(right), torch.zeros_like(labels[:, 0])
+        said, counted = logits.argmax(-1), (labels != IGNORED).float()
+        right, held = (said == labels).float(), torch.zeros_like(labels[:, 0])
         if self.task.holdout:
             held = torch.from_numpy(self.task.held_out(tokens.cpu().numpy())).to(labels)
-        figures = torch.stack([ones[:, 0], loss.mean(1), right.amin(1), right.mean(1)], 1)
-        self.parts = self.parts.float().index_add(0, held, figures)
-        counts, answers = labels.clamp(max=CHARTED_COUNTS), torch.stack([ones, right], -1)
+        whole = scored(labels) & ~missed(said, labels)
+        figures = [loss.sum(1), whole, right.sum(1), counted.sum(1), scored(labels), counted.sum(1)]
+        self.parts = self.parts.float().index_add(0, held, torch.stack(figures, 1))
+        counts, answers = labels.clamp(0, CHARTED_COUNTS), torch.stack([counted, right], -1)
         self.by_count = self.by_count.float().index_add(0, counts.flatten(), answers.flatten(0, 1))
 
     def compute(self) -> tuple[Tensor, Tensor]:
@@ -79,9 +81,9 @@ class LoaderScores(Metric):
         if self.task.holdout:
             groups |= {f"{split}_trained_on": parts[0], f"{split}_held_out": parts[1]}
         kinds = ["loss", *self.task.answer_kind.figures]
-        for name, (inputs, *sums) in groups.items():
-            if inputs:
-                tags |= {f"{k}/{name}": x / inputs for k, x in zip(kinds, sums, strict=False)}
+        for name, sums in groups.items():
+            if sums[-1]:
+                tags |= {f"{k}/{name}": x for k, x in zip(kinds, sums[:3] / sums[3:], strict=False)}
         if split == "val" and self.task.counts:
             for count in by_count[:-1, 0].nonzero()[:, 0].tolist():
                 tags[f"val_accuracy_by_count/{count:02}"] = by_count[count, 1] / by_count[count, 0]

@@ -12,6 +12,7 @@ from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
 from signal_task.config import Config
 from signal_task.config.settings import as_config
+from signal_task.labels import share_right
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import loss_of
 from signal_task.tasks import Task, make_task
@@ -57,15 +58,15 @@ class SignalModule(TrainerDefaults, RecordedModule):
         return checked_logits(self(tokens), tokens, labels.size(1), classes), labels
 
     def training_step(self, batch: Any, _index: int = 0) -> Tensor:
-        """With several loaders, the loss is the mean of theirs."""
+        """With several loaders, the loss and the accuracy are the means of theirs."""
         answered = [self.model_step(each) for each in batches_in(batch)]
         losses = [loss_of(self.model)(logits, labels) for logits, labels in answered]
         loss = torch.stack(losses).mean() if len(losses) > 1 else losses[0]
         if self._trainer and (self.log_every_step or is_logged(self.trainer)):
-            right = torch.cat([(logits.argmax(-1) == labels).all(1) for logits, labels in answered])
+            right = sum(share_right(x.argmax(-1), labels) for x, labels in answered) / len(answered)
             shared = self.trainer.world_size > 1
             self.log("loss/train", loss, prog_bar=True, sync_dist=shared)
-            self.log("accuracy/train", right.float().mean(), sync_dist=shared)
+            self.log("accuracy/train", right, sync_dist=shared)
             self.log("learning_rate", self.trainer.optimizers[0].param_groups[0]["lr"])
         return loss
 

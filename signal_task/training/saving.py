@@ -1,5 +1,6 @@
 """When and how a run saves: at the start, at intervals, on a signal and at the end."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ class Saver(Checkpoint):
             raise Stopped(signal_number)
 
     def on_validation_end(self, trainer: Trainer, *_: Any) -> None:
-        if not trainer.callback_metrics["loss/val"].isfinite():
+        if not math.isfinite(trainer.callback_metrics.get("loss/val", 0)):
             raise diverged(self.module)
 
     def on_train_end(self, trainer: Trainer, *_: Any) -> None:

@@ -1,7 +1,5 @@
 """Short lines about a model, its limit and an example, which several commands print."""
 
-from collections.abc import Sequence
-
 from signal_task.config import Config
 from signal_task.results import Example, Limit, Stored
 from signal_task.tasks import BLANK, Signal, Task
@@ -13,6 +11,11 @@ def describe(config: Config) -> str:
         "causal": config.causal,
         "log-length scores": config.log_length,
         "sum readout": config.readout == "sum",
+        {"pre": "pre-norm"}.get(config.norm, "no norms"): config.norm != "post",
+        "attention only": not config.mlp_ratio,
+        config.activation: config.activation != "relu",
+        f"dropout {config.dropout:g}": config.dropout,
+        **{f"{name}={value}": True for name, value in config.options.items()},
         "rounded gates": config.round_gates,
         f"random positions below {config.random_positions}": config.random_positions,
         f"{100 * config.holdout:g}% held out": config.holdout,
@@ -57,20 +60,17 @@ def limit_text(limit: Limit, task: Task) -> str:
     return f"Order-blind limit: loss {limit.loss:.4f}, accuracy {limit.accuracy:.2%} ({force})"
 
 
-def answers_text(answers: list[int], names: Sequence[str] | None = None, most: int = 64) -> str:
-    shown = [names[answer] if names else str(answer) for answer in answers[:most]]
-    return ", ".join(shown) + ", ..." * (len(answers) > most)
-
-
 def answer_noun(task: Task) -> str:
     return "count" if task.counts else "answer"
 
 
 def example_notes(example: Example, task: Task) -> list[str]:
     """What a reader must know before trusting the answer to this input."""
-    notes, positions, highest = [], len(example.symbols), example.probabilities.shape[1] - 1
-    shortest, longest = example.signals + task.lengths[0], task.num_positions
-    if positions - example.signals not in task.lengths:
+    notes, highest = [], example.probabilities.shape[1] - 1
+    positions, shortest, longest = (
+        task.signals + n for n in (example.length, task.lengths[0], task.max_len)
+    )
+    if example.length not in task.lengths:
         trained = f"{shortest} to {longest}" if shortest < longest else longest
         unit = "letters" if isinstance(task.symbols, str) else "symbols"
         notes.append(f"this input has {positions} {unit}, and the model was trained on {trained}")

@@ -4,6 +4,7 @@ import textwrap
 from statistics import mean
 
 from signal_task.results import Explanation, Focus, Mechanism, Patching, Probe
+from signal_task.views import circuits
 from signal_task.views.terminal import table
 
 LEARNED = 0.95  # accuracy below which there is no working mechanism to explain
@@ -55,6 +56,8 @@ def sentences(found: Explanation) -> list[str]:
         said.append(_focus_sentence(found.attention))
     if found.mechanism:
         said.append(mechanism_sentence(found.mechanism))
+    if found.heads:
+        said.append(circuits.circuit_sentence(found.heads))
     return said
 
 
@@ -99,6 +102,10 @@ def as_text(found: Explanation) -> str:
         parts.append("The decoder's attention\n" + table(["on", "share", "if uniform"], cells))
     if found.mechanism:
         parts.append(_mechanism_text(found.mechanism))
+    if found.heads:
+        parts.append(circuits.heads_text(found.heads))
+    if found.pairs:
+        parts.append(circuits.pairs_text(found.pairs))
     if found.not_applicable:
         parts.append("\n".join(f"No {name}: {why}." for name, why in found.not_applicable.items()))
     return "\n\n".join(

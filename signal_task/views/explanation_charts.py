@@ -8,9 +8,11 @@ from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from signal_task.results import Explanation, Focus, Mechanism
+from signal_task.results import Explanation, Focus, Head, Mechanism, PairPatching, Stage
+from signal_task.views import circuits
 from signal_task.views.charts import new_figure, render, shade, styled
 from signal_task.views.explanation import PROBED, mechanism_sentence, part_label, site_label
+from signal_task.views.fonts import legible
 
 
 def pictures(found: Explanation, form: str = "png") -> dict[str, bytes]:
@@ -37,7 +39,57 @@ def figures(found: Explanation) -> dict[str, Figure]:
         drawn["attention_shares"] = _focus(found.attention)
     if found.mechanism:
         drawn["mechanism"] = _mechanism(found.mechanism)
+    if found.pairs:
+        drawn["pair_patching"] = _pairs(found.pairs)
+    if found.heads:
+        drawn["heads"] = _heads(found.heads)
+    if len(found.formation) > 1:
+        drawn["formation"] = _formation(found.formation, found.heads)
     return drawn
+
+
+def _pairs(found: PairPatching) -> Figure:
+    rows, n = circuits.pair_rows(found), len(found.tokens)
+    figure, (axes,) = new_figure(max(7, 3 + 0.3 * n), 1.7 + 0.3 * len(rows))
+    image = axes.imshow(list(rows.values()), cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+    axes.set_xticks(
+        range(n), [f"{legible(x)}\n{i}" for i, x in enumerate(found.tokens)], fontsize=8
+    )
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set(
+        xlabel="the clean input, by position", title="Restore one site: the share that returns"
+    )
+    figure.colorbar(image, format=PercentFormatter(1))
+    return figure
+
+
+def _heads(heads: list[Head]) -> Figure:
+    shares = np.array([(x.previous_token, x.induction, x.cost) for x in heads])
+    figure, (axes,) = new_figure(7, min(60, 1.3 + 0.35 * len(heads)))
+    shade(axes, shares, [[f"{x:.0%}" for x in row] for row in shares], aspect="auto")
+    axes.set_xticks(range(3), ["previous-token score", "induction score", "cost of ablating"])
+    axes.set_yticks(range(len(heads)), [*map(circuits.name, heads)])
+    axes.set_title("What each head reads, and what it is worth")
+    return figure
+
+
+def _formation(stages: list[Stage], heads: list[Head]) -> Figure:
+    figure, (loss, *panels) = new_figure(7.5, 6.5, rows=3)
+    steps, named = [stage.step for stage in stages], circuits.circuit(heads) or ()
+    loss.plot(steps, np.array([stage.loss for stage in stages], float), "k.-")
+    loss.set(
+        ylabel="loss", title="The heads form as the loss drops" if named else "Heads in training"
+    )
+    for axes, score in zip(panels, ["previous_token", "induction"], strict=True):
+        for i, head in enumerate(heads):
+            shares = [getattr(stage, score)[i] for stage in stages]
+            axes.plot(steps, shares, ".-" if head in named else ":", label=circuits.name(head))
+        axes.set(ylabel=f"{score.replace('_', '-')} score", ylim=(-0.03, 1.03))
+    panels[1].set_xlabel("step")
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+    )
+    return figure
 
 
 def _mechanism(mechanism: Mechanism) -> Figure:

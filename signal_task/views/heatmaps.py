@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from signal_task.results import Example
-from signal_task.views.captions import answers_text
+from signal_task.tasks.text import answers_text
 from signal_task.views.fonts import font_with, legible
 
 SHOWN_POSITIONS, BINS = (

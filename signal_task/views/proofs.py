@@ -4,7 +4,7 @@ import math
 import textwrap
 
 from signal_task.results import EveryInput, Proof, WrongBag
-from signal_task.views.captions import answers_text
+from signal_task.tasks.text import answers_text
 
 
 def as_text(proof: Proof) -> str:

@@ -3,9 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from signal_task.labels import IGNORED
 from signal_task.results import Evaluation, Example, LengthResult, Limit, Stored, percent
 from signal_task.tasks import Task
-from signal_task.views.captions import answer_noun, answers_text, example_notes, heading, limit_text
+from signal_task.tasks.text import answers_text
+from signal_task.views.captions import answer_noun, example_notes, heading, limit_text
 from signal_task.views.proofs import bag_text, every_input_text
 from signal_task.views.terminal import table
 
@@ -45,6 +47,7 @@ class Report:
                 "input": example.input,
                 "prediction": example.prediction,
                 "truth": example.truth,
+                "written": example.written and asdict(example.written),
                 "attention": example.attention.tolist(),
                 "main_steps": example.main_steps,
                 "position_norms": None if norms is None else norms.tolist(),
@@ -87,12 +90,20 @@ def _example_text(example: Example) -> str:
         ["input", *(f"[{x}]" if i < example.signals else x for i, x in enumerate(letters))],
         *([name, *(f"{x:.2f}" for x in row[:SHOWN_POSITIONS])] for name, row in numbers.items()),
     ]
+    said = [
+        y if y == IGNORED else x for x, y in zip(example.prediction, example.truth, strict=True)
+    ]
     lines = [
         f"Input:       {_shortened(example.input)}",
-        f"Prediction:  {answers_text(example.prediction, example.class_names)}",
+        f"Prediction:  {answers_text(said, example.class_names)}",
         f"Truth:       {answers_text(example.truth, example.class_names)}",
         table(["position", *map(str, range(len(letters)))], rows),
     ]
+    if written := example.written:
+        mark = (
+            "" if written.right or written.answer != written.truth else "  (but its tokens differ)"
+        )
+        return f"{lines[0]}\nAnswer:      {written.answer}{mark}\nTruth:       {written.truth}"
     if len(letters) < len(example.symbols):
         lines.append(f"  (the first {SHOWN_POSITIONS} positions; --json has them all)")
     for name, positions, row in zip(names, example.main_steps, example.attention, strict=True):
@@ -131,8 +142,8 @@ def _counts_text(evaluation: Evaluation, task: Task) -> str:
     if evaluation.failures:
         lines.append("Some failures:")
     for failure in evaluation.failures[:SHOWN_FAILURES]:
-        said, truth = (answers_text(x, names) for x in (failure.prediction, failure.truth))
-        lines.append(f"  {_shortened(failure.input)}  predicted {said}; truth {truth}")
+        compared = task.answer_kind.compared(failure.prediction, failure.truth)
+        lines.append(f"  {_shortened(failure.input)}  {compared}")
     return "\n".join(lines)
 
 
@@ -140,7 +151,8 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
     accuracy = f"accuracy {percent(evaluation.accuracy)}"
     scope = "Every input"
     if interval := evaluation.interval:
-        scope = f"A random sample, as {len(task.symbols)}^{task.num_positions} inputs are too many"
+        every = f"{len(task.symbols)}^{task.signals + task.max_len}"
+        scope = f"A random sample, as {every} inputs are too many"
         scope = scope if task.enumerable else "A sample from the task's own sampler"
         accuracy += f" (95% confidence interval {percent(interval[0])} to {percent(interval[1])})"
     loss = "undefined" if evaluation.loss is None else f"{evaluation.loss:.4f}"

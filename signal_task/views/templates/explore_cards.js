@@ -2,16 +2,19 @@
 
 const title = (text, hint) => element("h3", {}, text, " ", element("small", {}, hint));
 const note = (text) => element("p", { className: "note" }, text);
-const className = (answer) => boot.classes?.[answer] ?? String(answer);
+const IGNORED = -100; // a label that does not count
+const className = (answer) => answer === IGNORED ? "–" : boot.classes?.[answer] ?? String(answer);
 const highest = (values) => values.flat(Infinity).reduce((a, b) => Math.max(a, b), 0);
+
+const judgement = (right) => (right ? "✓\u00a0right" : "✗\u00a0wrong");
 
 function answer(id, result, output, width) {
   const [prediction, truth] = [result.prediction[output], result.truth[output]];
   const number = (name, kind, value) => div("", name, element("b", { className: kind }, className(value)));
   const name = boot.outputs.length > 1 ? `${boot.outputs[output]}: ` : "";
   const verdict = div(
-    `verdict ${prediction === truth ? "" : "wrong"}`,
-    element("b", {}, name + (prediction === truth ? "✓\u00a0right" : "✗\u00a0wrong")),
+    `verdict ${[prediction, IGNORED].includes(truth) ? "" : "wrong"}`,
+    element("b", {}, name + (truth === IGNORED ? "not scored" : judgement(prediction === truth))),
     div("numbers", number("predicts", "prediction", prediction), number("truth", "truth", truth)),
   );
   const [chances, beside] = [result.probabilities[output], width > 30 * rem()];
@@ -23,12 +26,21 @@ function answer(id, result, output, width) {
   }));
 }
 
-function answersByPosition({ prediction, truth }, symbols) {
+function writtenAnswer({ answer, truth, right }) {
+  const text = (name, kind, value) => div("", name, element("b", { className: kind }, value));
+  const texts = div("numbers", text("writes", "prediction", answer), text("truth", "truth", truth));
+  return div("answer written", div(`verdict ${right ? "" : "wrong"}`, element("b", {}, judgement(right)), texts));
+}
+
+function answersByPosition({ prediction, truth, written }, symbols) {
+  const scored = truth.filter((label) => label !== IGNORED).length;
   const right = prediction.filter((said, i) => said === truth[i]).length;
   const column = (kind, ...texts) => div(kind, ...texts.map((text) => div("", text)));
   return [
-    title("Answers", `${right} of ${symbols.length} positions are right`),
+    written ? writtenAnswer(written) : "",
+    written ? title("Next tokens", `after the true ones so far: ${right} of ${scored} are right`) : title("Answers", `${right} of ${scored} positions are right`),
     div("tags", column("names", "input", "predicts", "truth"), ...symbols.map((symbol, i) => {
+      if (truth[i] === IGNORED) return column("tag unscored", symbol, "–", "–");
       const wrong = prediction[i] !== truth[i];
       return column(`tag ${wrong ? "wrong" : ""}`, symbol, className(prediction[i]) + (wrong ? "✗" : ""), className(truth[i]));
     })),
@@ -75,9 +87,10 @@ function mechanismView(id, mechanism, result, symbols) {
 }
 
 // One colour scale serves both cards, and even attention is pale on it.
-function modelView(index, model, { symbols, models, mechanisms }, cardWidth) {
+function modelView(index, model, { models, mechanisms }, cardWidth) {
   const [result, id] = [models[index], `model-${index}`];
   if (!result || result.error) return result ? [note(result.error)] : [];
+  const symbols = result.tokens;
   const top = (key) => Math.min(1, Math.max(3 / symbols.length, highest(models.map((other) => other?.[key] ?? []))));
   const oneSmallMap = result.self_attention.flat().length === 1 && symbols.length <= 12;
   const [inner, share] = [cardWidth - 1.5 * rem(), cardWidth > 56 * rem() ? 0.5 : oneSmallMap && cardWidth > 34 * rem() && 0.55];

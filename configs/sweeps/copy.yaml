@@ -1,0 +1,2 @@
+base: ../copy.yaml
+seeds: 10

@@ -1,0 +1,54 @@
+"""What each head of a next-token model reads (Olsson et al. 2022), and what it is worth."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from signal_task.analysis.batching import batch_rows, read_taps
+from signal_task.analysis.evaluate import score
+from signal_task.labels import IGNORED
+from signal_task.nn.model import Transformer
+from signal_task.results import Head, Stage
+from signal_task.tasks import Task
+
+MAP_VALUES = 2**21  # of attention, held at once for each head
+
+
+def head_scores(model: Transformer, tokens: Tensor, labels: Tensor) -> Tensor:
+    """(layers, heads, 2): each head's mean weight one position back, and on the tokens that follow
+    earlier occurrences of the present one. The second is of scored positions that have any."""
+    taps = [f"encoder.layers.{i}.attention.weights" for i in range(len(model.encoder.layers))]
+    n, sums, queries = tokens.size(1), [], 0
+    size = max(1, min(batch_rows(model, n), MAP_VALUES // n**2))
+    for rows, wanted in zip(tokens.split(size), labels.split(size), strict=True):
+        weights = torch.stack(
+            list(read_taps(model, rows, taps).values())
+        )  # (layers, batch, heads, q, k)
+        earlier = (rows[:, :, None] == rows[:, None]).tril(-1) & (wanted != IGNORED)[..., None]
+        queries += int(earlier.any(2).sum())
+        following = (weights[..., 1:] * earlier[:, None, :, :-1]).sum((1, 3, 4))
+        sums.append(torch.stack([weights.diagonal(-1, -2, -1).sum((1, 3)), following], -1))
+    return torch.stack(sums).sum(0) / torch.tensor([len(tokens) * (n - 1), queries]).clamp(min=1)
+
+
+def describe_heads(
+    model: Transformer, tokens: Tensor, labels: Tensor, lost: dict[str, float]
+) -> list[Head]:
+    """`lost` has the accuracy that each part's ablation takes away."""
+    return [
+        Head(layer, head, previous, induction, lost[f"layer {layer} head {head}"])
+        for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
+        for head, (previous, induction) in enumerate(heads)
+    ]
+
+
+def formation(
+    snapshots: Iterable[tuple[int, Transformer]], task: Task, tokens: Tensor
+) -> list[Stage]:
+    labels, stages = torch.from_numpy(task.labels(tokens.numpy())), []
+    for step, model in snapshots:
+        previous, induction = head_scores(model, tokens, labels).flatten(0, 1).T.tolist()
+        loss = score(model, task, [tokens.numpy()], len(tokens), False).loss
+        stages.append(Stage(step, loss, previous, induction))
+    return stages

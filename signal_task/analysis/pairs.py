@@ -1,0 +1,76 @@
+"""Activation patching on a user's own pairs of inputs, by layer, position and head."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from signal_task.analysis.batching import device_of
+from signal_task.analysis.patching import residual_sites
+from signal_task.errors import UserError
+from signal_task.labels import IGNORED
+from signal_task.nn.model import Transformer
+from signal_task.nn.taps import patch, record, tap_names
+from signal_task.results import PairPatching, Progress
+from signal_task.tasks import Ids, Task
+
+MAX_PAIRS, MAX_POSITIONS = 100, 128
+
+
+def checked_pairs(task: Task, clean: list[Ids], corrupted: list[Ids]) -> tuple[Ids, Ids]:
+    """The rows that the model reads."""
+    if not 0 < len(clean) == len(corrupted) <= MAX_PAIRS:
+        raise UserError(f"give 1 to {MAX_PAIRS} clean inputs, and a corrupted one for each")
+    if len({len(x) for x in clean + corrupted}) > 1:
+        raise UserError("the clean and the corrupted inputs must all have one length")
+    if task.answer_kind.positions(len(clean[0]) - task.signals) > MAX_POSITIONS:
+        raise UserError(f"patching takes inputs of up to {MAX_POSITIONS} positions")
+    return task.answer_kind.rows(np.stack(clean)), task.answer_kind.rows(np.stack(corrupted))
+
+
+@torch.no_grad()
+def patch_pairs(
+    model: Transformer, task: Task, rows: tuple[Ids, Ids], progress: Progress
+) -> PairPatching:
+    """At the first output whose truth differs, the clean answer leads the corrupted one by some
+    gap in logits. Each figure is the share of that gap which one restored site brings back."""
+    truths = [task.labels(x) for x in rows]
+    differs = (truths[0] != truths[1]) & (truths[0] != IGNORED) & (truths[1] != IGNORED)
+    if not differs.any(1).all():
+        raise UserError(
+            f"pair {differs.any(1).argmin() + 1} has one true answer, so none to restore"
+        )
+    each, output = np.arange(len(differs)), differs.argmax(1)
+    good, bad = (x[each, output] for x in truths)
+    clean, corrupted = (torch.from_numpy(x).to(device_of(model)) for x in rows)
+
+    def gap(logits: Tensor) -> float:
+        if max(good.max(), bad.max()) >= logits.size(-1):
+            raise UserError("a true answer of these inputs is beyond the model's classes")
+        return (logits[each, output, good] - logits[each, output, bad]).mean().item()
+
+    sites = residual_sites(model)
+    layers = [x for x in tap_names(model) if x.startswith("encoder.") and x.endswith(".heads")]
+    logits, values = record(model, clean, sites + layers)
+    high, low = gap(logits), gap(model(corrupted))
+    if abs(high - low) < 1e-3:
+        raise UserError("this model does not tell the clean inputs from the corrupted ones")
+
+    def restored(tap: str, *where: int) -> float:
+        progress("patching", (sites + layers).index(tap) / len(sites + layers))
+        with patch(model, {tap: partial(_put_back, values[tap], (slice(None), *where))}):
+            return (gap(model(corrupted)) - low) / (high - low)
+
+    places = range(clean.size(1))
+    heads = {tap: range(values[tap].size(1)) for tap in layers}
+    return PairPatching(
+        len(each), [task.answer_kind.vocabulary[x] for x in rows[0][0]], high, low, sites,
+        [[restored(site, i) for i in places] for site in sites],
+        [[restored(tap, head) for head in heads[tap]] for tap in layers],
+        [[[restored(tap, head, i) for i in places] for head in heads[tap]] for tap in layers],
+    )  # fmt: skip
+
+
+def _put_back(original: Tensor, where: tuple[slice | int, ...], value: Tensor) -> None:
+    value[where] = original[where]

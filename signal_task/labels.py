@@ -1,0 +1,20 @@
+"""Labels that do not count. These functions take NumPy arrays and tensors alike."""
+
+from typing import Any
+
+IGNORED = -100  # as in torch's cross_entropy
+
+
+def scored(labels: Any) -> Any:
+    """(batch,): the inputs that have a label which counts."""
+    return (labels != IGNORED).any(-1)
+
+
+def missed(answers: Any, labels: Any) -> Any:
+    """(batch,): the inputs with a wrong answer that counts."""
+    return ((answers != labels) & (labels != IGNORED)).any(-1)
+
+
+def share_right(answers: Any, labels: Any) -> Any:
+    """Of the inputs that are scored; 1 if none is."""
+    return 1 - missed(answers, labels).sum() / max(1, int(scored(labels).sum()))

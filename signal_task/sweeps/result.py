@@ -1,0 +1,43 @@
+"""What `signal_task.sweep` returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from signal_task.api import Run, open_run
+from signal_task.sweeps import tables
+from signal_task.sweeps.outcomes import Outcome, group_by_point
+from signal_task.sweeps.plan import Job
+from signal_task.views.terminal import table
+
+
+@dataclass(frozen=True, repr=False)
+class SweepResult:
+    """Its rows are plain dicts, which `pandas.DataFrame` takes as they are."""
+
+    path: Path
+    outcomes: dict[Job, Outcome]
+
+    def __repr__(self) -> str:
+        from signal_task.sweeps.report import summary
+
+        return table(*summary(group_by_point(self.outcomes)))
+
+    @property
+    def rows(self) -> list[tables.Row]:
+        return tables.result_rows(self.outcomes)
+
+    @property
+    def curves(self) -> list[tables.Row]:
+        return tables.curve_rows(self.outcomes)
+
+    @property
+    def lengths(self) -> list[tables.Row]:
+        return tables.length_rows(self.outcomes)
+
+    @cached_property
+    def runs(self) -> list[Run | None]:
+        """In the order of `rows`, with None for a run that is not done."""
+        return [
+            open_run(job.folder) if x.status == "done" else None for job, x in self.outcomes.items()
+        ]

@@ -1,0 +1,146 @@
+"""Running a sweep and writing its files, for the command and for `signal_task.sweep`."""
+
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from signal_task import memory, plugins
+from signal_task.config.files import PRESETS, find_config
+from signal_task.config.numbers import number
+from signal_task.errors import RunError, UserError, quoted
+from signal_task.runs.folders import locked
+from signal_task.sweeps import tables
+from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome, write_outcome
+from signal_task.sweeps.plan import Job, plan_jobs, read_sweep
+from signal_task.sweeps.pools import run_here, run_locally
+from signal_task.sweeps.result import SweepResult
+from signal_task.system import machine
+from signal_task.system.environment import without
+from signal_task.system.files import (
+    make_writable_folder,
+    user_path,
+    write_atomically,
+    write_pictures,
+)
+from signal_task.system.stopping import StopRequest
+from signal_task.tasks import make_task
+from signal_task.views.terminal import progress_bar, say
+
+Results = Iterator[tuple[Job, Outcome]]
+Pool = Callable[[list[Job], Path, StopRequest], Results]
+FORMATS = ("png", "svg", "pdf")
+
+
+def sweep(
+    plan: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    *,
+    charts: str | None = None,
+    verbose: bool = True,
+) -> SweepResult:
+    """Train and test a grid of settings. `plan` is a shipped sweep's name, a file, or a dict with
+    a file's keys. `out` is by default `sweeps/NAME`, and `charts` is png, svg or pdf."""
+    if not isinstance(plan, str | Path | Mapping):
+        raise UserError(f"a plan is a name, a file or a dict, not {quoted(plan)}")
+    if charts not in (None, *FORMATS):
+        raise UserError(f"charts must be one of {', '.join(FORMATS)}, not {quoted(charts)}")
+    source = plan if isinstance(plan, Mapping) else find_config(plan, presets=PRESETS / "sweeps")
+    name = source.stem if isinstance(source, Path) else "sweep"
+    folder = user_path(out or Path("sweeps", name))
+    asked = None if jobs is None else number("jobs", str(jobs), int, 1, 1024)
+    outcomes = {job: read_outcome(job.folder) for job in plan_jobs(read_sweep(source), folder)}
+    files = {x for j in outcomes for x in plugins.sources(j.config.task, j.config.pos_enc).values()}
+    # A class from a notebook or a script exists in this process alone.
+    pool = (
+        partial(_apart_from_main, asked)
+        if {*map(Path, files)} <= plugins.LOADED.keys()
+        else run_here
+    )
+    if carry_out(outcomes, name, folder, pool, charts, verbose):
+        raise KeyboardInterrupt("Stopped and saved. The same call continues the sweep.")
+    return SweepResult(folder, outcomes)
+
+
+def carry_out(
+    outcomes: dict[Job, Outcome],
+    name: str,
+    out: Path,
+    pool: Pool,
+    charts: str | None,
+    verbose: bool = True,
+) -> int:
+    """Brings `outcomes` up to date. Returns the number of the signal that stopped it, or 0."""
+    with locked(out), StopRequest() as stop:
+        _run_unsettled(outcomes, out, pool, stop, verbose)
+        from signal_task.sweeps import report
+
+        groups = group_by_point(outcomes)
+        write_atomically(out / "results.csv", tables.as_csv(tables.result_rows(outcomes)))
+        for file, rows in [("curves", tables.curve_rows), ("lengths", tables.length_rows)]:
+            if found := rows(outcomes):
+                write_atomically(out / f"{file}.csv", tables.as_csv(found))
+            else:
+                (out / f"{file}.csv").unlink(missing_ok=True)
+        write_atomically(out / "report.html", report.as_html(name, groups))
+        if charts:
+            make_writable_folder(out / "charts")
+            write_pictures(out / "charts", report.pictures(groups, charts), charts)
+    return stop.requested()
+
+
+def _apart_from_main(asked: int | None, *work: Any) -> Results:
+    """A new process would run the caller's script again, and inherit a notebook's backend."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        with without("MPLBACKEND"):
+            yield from local_pool(asked, *work)
+    finally:
+        sys.modules["__main__"] = main
+
+
+def _run_unsettled(
+    outcomes: dict[Job, Outcome], out: Path, pool: Pool, stop: StopRequest, verbose: bool
+) -> None:
+    jobs = [job for job, outcome in outcomes.items() if not outcome.answers(job)]
+    total, ended = len(outcomes), len(outcomes) - len(jobs)
+    if verbose:
+        say(f"{total} runs: {ended} already ended, {len(jobs)} to run")
+    if not jobs:
+        return
+    for stale in out.glob(".ticket-*"):  # left by a killed sweep, whose workers must stop
+        stale.unlink()
+    ticket = out.absolute() / f".ticket-{uuid.uuid4().hex}"
+    results = pool(jobs, ticket, stop)
+    ticket.touch()
+    bar = progress_bar()
+    bar.disable |= not verbose
+    row = bar.add_task("run", total=total, completed=ended, note="")
+    try:
+        with bar if not bar.disable else nullcontext():
+            for job, outcome in results:
+                outcomes[job] = outcome
+                if outcome.status == "pending":
+                    continue
+                if outcome.status == "failed":
+                    with suppress(RunError):  # the fault may be that the folder takes no files
+                        write_outcome(job.folder, outcome)
+                ended += 1
+                note = f"{job.label} seed={job.config.seed}: {outcome.status}"
+                bar.update(row, completed=ended, note=note, refresh=True)
+                if bar.disable and verbose:
+                    say(f"run {ended}/{total}  {note}")
+    finally:
+        ticket.unlink(missing_ok=True)
+
+
+def local_pool(asked: int | None, jobs: list[Job], ticket: Path, stop: StopRequest) -> Results:
+    each = memory.PROCESS + max(memory.training_bytes(j.config, make_task(j.config)) for j in jobs)
+    workers = min(len(jobs), asked or max(1, min(machine.cores(), memory.free_bytes() // each)))
+    memory.require(workers * each, f"running {workers} at once", "lower --jobs")
+    return run_locally(jobs, ticket, stop, workers)

@@ -1,0 +1,67 @@
+"""A sweep's results as rows of plain values, and as CSV."""
+
+import csv
+import io
+from dataclasses import asdict
+from typing import Any
+
+from signal_task.config.settings import flat
+from signal_task.sweeps.outcomes import FIGURES, Outcome
+from signal_task.sweeps.plan import Job
+from signal_task.tasks import make_task
+
+Row = dict[str, Any]
+
+
+def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
+    """One for each run."""
+    rows = []
+    for job, outcome in outcomes.items():
+        row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | flat(job.config)
+        row |= {f"{name}_at_{length}": value for length, name, value in _by_length(job, outcome)}
+        rows.append({k: v for k, v in row.items() if k not in ("curve", "savepath", "lengths")})
+    return rows
+
+
+def curve_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
+    """One for each validation and metric."""
+    return [
+        _named(job) | {"step": step, "metric": name, "value": value}
+        for job, outcome in outcomes.items()
+        for step, *values in outcome.curve
+        for name, value in zip(["loss", "accuracy"], values, strict=True)
+    ]
+
+
+def length_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
+    return [
+        _named(job) | {"length": length, "metric": name, "value": value}
+        for job, outcome in outcomes.items()
+        for length, name, value in _by_length(job, outcome)
+        if value is not None
+    ]
+
+
+def as_csv(rows: list[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
+    writer.writeheader()
+    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _named(job: Job) -> Row:
+    settings = flat(job.config)
+    return {"run": f"runs/{job.folder.name}"} | {k: settings.get(k) for k in (*job.varied, "seed")}
+
+
+def _by_length(job: Job, outcome: Outcome) -> list[tuple[int, str, float | None]]:
+    trained = make_task(job.config).max_len
+    return [
+        (n, name, outcome.at_length(n, trained).get(name)) for n in job.lengths for name in FIGURES
+    ]
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -1,0 +1,69 @@
+"""The heads of a next-token model, and patching on a user's pairs, in words."""
+
+from itertools import product
+
+from signal_task.results import Head, PairPatching
+from signal_task.views.terminal import table
+
+SCORE = 0.4  # that a head needs for a role in the circuit
+
+
+def name(head: Head) -> str:
+    return f"layer {head.layer} head {head.head}"
+
+
+def circuit(heads: list[Head]) -> tuple[Head, Head] | None:
+    """An induction head and a previous-token head before it. Of several, those that cost most."""
+    pairs = [
+        (first, second)
+        for first, second in product(heads, heads)
+        if first.layer < second.layer and min(first.previous_token, second.induction) > SCORE
+    ]
+    return max(pairs, key=lambda pair: pair[0].cost + pair[1].cost, default=None)
+
+
+def circuit_sentence(heads: list[Head]) -> str:
+    if not (found := circuit(heads)):
+        return "No pair of heads forms an induction circuit."
+    first, second = found
+    return (
+        f"An induction circuit: {name(first)} gives {first.previous_token:.0%} of its attention to "
+        f"the previous token, and {name(second)} gives {second.induction:.0%} to the token after "
+        f"an earlier occurrence of the present one. Ablating them costs {100 * first.cost:.0f} and "
+        f"{100 * second.cost:.0f} points."
+    )
+
+
+def heads_text(heads: list[Head]) -> str:
+    rows = [
+        [name(x), *(f"{100 * v:.1f}" for v in (x.previous_token, x.induction, x.cost))]
+        for x in heads
+    ]
+    return "Heads\n" + table(["", "previous token", "induction", "cost of ablating"], rows)
+
+
+def pair_rows(found: PairPatching) -> dict[str, list[float]]:
+    """The stream before the layers, then each layer's heads and the stream after it."""
+    rows = {"embeddings": found.by_position[0]}
+    for layer, heads in enumerate(found.by_head_and_position):
+        rows |= {f"layer {layer} head {head}": row for head, row in enumerate(heads)}
+        rows[f"after layer {layer}"] = found.by_position[layer + 1]
+    return rows
+
+
+def pairs_text(found: PairPatching) -> str:
+    rows = [[k, *(f"{round(100 * x)}" for x in row)] for k, row in pair_rows(found).items()]
+    places = ["position", *map(str, range(len(found.tokens)))]
+    wholes = [
+        [f"layer {layer} head {head}", round(100 * share)]
+        for layer, heads in enumerate(found.by_head)
+        for head, share in enumerate(heads)
+    ]
+    return (
+        f"Patching {found.pairs} pair(s) of yours. The clean answer's logit leads by "
+        f"{found.clean_gap:.1f}, and by {found.corrupted_gap:.1f}\nwhen corrupted. How much "
+        f"of that returns when one site is restored?\n"
+        f"{table(places, [['clean', *found.tokens], *rows])}"
+        + f"\n{table(['at all positions', 'returns'], wholes)}"
+        * bool(wholes)
+    )
