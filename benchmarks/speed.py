@@ -116,12 +116,18 @@ def proof_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
 
 
 def presets_round(scratch: Path) -> list[tuple[str, Measure]]:
+    model, sums = scratch / "addition/version_0", f"'{'9' * 1000}+1'"
+    generating = f"import signal_task; signal_task.open_run({str(model)!r}).generate({sums})"
     return [
-        (
-            f"{name}.yaml process",
-            process("train.py", "--config", name, "--savepath", scratch / name),
-        )
-        for name in ("copy", "induction")
+        *(
+            (
+                f"{name}.yaml process",
+                process("train.py", "--config", name, "--savepath", scratch / name),
+            )
+            for name in ("copy", "induction", "addition")
+        ),
+        ("prove addition", process("-m", "signal_task", "prove", "--ckpt", model)),
+        ("generate 1,000 digits", process("-c", generating)),
     ]
 
 

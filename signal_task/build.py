@@ -10,7 +10,7 @@ from signal_task.config.seeds import torch_seed
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, MultiHeadAttention
 from signal_task.nn.model import AttentionLayer, Encoder, EncoderLayer, Transformer
-from signal_task.nn.placing import RandomIds
+from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import SCHEMES
 from signal_task.tasks import Task
 
@@ -43,6 +43,7 @@ def build_model(config: Config, task: Task) -> Transformer:
     random_ids = None
     if config.random_positions:
         random_ids = RandomIds(config.random_positions, torch_seed(config.seed, "positions"))
+    given_ids = GivenIds(task.position_ids) if task.overrides("position_ids") else None
     with _BUILDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(torch_seed(config.seed, "weights"))
         embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
@@ -52,12 +53,12 @@ def build_model(config: Config, task: Task) -> Transformer:
             config.options, positions, task.signals, hidden, config.pos_std
         )
         for name in scheme.tunable:
-            if (value := getattr(config, f"position_{name}")) is not None:
+            if (value := getattr(config, name)) is not None:
                 setattr(scheme, name, value)
         if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
             scheme.build(heads, hidden // heads)
         layers = [layer() for _ in range(config.num_enc_layers)]
-        encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm)
+        encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm, given_ids)
         decoder = task.answer_kind.decoder(config, attention)
         lengths = None if task.answer_kind.generated else task.lengths  # it reads every prefix
         return Transformer(encoder, decoder, task.signals, lengths)

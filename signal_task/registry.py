@@ -39,7 +39,7 @@ class Traits:
     needs_causal: ClassVar[bool] = False
     needs_signals: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False  # of dimensions, in each head
-    tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that `position_*` settings replace
+    tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that settings of that name replace
     options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     squares: ClassVar[int] = 0  # its memory, in multiples of all the attention maps
 

@@ -178,6 +178,14 @@ class WrongBag:
 
 
 @dataclass(frozen=True)
+class WrongSum:
+    text: str  # as `--input` takes it
+    prediction: str
+    truth: str
+    length: int
+
+
+@dataclass(frozen=True)
 class EveryInput:
     bags: int
     wrong_bags: int
@@ -220,10 +228,11 @@ class Proof:
     bounded: Bounded | None = None
     margin: float | None = None  # the smallest
     margin_of: str | None = None
-    counterexample: WrongBag | None = None
+    counterexample: WrongBag | WrongSum | None = None
     confirmed: bool | None = None  # whether the ordinary forward pass was run on it
     reason: str | None = None
     assumes: str | None = None  # what no test can establish, if the task is not ours
+    unit: str = "letters"  # of a length; or digits, where a bag is a sum and a box is a case
 
     def __bool__(self) -> bool:
         """So that `assert run.prove()` means what it says."""
@@ -294,6 +303,7 @@ class Head:
     previous_token: float
     induction: float
     cost: float  # the accuracy that is lost when its output is replaced by its mean
+    reads: dict[str, float] = field(default_factory=dict)  # its attention on the task's landmarks
 
 
 @dataclass(frozen=True)

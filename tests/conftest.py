@@ -25,6 +25,11 @@ def tiny_run(tmp_path_factory):
     return train(tmp_path_factory.mktemp("tiny"), *TINY, "--pos_enc")
 
 
+@pytest.fixture(scope="session")
+def addition_run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("addition"), "--config", "addition")
+
+
 @pytest.fixture
 def solved(solved_run):
     return read_checkpoint(solved_run)

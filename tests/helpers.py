@@ -121,9 +121,10 @@ def untrained(**settings):
     config = Config(**large | {"causal": settings.get("pos_enc") == "cope"} | settings)
     task = make_task(config)
     model = build_model(config, task).eval()
-    if config.pos_enc in ("t5", "cope"):  # their tables start at zero
+    if config.pos_enc in ("t5", "cope", "clipped"):  # their tables start at zero
         for table in model.encoder.scheme.parameters():
-            torch.nn.init.normal_(table, generator=torch.Generator().manual_seed(config.seed))
+            std = 1 / getattr(model.encoder.scheme, "SPEED", 1)
+            torch.nn.init.normal_(table, 0, std, torch.Generator().manual_seed(config.seed))
     task.config = config
     return model, task
 

@@ -30,6 +30,8 @@ def run_commands(page):
         words = [script or command, *shlex.split(rest)]
         if words == ["explore"]:  # it serves until it is stopped
             parse(words)
+        elif "--lengths" in words and "addition" in rest:  # 1,000 digits take seconds each
+            succeeds(*words, "--lengths", 12, "--samples", 5)
         elif command == "prove":
             assert "\nrefuted: " in cli(*words).out  # as is right, after three steps
         else:
@@ -61,6 +63,7 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
         "generalisation",
         "tasks",
         "next_token",
+        "addition",
     ):
         assert run_commands(f"docs/{name}.md") >= 2
 

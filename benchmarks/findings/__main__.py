@@ -26,6 +26,8 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "copy": next_token.copying,
     "induction": next_token.induction,
     "scale": next_token.scale,
+    "addition": next_token.addition,
+    "coupling": next_token.coupling,
     "holdout": generalising.holdout,
     "grokking": generalising.grokking,
     "paper": generalising.paper,

@@ -1,10 +1,13 @@
 """Tables for the next-token tasks, and for the scale of the sinusoids."""
 
+from typing import Any
+
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown, percents
 from signal_task.api import Run
 from signal_task.results import percent
 from signal_task.views.circuits import circuit
 from signal_task.views.explanation_charts import figures
+from signal_task.views.sweep_charts import by_length
 
 
 def copying() -> Section:
@@ -39,3 +42,39 @@ def scale() -> Section:
         for g in finished("scale")
     ]
     return markdown(["`position_scale`", "Tokens right, %", "Exact, of 5 seeds"], rows), None
+
+
+def addition() -> Section:
+    rows = []
+    for run in map(Run, checkpoints(*finished("addition"))):
+        (long,), proof = run.evaluate_lengths([1000], every_input=False), run.prove()
+        wrong = [f"{score.errors} of {score.inputs}" for score in long.scores.values()]
+        margin = f"{int(10 * proof.margin) / 10}" if proof and proof.margin else ""
+        rows.append([run.config.seed, *wrong, proof.verdict, margin])
+    header = [
+        "Seed",
+        "Wrong at 1,000 uniform digits",
+        "With chains of carries",
+        "Verdict",
+        "Margin",
+    ]
+    return markdown(header, rows), figures(run.explain(500))["reads"]
+
+
+def coupling() -> Section:
+    rows = []
+    lines: dict[str, Any] = {"coupled ids": {}, "plain ids": {}}
+    for group in finished("coupling"):
+        ids = "coupled ids" if group.config.options["coupled"] else "plain ids"
+        found = {n: x for n in group.runs[0][0].lengths if (x := group.at_length(n))}
+        lines[ids][group.config.pos_enc] = found
+        rows.append(
+            [
+                f"{group.config.pos_enc}, {ids}",
+                *(percents(found.get(n, [])) for n in (10, 15, 30, 100)),
+            ]
+        )
+    figure = by_length(lines, dict.fromkeys(lines, 10))
+    for axes in figure.axes:
+        axes.set(xlabel="digits", ylabel="sums that are right")
+    return markdown(["Right, %", "10 digits", "15", "30", "100"], rows), figure

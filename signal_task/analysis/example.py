@@ -70,7 +70,7 @@ def run_example(
     model: Transformer, task: Task, tokens: Ids, encoder_maps: bool = True, write: bool = True
 ) -> Example:
     """`encoder_maps` costs memory in the square of the length."""
-    if problem := length_problem(model, task, len(tokens) - task.signals):
+    if problem := length_problem(model, task, task.answer_kind.input_length(len(tokens))):
         raise UserError(problem)
     kind, typed = task.answer_kind, tokens
     tokens = kind.rows(typed[None])[0]
@@ -96,7 +96,7 @@ def run_example(
         symbols=[kind.vocabulary[token] for token in tokens],
         gated=isinstance(model.decoder, Summer),
         class_names=list(task.class_names) if task.class_names else None,
-        length=len(typed) - task.signals,
+        length=task.answer_kind.input_length(len(typed)),
         written=_written(model, task, typed, truth) if kind.generated and write else None,
     )
 

@@ -73,7 +73,7 @@ def explain(
     right, left = accuracy(model, tokens, labels), ablate(model, tokens, labels, progress)
     heads, stages = [], []
     if kind.generated and model.encoder.layers:
-        heads = describe_heads(model, tokens, labels, {k: right - v for k, v in left.items()})
+        heads = describe_heads(model, task, tokens, labels, {k: right - v for k, v in left.items()})
         stages = formation(snapshots, task, tokens[:500])
     return Explanation(
         inputs=len(tokens),

@@ -21,7 +21,7 @@ WORK = 500_000_000  # passes × positions²
 def generate(model: nn.Module, task: Any, prompt: Ids, progress: Progress = silent) -> list[int]:
     """Each pass makes at least one more token the model's own choice, so the result is the greedy
     answer whatever the first draft was. With the true answer as that, a right model takes one."""
-    kind, length = task.answer_kind, len(prompt) - task.signals
+    kind, length = task.answer_kind, task.answer_kind.input_length(len(prompt))
     n, first = kind.positions(length), kind.first(length)
     row = np.concatenate([prompt, np.full(n - len(prompt), len(task.symbols) * task.separated)])
     with suppress(UserError):  # a prompt that has no true answer still gets the model's

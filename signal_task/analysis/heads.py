@@ -1,7 +1,9 @@
 """What each head of a next-token model reads (Olsson et al. 2022), and what it is worth."""
 
 from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,15 +34,31 @@ def head_scores(model: Transformer, tokens: Tensor, labels: Tensor) -> Tensor:
     return torch.stack(sums).sum(0) / torch.tensor([len(tokens) * (n - 1), queries]).clamp(min=1)
 
 
+def landmark_shares(model: Transformer, task: Any, tokens: Tensor) -> dict[str, Tensor]:
+    """For each place that the task names, (layers, heads): the mean weight on it."""
+    taps = [f"encoder.layers.{i}.attention.weights" for i in range(len(model.encoder.layers))]
+    some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
+    weights = torch.stack(list(read_taps(model, some, taps).values())).mean(1)
+    first, shares = task.answer_kind.first(task.max_len), {}
+    for name, keys in task.landmarks(task.max_len).items():
+        queries = np.flatnonzero(keys >= 0)
+        shares[name] = weights[:, :, first + queries, keys[queries]].mean(-1)
+    return shares
+
+
 def describe_heads(
-    model: Transformer, tokens: Tensor, labels: Tensor, lost: dict[str, float]
+    model: Transformer, task: Task, tokens: Tensor, labels: Tensor, lost: dict[str, float]
 ) -> list[Head]:
     """`lost` has the accuracy that each part's ablation takes away."""
+    shares = landmark_shares(model, task, tokens)
     return [
-        Head(layer, head, previous, induction, lost[f"layer {layer} head {head}"])
+        Head(
+            layer, head, previous, induction, lost[f"layer {layer} head {head}"],
+            {name: share[layer, head].item() for name, share in shares.items()},
+        )
         for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
         for head, (previous, induction) in enumerate(heads)
-    ]
+    ]  # fmt: skip
 
 
 def formation(

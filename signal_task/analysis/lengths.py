@@ -9,6 +9,8 @@ from signal_task.results import LengthResult, Progress, silent
 from signal_task.tasks import Task
 from signal_task.tasks.checks import draw, outputs_problem
 
+SQUARES = 200_000_000  # inputs × positions², for a model that generates
+
 
 def evaluate_length(
     model: nn.Module,
@@ -25,7 +27,10 @@ def evaluate_length(
     tried = draw(task, task.sample, stream(seed, "example"), 1, length)
     if problem := outputs_problem(task, tried, task.labels(tried)):
         return LengthResult(length, {}, problem)
-    samples = samples or min(500, max(10, 500_000 // length))
+    squares = (
+        SQUARES // task.answer_kind.positions(length) ** 2 if task.answer_kind.generated else 500
+    )
+    samples = samples or min(500, max(10, min(500_000 // length, squares)))
     try:
         scores = {
             name: evaluate_sample(stand_in or model, task, sampler, length, samples, seed, progress)

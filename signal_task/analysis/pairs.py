@@ -24,7 +24,7 @@ def checked_pairs(task: Task, clean: list[Ids], corrupted: list[Ids]) -> tuple[I
         raise UserError(f"give 1 to {MAX_PAIRS} clean inputs, and a corrupted one for each")
     if len({len(x) for x in clean + corrupted}) > 1:
         raise UserError("the clean and the corrupted inputs must all have one length")
-    if task.answer_kind.positions(len(clean[0]) - task.signals) > MAX_POSITIONS:
+    if task.answer_kind.positions(task.answer_kind.input_length(len(clean[0]))) > MAX_POSITIONS:
         raise UserError(f"patching takes inputs of up to {MAX_POSITIONS} positions")
     return task.answer_kind.rows(np.stack(clean)), task.answer_kind.rows(np.stack(corrupted))
 

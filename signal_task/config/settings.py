@@ -14,7 +14,7 @@ LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousa
 MAX_STEPS = 1_000_000_000
 NOTHING = ("", "none", "null", "~")
 # The built-in schemes, which --help names without importing torch. Others register themselves.
-ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope")
+ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope", "clipped")
 SHALLOW_LR = 1e-2
 PLUGIN_HINT = "; for one of your own, give --plugin FILE.py or use the script defining it"
 
@@ -32,7 +32,7 @@ class Config:
     task: str = _setting(
         "task", "signal",
         "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
-        "modular_addition, copy, induction, or a plugin's")
+        "modular_addition, copy, induction, addition, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
         "task", None, "train on every length from this to max_len", 1, MAX_LENGTH)
@@ -108,6 +108,8 @@ class Config:
         "model", None, "what sinusoids are multiplied by; unset, 1 / sqrt(hidden)", 0, 1000)
     position_base: float | None = _setting(
         "model", None, "base of the sinusoidal and rotary wavelengths; unset, 10000", 1, 1e12)
+    stagger: float = _setting(
+        "recipe", 0.0, "share of the steps by which each head starts after the one before", 0, 1)
     options: Any = field(default=None, hash=False, metadata={"group": "task"})  # see options.py
     # fmt: on
 
@@ -124,6 +126,8 @@ class Config:
             object.__setattr__(self, "lr", SHALLOW_LR * 2 / max(2, self.num_enc_layers))
         if self.hidden % (self.heads or 1):
             raise UserError(f"heads ({self.heads}) must divide hidden ({self.hidden})")
+        if self.stagger * ((self.heads or 1) - 1) >= 1:
+            raise UserError(f"stagger ({self.stagger:g}) would leave the last head no steps")
         if self.round_gates and self.readout != "sum":
             raise UserError("round_gates needs readout sum: a classifier has no gates")
         if self.shortest > self.max_len:
@@ -133,9 +137,9 @@ class Config:
         if self.gpus and self.devices not in (None, self.gpus):
             raise UserError(f"gpus ({self.gpus}) contradicts devices ({self.devices})")
         named = f"pos_enc {self.pos_enc}"
-        for name in ("base", "scale"):
-            if getattr(self, f"position_{name}") is not None and name not in scheme.tunable:
-                raise UserError(f"position_{name} does not apply to {named}")
+        for name in ("position_base", "position_scale"):
+            if getattr(self, name) is not None and name not in scheme.tunable:
+                raise UserError(f"{name} does not apply to {named}")
         if scheme.needs_pairs and self.hidden // (self.heads or 1) % 2:
             raise UserError(f"{named} turns pairs of dimensions: hidden / heads must be even")
         if scheme.needs_causal and not self.causal:

@@ -52,6 +52,7 @@ class Session:
             "signals": task.signals,
             "outputs": task.answer_kind.queries or None,
             "counts": task.counts,
+            "task": task.name,
             "classes": task.class_names and list(task.class_names),
             "choices": CHOICES if self.benches else None,
         }
@@ -131,14 +132,17 @@ class Session:
         return reply | {"mechanisms": found}
 
     def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
-        if len(tokens) > (most := self.task.signals + self.task.answer_kind.length(MAX_POSITIONS)):
-            raise UserError(f"the page shows at most {most} letters, not {len(tokens):,}")
+        kind = self.task.answer_kind
+        if (length := kind.input_length(len(tokens))) > (most := kind.length(MAX_POSITIONS)):
+            most, length = (self.task.signals + n for n in (most, length))
+            raise UserError(f"the page shows at most {most} {self.task.unit}, not {length:,}")
         models = [card.result(tokens, step) for card in self.cards]
         errors = [result.get("error") for result in models if result]
         if errors and all(errors):
             raise UserError(errors[0])
-        symbols = [self.task.symbols[token] for token in tokens]
-        return {"input": self.task.format(tokens), "symbols": symbols, "models": models}
+        text = self.task.format(tokens)
+        symbols = [self.task.symbols[x] for x in tokens] if joint(self.task.symbols) else list(text)
+        return {"input": text, "symbols": symbols, "models": models}
 
     def _exported(self, inputs: list[Ids], progress: Progress) -> dict[str, Any]:
         size = sum(len(c.paths) * c.numbers(len(row)) for c in self.cards for row in inputs)

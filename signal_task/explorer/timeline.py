@@ -75,7 +75,9 @@ class Timeline:
     def result(self, tokens: Ids, step: int | None) -> dict[str, Any] | None:
         if not (checkpoint := self.at(step)):
             return None
-        if problem := length_problem(checkpoint.model, self.task, len(tokens) - self.task.signals):
+        if problem := length_problem(
+            checkpoint.model, self.task, self.task.answer_kind.input_length(len(tokens))
+        ):
             return {"error": problem}
         example = run_example(checkpoint.model, self.task, tokens)
         norms = example.position_norms
@@ -94,7 +96,7 @@ class Timeline:
 
     def numbers(self, typed: int) -> int:
         """About how many `result` holds, for an input of so many symbols."""
-        positions = self.task.answer_kind.positions(typed - self.task.signals)
+        positions = self.task.answer_kind.positions(self.task.answer_kind.input_length(typed))
         outputs = self.task.answer_kind.outputs(positions)
         rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
         return rows * positions + outputs * max(positions, self.task.classes)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, causal_mask
 from signal_task.nn.decoders import Classifier, Summer, Tagger
-from signal_task.nn.placing import RandomIds
+from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import Placed, Positions
 from signal_task.nn.shapes import check_batch, checked_tokens
 from signal_task.nn.taps import Tap
@@ -75,12 +75,13 @@ class Encoder(nn.Module):
         causal: bool,
         random_ids: RandomIds | None = None,
         norm: str = "post",
+        given_ids: GivenIds | None = None,
     ) -> None:
         super().__init__()
         self.embed = embed
         self.scheme = scheme
         self.causal = causal
-        self.random_ids = random_ids
+        self.random_ids, self.given_ids = random_ids, given_ids
         self.positions = Tap()  # (n, hidden)
         self.embeddings = Tap()  # (batch, n, hidden)
         self.layers = nn.ModuleList(layers)
@@ -98,6 +99,8 @@ class Encoder(nn.Module):
     def number(self, tokens: Tensor) -> Tensor:
         """(n,): the position ids. Random ones are repeatable when the model is answering."""
         n = tokens.size(1)
+        if self.given_ids and (given := self.given_ids(tokens)) is not None:
+            return given
         if ids := self.random_ids:
             return ids.draw(n, None) if self.training else ids.for_answering(n)
         return torch.arange(n, device=tokens.device)

@@ -1,5 +1,9 @@
 """Position numbers other than 0, 1, 2, …"""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -23,3 +27,24 @@ class RandomIds:
             raise UserError(f"random_positions is {self.limit}, and the input has {steps}")
         generator = None if number is None else torch.Generator().manual_seed(self.seed + number)
         return torch.randperm(self.limit, generator=generator, device="cpu")[:steps].sort().values
+
+
+@dataclass(frozen=True)
+class GivenIds:
+    """Ids that a function finds from the tokens (batch, n), as arrays. None leaves the usual."""
+
+    find: Callable[[Any], Any]
+
+    def __call__(self, tokens: Tensor) -> Tensor | None:
+        found = self.find(tokens.cpu().numpy())
+        ids = None if found is None else torch.tensor(found)
+        if ids is not None and (
+            ids.shape != tokens.shape[1:] or ids.is_floating_point() or ids.min() < 0
+        ):
+            raise UserError(
+                f"position_ids must give {tokens.size(1)} whole numbers from 0, one a position"
+            )
+        return ids
+
+    def __deepcopy__(self, _memo: Any) -> "GivenIds":
+        return self

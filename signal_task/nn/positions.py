@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from signal_task.errors import UserError
 from signal_task.nn.precision import wide, wide_dtype
 from signal_task.nn.schemes import Scheme
 from signal_task.registry import SCHEMES as SCHEMES
@@ -11,8 +12,8 @@ from signal_task.registry import SCHEMES as SCHEMES
 class Positions(Scheme):
     """No position at all. A scheme has a `name`, and overrides any of the four hooks.
 
-    The argument named `ids` (n,) has the position numbers: 0, 1, 2, … unless they are random.
-    A hook that needs none may leave it out.
+    The argument named `ids` (n,) has the position numbers: 0, 1, 2, … unless they are random
+    or the task's own. A hook that needs none may leave it out.
     """
 
     name = "none"
@@ -96,14 +97,15 @@ class Sinusoidal(Positions):
     """
 
     name = "sinusoidal"
-    tunable = ("base", "scale")
-    base: float = 10_000
-    scale: float | None = None
+    tunable = ("position_base", "position_scale")
+    position_base: float = 10_000
+    position_scale: float | None = None
 
     def vectors(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
-        angles, hidden = _angles(x, ids, self.base), x.size(-1)
+        angles, hidden = _angles(x, ids, self.position_base), x.size(-1)
         waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :hidden]
-        return (waves / hidden**0.5 if self.scale is None else waves * self.scale).to(x.dtype)
+        scale = self.position_scale
+        return (waves / hidden**0.5 if scale is None else waves * scale).to(x.dtype)
 
 
 class Rotary(Positions):
@@ -111,11 +113,11 @@ class Rotary(Positions):
 
     name = "rotary"
     needs_pairs = True
-    tunable = ("base",)
-    base: float = 10_000
+    tunable = ("position_base",)
+    position_base: float = 10_000
 
     def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:
-        angles = _angles(x, ids, self.base)
+        angles = _angles(x, ids, self.position_base)
         cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
         even, odd = x[..., 0::2], x[..., 1::2]
         return torch.stack([even * cos - odd * sin, even * sin + odd * cos], -1).flatten(-2)
@@ -185,6 +187,33 @@ class Cope(Positions):
         at_whole = query @ wide(self.table).T  # (batch, heads, n, last + 1)
         below, above = (at_whole.gather(-1, i) for i in (whole, (whole + 1).clamp(max=self.last)))
         return scores + torch.lerp(below, above, position - whole)
+
+
+class Clipped(Positions):
+    """A trained number for each head and offset between ids, with all offsets from `reach` on
+    alike. It is an exponent: a key's weight is multiplied by (keys in sight) ^ that number. So an
+    offset that leads the others by more than 1 outweighs any crowd."""
+
+    name = "clipped"
+    options = {"reach": 2}  # noqa: RUF012
+    tunable = ("causal",)
+    causal = False
+    SPEED = 16  # Adam moves a weight by about the rate in a step, and an exponent has far to go
+
+    def build(self, heads: int, head_size: int) -> None:
+        if not 1 <= (reach := self.options["reach"]) <= 10_000:
+            raise UserError(f"option reach must be from 1 to 10,000, not {reach}")
+        self.table = nn.Parameter(torch.zeros(heads, 2 * reach + 1))
+
+    def exponents(self) -> Tensor:
+        """(heads, offsets), from −reach to +reach."""
+        return self.SPEED * wide(self.table)
+
+    def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
+        reach, n = self.options["reach"], query.size(-2)
+        offsets = _offsets(query, ids).clamp_(-reach, reach).add_(reach)
+        in_sight = torch.arange(1, n + 1) if self.causal else torch.full([n], n)
+        return self.exponents()[None, :, offsets] * in_sight.to(wide(query)).log()[:, None]
 
 
 def _numbers(x: Tensor, ids: Tensor | None) -> Tensor:

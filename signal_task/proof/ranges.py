@@ -58,6 +58,11 @@ class Range:
         )
         return Range(self.centre + other.centre, ours + theirs, noise)
 
+    def at_index(self, index: Tensor) -> "Range":
+        """One value of each vector, by `index` (boxes, 1)."""
+        directions = self.directions.take_along_dim(index[:, None], 2)
+        return Range(self.centre.gather(1, index), directions, self.noise.gather(1, index))
+
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> "Range":
         noise = (self.noise + self._rounding()) @ weight.abs().T
         return Range(F.linear(self.centre, weight, bias), self.directions @ weight.T, noise)

@@ -41,7 +41,7 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     """By task, then by the other settings, then by length: each seed's accuracy."""
     panels = {}
     for title, peers in by_task(groups).items():
-        job, figure = peers[0].runs[0][0], peers[0].task.answer_kind.figures[-1]
+        job, figure = peers[0].runs[0][0], peers[0].task.answer_kind.across_lengths
         varied = [n for n in job.varied if len({flat(g.config).get(n) for g in peers}) > 1]
         lines = {}
         guesses: dict[int, list[float]] = {}

@@ -4,7 +4,7 @@ A *length* is the number of symbols after the signals. An input has `signals + l
 """
 
 from signal_task.registry import TASKS
-from signal_task.tasks import arithmetic, copying, sequences
+from signal_task.tasks import addition, arithmetic, copying, sequences
 from signal_task.tasks.contract import Ids, Task, make_task
 from signal_task.tasks.counting import Counting, Difference, Signal
 from signal_task.tasks.next_token import NextTokenTask
@@ -12,5 +12,5 @@ from signal_task.tasks.text import BLANK
 
 __all__ = [
     "BLANK", "TASKS", "Counting", "Difference", "Ids", "NextTokenTask", "Signal", "Task",
-    "arithmetic", "copying", "make_task", "sequences",
+    "addition", "arithmetic", "copying", "make_task", "sequences",
 ]  # fmt: skip

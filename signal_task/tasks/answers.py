@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 class Answers:
     """A few answers about the whole input, such as a count for each signal."""
 
-    figures: tuple[str, ...] = ("accuracy",)  # the last is the one that compares across lengths
+    figures: tuple[str, ...] = ("accuracy",)
+    across_lengths = "accuracy"  # the figure by which lengths are compared
     shortest = 1  # length
     generated = False  # whether the model writes its answer, token by token
 
@@ -57,12 +58,18 @@ class Answers:
     def inputs(self, rows: Ids) -> Ids:
         return rows
 
-    def positions(self, length: int) -> int:
+    def input_size(self, length: int) -> int:
         return self.task.signals + length
+
+    def input_length(self, size: int) -> int:
+        return size - self.task.signals
+
+    def positions(self, length: int) -> int:
+        return self.input_size(length)
 
     def length(self, positions: int) -> int:
         """The greatest that fits in so many positions."""
-        return positions - self.task.signals
+        return self.input_length(positions)
 
     def typed(self, row: Ids) -> str:
         return self.task.format(self.inputs(row))
@@ -96,6 +103,7 @@ class EachPosition(Answers):
     """An answer at each position, read from that position alone."""
 
     figures = ("accuracy", "token_accuracy")
+    across_lengths = "token_accuracy"
     may_be_counts = False
 
     def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:

@@ -23,10 +23,20 @@ def check_task(config: Config, task: Task) -> None:
         for sampler in (task.sample, task.sample_balanced):
             tokens = draw(task, sampler, rng, max(3, TRIED_TOKENS // (length + 10)), length)
             training_labels(config, task, tokens)
+            _check_ids(config, task, tokens)
             if task.holdout:
                 draw_for_training(task, sampler, rng, 1, length)
     for length in [*lengths[:TRIED_LENGTHS], *lengths[:: -(-len(lengths) // 20)]]:
         training_labels(config, task, draw(task, task.sample, rng, 2, length))
+
+
+def _check_ids(config: Config, task: Task, tokens: Ids) -> None:
+    if (ids := task.position_ids(tokens)) is None:
+        return
+    if config.random_positions:
+        raise UserError(f"random_positions does not apply: {task.name} numbers its own positions")
+    if np.max(ids) >= task.num_positions:
+        raise UserError(f"the {task.name} task's position_ids must stay below {task.num_positions}")
 
 
 def outputs_problem(task: Task, tokens: Ids, labels: Ids) -> str | None:
@@ -39,7 +49,7 @@ def outputs_problem(task: Task, tokens: Ids, labels: Ids) -> str | None:
 
 def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
     """A sampler's inputs, as the model reads them."""
-    shape = size, task.signals + length
+    shape = size, task.answer_kind.input_size(length)
     tokens = np.asarray(sampler(rng, size, length)) if size else np.zeros(shape, np.int64)
     if tokens.shape != shape or tokens.dtype.kind not in "biu":
         problem = f"{tokens.dtype} of shape {tokens.shape}, and must give ids of shape {shape}"

@@ -91,6 +91,10 @@ class Task(Portable, metaclass=_Whole):
         (batch, outputs, symbols) holds 1 for each symbol that an output counts, else 0."""
         raise NotImplementedError
 
+    def position_ids(self, tokens: Ids) -> Ids | None:
+        """(n,): position numbers for a batch of one length, in place of 0, 1, 2, …"""
+        return None
+
     def declares(self, method: str) -> bool:
         """A subclass that changes `label` does not inherit what its parent declared of labels."""
         for owner in (self, *type(self).__mro__):
@@ -119,6 +123,11 @@ class Task(Portable, metaclass=_Whole):
     def counts(self) -> bool:
         """Whether an answer is a count, and may be called one."""
         return self.answer_kind.may_be_counts
+
+    @cached_property
+    def unit(self) -> str:
+        """What a length is a number of."""
+        return "letters" if isinstance(self.symbols, str) else "symbols"
 
     @property
     def num_positions(self) -> int:

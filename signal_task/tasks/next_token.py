@@ -1,7 +1,7 @@
 """Tasks whose answer the model writes. It reads the prompt, `=`, and its own answer so far."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -30,6 +30,17 @@ class NextTokenTask(Task):
         """The ids of the right answer to one prompt."""
         raise NotImplementedError(f"{type(self).__name__} must define answer")
 
+    def answers(self, prompts: Ids) -> Iterable[Sequence[int] | Ids]:
+        """Override this to answer a whole batch at once."""
+        return map(self.answer, prompts)
+
+    def prompt_size(self, length: int) -> int:
+        return self.signals + length
+
+    def landmarks(self, length: int) -> dict[str, Ids]:
+        """Named places that a head may read: for each token of the answer, a position or −1."""
+        return {}
+
     def longest_answer(self, length: int) -> int:
         return length
 
@@ -50,7 +61,7 @@ class NextTokens(EachPosition):
     """Rows of one length of prompt have one width. Padding comes last, where no answer sees it."""
 
     task: NextTokenTask
-    generated = True
+    generated, across_lengths = True, "accuracy"
 
     def __init__(self, task: NextTokenTask) -> None:
         super().__init__(task)
@@ -77,9 +88,15 @@ class NextTokens(EachPosition):
     def end(self) -> int | None:
         return len(self.vocabulary) - 1 if self.task.ends else None
 
+    def input_size(self, length: int) -> int:
+        return self.task.prompt_size(length)
+
+    def input_length(self, size: int) -> int:
+        return bisect_right(range(1, size + 1), size, key=self.input_size)
+
     def first(self, length: int) -> int:
         """The position at which the answer's first token is predicted."""
-        return self.task.signals + length + self.task.separated - 1
+        return self.input_size(length) + self.task.separated - 1
 
     def positions(self, length: int) -> int:
         return self.first(length) + self.task.longest_answer(length) + self.task.ends
@@ -91,11 +108,11 @@ class NextTokens(EachPosition):
         return self.written_out(inputs)[0]
 
     def inputs(self, rows: Ids) -> Ids:
-        return rows[..., : self.task.signals + self.length(rows.shape[-1])]
+        return rows[..., : self.input_size(self.length(rows.shape[-1]))]
 
     def written_out(self, prompts: Ids) -> tuple[Ids, Ids]:
         """The rows and their labels, which are the same tokens one position earlier."""
-        task, length = self.task, prompts.shape[1] - self.task.signals
+        task, length = self.task, self.input_length(prompts.shape[1])
         start, longest, symbols = (
             self.first(length) + 1,
             task.longest_answer(length),
@@ -104,7 +121,7 @@ class NextTokens(EachPosition):
         whole = np.full((len(prompts), self.positions(length) + 1), len(self.vocabulary) - 1)
         whole[:, :start] = symbols  # the separator
         whole[:, : prompts.shape[1]] = prompts
-        answers = [np.asarray(task.answer(prompt)) for prompt in prompts]
+        answers = [*map(np.asarray, task.answers(prompts))]
         if any(x.ndim != 1 or (x.size and x.dtype.kind not in "iub") for x in answers):
             raise UserError(f"the {task.name} task's answer must be a list of ids")
         sizes = np.array([len(x) for x in answers], np.int64)

@@ -19,8 +19,8 @@ from signal_task.tasks import Task, make_task
 from signal_task.training.agreement import DataAgrees
 from signal_task.training.arithmetic import Arithmetic, SeededBatches
 from signal_task.training.batches import Batch, batches_in
+from signal_task.training.handicaps import handicaps
 from signal_task.training.metrics import Scores, is_logged
-from signal_task.training.noise import ScoreNoise
 from signal_task.training.recorded import RecordedModule
 from signal_task.training.schedule import Schedule, ScheduleFollows
 from signal_task.training.unset import TrainerDefaults
@@ -106,5 +106,5 @@ class SignalModule(TrainerDefaults, RecordedModule):
     def configure_callbacks(self) -> list[Callback]:
         """Each is added to a Trainer once."""
         ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), Arithmetic()]
-        ours += [ScoreNoise()] if self.config.score_noise else []
+        ours += handicaps(self.config)
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

@@ -72,8 +72,9 @@ def example_notes(example: Example, task: Task) -> list[str]:
     )
     if example.length not in task.lengths:
         trained = f"{shortest} to {longest}" if shortest < longest else longest
-        unit = "letters" if isinstance(task.symbols, str) else "symbols"
-        notes.append(f"this input has {positions} {unit}, and the model was trained on {trained}")
+        notes.append(
+            f"this input has {positions} {task.unit}, and the model was trained on {trained}"
+        )
     if max(example.truth) > highest:
         notes.append(
             f"the true {answer_noun(task)}, {max(example.truth)}, is beyond the classifier's "

@@ -5,6 +5,7 @@ from itertools import product
 from signal_task.results import Head, PairPatching
 from signal_task.views.terminal import table
 
+READ = 0.1  # of a head's attention, for a place to be named
 SCORE = 0.4  # that a head needs for a role in the circuit
 
 
@@ -32,6 +33,20 @@ def circuit_sentence(heads: list[Head]) -> str:
         f"an earlier occurrence of the present one. Ablating them costs {100 * first.cost:.0f} and "
         f"{100 * second.cost:.0f} points."
     )
+
+
+def reading_sentence(head: Head) -> str:
+    places = [f"{place} ({share:.0%})" for place, share in head.reads.items() if share >= READ]
+    return f"{name(head).capitalize()} reads {'; '.join(places) or 'none of the named places'}."
+
+
+def sentences(heads: list[Head]) -> list[str]:
+    return [*map(reading_sentence, heads)] if heads[0].reads else [circuit_sentence(heads)]
+
+
+def reads_text(heads: list[Head]) -> str:
+    rows = [[place, *(f"{100 * x.reads[place]:.1f}" for x in heads)] for place in heads[0].reads]
+    return table(["attention on", *map(name, heads)], rows)
 
 
 def heads_text(heads: list[Head]) -> str:

@@ -57,7 +57,7 @@ def sentences(found: Explanation) -> list[str]:
     if found.mechanism:
         said.append(mechanism_sentence(found.mechanism))
     if found.heads:
-        said.append(circuits.circuit_sentence(found.heads))
+        said += circuits.sentences(found.heads)
     return said
 
 
@@ -104,6 +104,8 @@ def as_text(found: Explanation) -> str:
         parts.append(_mechanism_text(found.mechanism))
     if found.heads:
         parts.append(circuits.heads_text(found.heads))
+    if found.heads and found.heads[0].reads:
+        parts.append(circuits.reads_text(found.heads))
     if found.pairs:
         parts.append(circuits.pairs_text(found.pairs))
     if found.not_applicable:

@@ -43,6 +43,8 @@ def figures(found: Explanation) -> dict[str, Figure]:
         drawn["pair_patching"] = _pairs(found.pairs)
     if found.heads:
         drawn["heads"] = _heads(found.heads)
+    if found.heads and found.heads[0].reads:
+        drawn["reads"] = _reads(found.heads)
     if len(found.formation) > 1:
         drawn["formation"] = _formation(found.formation, found.heads)
     return drawn
@@ -70,6 +72,16 @@ def _heads(heads: list[Head]) -> Figure:
     axes.set_xticks(range(3), ["previous-token score", "induction score", "cost of ablating"])
     axes.set_yticks(range(len(heads)), [*map(circuits.name, heads)])
     axes.set_title("What each head reads, and what it is worth")
+    return figure
+
+
+def _reads(heads: list[Head]) -> Figure:
+    shares = np.array([list(head.reads.values()) for head in heads]).T
+    figure, (axes,) = new_figure(min(60, 4 + 1.4 * len(heads)), 1.2 + 0.4 * len(shares))
+    shade(axes, shares, [[f"{x:.0%}" for x in row] for row in shares], aspect="auto")
+    axes.set_xticks(range(len(heads)), [*map(circuits.name, heads)])
+    axes.set_yticks(range(len(shares)), list(heads[0].reads))
+    axes.set_title("Where each head looks, to write a token")
     return figure
 
 

@@ -3,12 +3,15 @@
 import math
 import textwrap
 
-from signal_task.results import EveryInput, Proof, WrongBag
+from signal_task.results import EveryInput, Proof, WrongBag, WrongSum
 from signal_task.tasks.text import answers_text
+
+WORDS = {"letters": ("bags", "gate", "boxes"), "digits": ("sums", "column", "cases")}
 
 
 def as_text(proof: Proof) -> str:
-    claim = f"up to {proof.up_to:,} letters" if proof.up_to else "every length"
+    unit, (inputs, parts, pieces) = proof.unit, WORDS[proof.unit]
+    claim = f"up to {proof.up_to:,} {unit}" if proof.up_to else "every length"
     lines = {
         "proved": [f"proved: right on every input of {claim}"],
         "refuted": [f"refuted: not right on every input of {claim}"],
@@ -24,13 +27,13 @@ def as_text(proof: Proof) -> str:
         lines.append(f"  wrong:       {bag_text(bag)}")
         lines.append(f"               length {bag.length:,}; {check} the ordinary forward pass")
     if proof.verdict != "proved" and proof.proved_up_to:
-        lines.append(f"  right:       every input of up to {proof.proved_up_to:,} letters")
+        lines.append(f"  right:       every input of up to {proof.proved_up_to:,} {unit}")
     if (listed := proof.enumerated) and listed.bags:
-        lines.append(f"  enumerated:  all {listed.bags:,} bags of 1 to {listed.up_to:,} letters")
+        lines.append(f"  enumerated:  all {listed.bags:,} {inputs} of 1 to {listed.up_to:,} {unit}")
     if bounded := proof.bounded:
-        end = f"to {bounded.up_to:,} letters" if bounded.up_to else "letters on"
+        end = f"to {bounded.up_to:,} {unit}" if bounded.up_to else f"{unit} on"
         span = f"from {bounded.shortest:,} {end}"
-        lines.append(f"  bounded:     every gate, {span}, in {bounded.boxes:,} boxes")
+        lines.append(f"  bounded:     every {parts}, {span}, in {bounded.boxes:,} {pieces}")
     if proof.margin and proof.verdict != "refuted":
         lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
     if proof.assumes:
@@ -38,7 +41,9 @@ def as_text(proof: Proof) -> str:
     return "\n".join(lines)
 
 
-def bag_text(bag: WrongBag) -> str:
+def bag_text(bag: WrongBag | WrongSum) -> str:
+    if isinstance(bag, WrongSum):
+        return f"{bag.text}  generated {bag.prediction}; truth {bag.truth}"
     return f"{bag.text}  predicted {answers_text(bag.prediction)}; truth {answers_text(bag.truth)}"
 
 

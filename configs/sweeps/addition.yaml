@@ -1,0 +1,2 @@
+base: ../addition.yaml
+seeds: 10

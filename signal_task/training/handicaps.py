@@ -1,0 +1,88 @@
+"""Changes to attention that are made in training only, through the model's taps."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from torch import Tensor
+
+from signal_task.config import Config
+from signal_task.errors import UserError
+from signal_task.nn.taps import patch
+from signal_task.nn.wrappers import is_ours
+
+
+class Handicap(Callback):
+    """Edits one tap of each encoder layer's attention, for the forward pass of a training step."""
+
+    setting: str  # that turns it on
+    tap: str
+
+    def __init__(self) -> None:
+        self.hooks = ExitStack()
+
+    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+        """Whether it acts when that share of the steps is done."""
+        raise NotImplementedError
+
+    def edit(self, value: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def on_train_batch_start(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        config, model = module.config, module.model
+        if not is_ours(model):
+            raise UserError(f"{self.setting} needs our model, whose attention it changes")
+        if self.prepare(config, trainer.global_step / config.steps, model.encoder):
+            taps = (
+                f"encoder.layers.{i}.attention.{self.tap}" for i in range(config.num_enc_layers)
+            )
+            self.hooks.enter_context(patch(model, dict.fromkeys(taps, self.edit)))
+
+    def on_before_backward(self, *_: Any) -> None:
+        self.hooks.close()  # before any other callback looks at the model
+
+    def on_exception(self, *_: Any) -> None:
+        self.hooks.close()
+
+
+class ScoreNoise(Handicap):
+    """A score that is higher by δ log n weighs as much as n^δ keys. So noise of that size stands
+    for the crowds of a far longer input. It grows from nothing over the middle third of training,
+    as a model that meets it earlier finds the answer less often."""
+
+    setting, tap = "score_noise", "scores"
+
+    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+        self.level, self.causal = config.score_noise * min(1, 3 * done - 1), config.causal
+        self.hooks.enter_context(encoder.register_forward_pre_hook(self._note_ids))
+        return self.level > 0
+
+    def edit(self, value: Tensor) -> Tensor:
+        n, noise = value.size(-1), 2 * torch.rand_like(value) - 1
+        if self.ids is not None:  # keys that share an id are meant to be read together
+            noise = noise[..., self.ids.unique(return_inverse=True)[1]]
+        keys = torch.arange(1, n + 1)[:, None] if self.causal else torch.tensor(n)
+        return value + noise * self.level * keys.log().to(value)
+
+    def _note_ids(self, encoder: Any, inputs: tuple[Tensor, ...]) -> None:
+        self.ids = encoder.given_ids and encoder.given_ids(inputs[0])
+
+
+class StaggeredHeads(Handicap):
+    """Heads that start together all go for what helps first, and stay there. One that is silent
+    until that is learned goes for what is still missing."""
+
+    setting, tap = "stagger", "heads"
+
+    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+        self.started = 1 + int(done / config.stagger)
+        return self.started < (config.heads or 1)
+
+    def edit(self, value: Tensor) -> Tensor:
+        value[:, self.started :] = 0
+        return value
+
+
+def handicaps(config: Config) -> list[Callback]:
+    return [kind() for kind in (ScoreNoise, StaggeredHeads) if getattr(config, kind.setting)]
