@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: train test lint bench findings floors
+.PHONY: train test lint bench findings floors site
 
 train: $(READY)
 	$(BIN)/python train.py --pos_enc --gpus 1
@@ -20,6 +20,9 @@ bench: $(READY)
 
 findings: $(READY)
 	$(BIN)/python -m benchmarks.findings $(SECTIONS)
+
+site: $(READY)
+	$(BIN)/python examples/class_site.py site
 
 # The tests, on the lowest version that pyproject.toml allows of each dependency.
 # TensorBoard 2.20 needs the pkg_resources of an older setuptools.

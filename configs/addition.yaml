@@ -13,3 +13,4 @@ embed_std: 0.2
 stagger: 0.2
 score_noise: 3
 heatmaps: 1
+threads: 1

@@ -10,3 +10,4 @@ steps: 1500
 batchsize: 48
 lr: 0.005
 pos_std: 0.1
+threads: 1

@@ -10,3 +10,4 @@ steps: 1000
 batchsize: 64
 lr: 0.005
 snapshots: 20
+threads: 1

@@ -282,6 +282,8 @@ class Mechanism:
     interventions: int  # on uniform inputs
     followed: float  # share of them in which the answer became the other count
     followed_balanced: float  # the same on count-balanced inputs, whose counts lie further apart
+    answers: list[list[float]] = field(default_factory=list)  # [the other count, the mean answer]
+    positions: int = 0  # of each input
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Training in the page, in real headless Chromium."""
 
 import json
+import re
 import shlex
+import signal
 
 import pytest
 from browsing import PHONE, assert_shows_the_model, post, serving
-from helpers import saved_step, succeeds, weights
+from helpers import finish, saved_step, started, succeeds, weights
 from playwright.sync_api import expect
 
 import signal_task
@@ -23,7 +25,7 @@ def classroom(tmp_path_factory):
 
 def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit):
     url, savepath = classroom
-    page = visit(url)
+    page = visit(url, (1280, 720))
     seeing, blind = page.locator(".model").all()
     for card in (seeing, blind):
         card.locator(".train").click()
@@ -36,6 +38,7 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
     assert 0.57 < score.accuracy <= signal_limit(10, 3, 1)[1] + 1e-9
     expect(blind.locator(".accuracy")).to_contain_text("order-blind limit 59.0%")
     expect(page.locator("#step")).to_have_text("step 1000")
+    expect(seeing.locator(".cells")).to_be_in_viewport(ratio=1)
     assert_shows_the_model(page, 0, seeing.locator("h2").inner_text())
 
     words = shlex.split(seeing.locator(".command").inner_text())
@@ -50,6 +53,9 @@ def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
         phone.locator(f"[name={name}]").select_option(choice)
     phone.locator(".train").tap()
     expect(phone.locator(".cells")).to_have_count(6)
+    expect(phone.locator(".limits")).to_contain_text("only offsets")
+    phone.locator(".cells").first.scroll_into_view_if_needed()
+    expect(phone.page.locator("#slider")).to_be_in_viewport()
     other = visit(classroom[0]).locator(".model").first
     expect(other.locator("[name=pos_enc]")).to_have_value("rotary")
     other.locator(".stop").click()
@@ -70,3 +76,29 @@ def test_nothing_starts_for_other_settings_or_another_site(classroom, settings, 
     before = set(savepath.iterdir())
     assert post(url, "train", json.dumps({"model": 0, "settings": settings}), headers) == status
     assert set(savepath.iterdir()) == before
+
+
+def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(visit, tmp_path):
+    flags = "--savepath", tmp_path, "--input", "A" * 13
+    with started("-m", "signal_task", "explore", "--port", 0, *flags) as process:
+        page = visit(re.search(r"http://\S+", process.stdout.readline())[0])
+        card = page.locator(".model").first
+        card.locator(".train").click()
+        expect(card.locator(".curves .accuracy")).to_be_visible()
+        page.reload()
+        expect(page.locator("#message")).to_contain_text("position table")
+        expect(card.locator(".curves .accuracy")).to_be_visible()
+        process.send_signal(signal.SIGHUP)
+        process.send_signal(signal.SIGTERM)  # a second signal must not cut the saving short
+        result = finish(process)
+    run = tmp_path / "version_0"
+    assert result.code in (129, 143) and f"--resume {run}" in result.out and not result.err
+    step = saved_step(run)
+    assert 0 < step < 1000
+    with serving("--savepath", tmp_path) as url:
+        card = visit(url).locator(".model").nth(1)
+        card.locator("[name=earlier]").select_option("version_0")
+        expect(card.locator(".outcome")).to_have_text(f"Saved at step {step} of 1000.")
+        expect(card.locator(".resume")).to_contain_text(f"--resume {run}")
+        card.locator(".continue").click()
+        expect(card.locator(".outcome")).to_contain_text("Finished: 0 wrong")

@@ -1,6 +1,7 @@
 """The docs' commands and code run as written, in order. Commands have their training cut short."""
 
 import re
+import runpy
 import shlex
 import shutil
 import zipfile
@@ -114,7 +115,23 @@ def test_the_tour(tmp_path):
     shown = [output.data for output in outputs if "data" in output]
     text = "\n".join(data["text/plain"] for data in shown)
     assert "0 wrong of 177,147" in text and "proved: right on every input of every length" in text
-    assert sum("image/png" in data for data in shown) == 3
+    assert sum("image/png" in data for data in shown) == 5 and "all 10,100 sums" in text
+
+
+def test_the_tour_is_stored_small_and_with_its_outputs():
+    file = ROOT / "examples/tour.ipynb"
+    code = [cell for cell in nbformat.read(file, 4).cells if cell.cell_type == "code"]
+    assert all(cell.outputs for cell in code[1:]) and file.stat().st_size < 400_000
+
+
+def test_the_site(tmp_path):
+    runpy.run_path(ROOT / "examples/class_site.py")["build"](
+        tmp_path, steps=1, hidden=8, heatmaps=0
+    )
+    links = re.findall(r'href="(.*?)"', (tmp_path / "index.html").read_text())
+    assert len(links) == 3 and all(
+        '"editable":true' in (tmp_path / x).read_text("utf-8") for x in links
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 from browsing import PHONE, assert_shows_the_model, point_at, post, serving, shown_input
-from helpers import refused, succeeds
+from helpers import refused
 from playwright.sync_api import expect
 
 import signal_task
@@ -163,17 +163,57 @@ def test_an_old_tab_notices_another_server(live, server, tiny_run):
         live.unroute_all(behavior="wait")
 
 
-def test_a_written_page_stands_alone(visit, solved_run, tmp_path):
-    out = tmp_path / "page.html"
-    inputs = "--input", INPUT, "--input", "CCCCCCCCCCA"
-    succeeds("explore", "--ckpt", solved_run, *inputs, "--out", out)
-    page, requests = visit("about:blank"), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(out.as_uri())
-    page.get_by_role("button", name="CCCCCCCCCCA").click()
-    assert shown_input(page) == "CCCCCCCCCCA"
-    assert_shows_the_model(page, 0, solved_run)
-    assert requests == [out.as_uri()]
+def test_refused_text_stays_marked_through_a_search(live):
+    live.fill("#sequence", "ABX")
+    expect(live.locator("#message")).to_contain_text("unknown letter")
+    live.route("**/api/wrong", lambda route: route.fulfill(json={"message": "There is none."}))
+    live.locator(".find-wrong").first.click()
+    expect(live.locator("#message")).to_contain_text("C There is none.")
+    expect(live.locator("#models")).to_have_class("stale")
+
+
+def test_a_server_that_hangs_is_noticed_and_the_old_answer_never_passes_for_new(live):
+    shown_input(live)
+    held = []
+    live.evaluate(
+        "() => { const wait = AbortSignal.timeout; AbortSignal.timeout = () => wait(1500); }"
+    )
+    live.route("**/api/*", lambda route: held.append(route))
+    live.fill("#sequence", "CABBCAACBBA")
+    expect(live.locator("#message")).to_contain_text("does not answer")
+    expect(live.locator("#models")).to_have_class("stale")
+    live.unroute_all(behavior="ignoreErrors")
+    expect(live.locator("#models")).not_to_have_class("stale")
+    assert (live.locator(".prediction").first.inner_text(), live.inner_text("#message")) == (
+        "2",
+        "",
+    )
+
+
+def test_the_last_press_wins_over_a_slow_one_and_over_news(live):
+    shown_input(live)
+    held = []
+    live.route("**/api/random", lambda route: held.append(route))
+    for later, expected in [
+        ("update('state')", "CCCCCCCCCCA"),
+        ("byId('front-1').click()", "CCCCCCCCCCA"),
+    ]:
+        live.click("#random")
+        live.evaluate(later)
+        while not held:
+            live.wait_for_timeout(20)
+        with live.expect_response("**/api/random"):
+            held.pop().fulfill(json={"input": "CCCCCCCCCCA" if "state" in later else "AAAAAAAAAAA"})
+        live.wait_for_timeout(200)
+        assert shown_input(live) == expected
+
+
+def test_a_touchs_value_goes_away(visit, server):
+    page = visit(server, PHONE)
+    shown_input(page)
+    point_at(page.locator(".cells").first, 2, 2, (11, 11))
+    expect(page.locator("#tip")).to_be_visible()
+    expect(page.locator("#tip")).to_be_hidden()
 
 
 @pytest.mark.parametrize(

@@ -206,6 +206,10 @@ def test_the_report_marks_the_best_row_and_lists_the_shared_settings(first, visi
     shared = page.locator("#shared code").all_inner_texts()
     assert "hidden=8" in shared and not any(x.startswith(("lr=", "seed=")) for x in shared)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE[0]
+    cells = page.eval_on_selector_all(
+        "td", "cells => cells.map(x => x.getBoundingClientRect().right)"
+    )
+    assert max(cells) <= PHONE[0] and page.locator("img").first.bounding_box()["width"] > 700
 
 
 def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monkeypatch):

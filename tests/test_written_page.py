@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 from browsing import PHONE, assert_shows_the_model
-from helpers import TINY, refused, succeeds, train
+from helpers import TINY, succeeds, train
 from playwright.sync_api import expect
 
 
@@ -65,10 +65,3 @@ def test_other_tasks_and_gates_are_explained_in_their_own_words(written, tmp_pat
     assert "Decoder attention" not in text
     text = written(train(tmp_path, *TINY, "--task", "reverse")).inner_text("body")
     assert "positions are right" in text and "count" not in text and "signal" not in text
-
-
-def test_a_page_that_would_be_huge_is_refused(tmp_path):
-    run = train(tmp_path, *TINY, "--steps", 1, "--pos_enc", "marker", "--heads", 8)
-    inputs = ["--input", "A*128"] * 50
-    assert "MB" in refused("explore", "--ckpt", run, *inputs, "--out", tmp_path / "page.html")
-    assert not (tmp_path / "page.html").exists()

@@ -52,24 +52,27 @@ def find_mechanism(
     shares, vectors = map(torch.cat, zip(*parts, strict=True))  # shares: (inputs, layers, heads, 3)
 
     own, lender = _pairs(2 * tokens[:, 0] + uniform, counts, groups.any(2).all(1))
-    follows = torch.zeros(len(taps), len(tokens))
+    follows, moved = torch.zeros(2, len(taps), len(tokens))
     for layer in layers:
         progress("intervening", layer / len(layers))
         for start in range(0, len(own), size):
             rows, other = own[start : start + size], lender[start : start + size]
             with patch(model, {taps[layer]: partial(_share, groups[rows], shares[other, layer])}):
                 said = answers(model, tokens[rows])[:, 0]
-            follows[layer, rows] = (said == counts[other]).float()
+            follows[layer, rows], moved[layer, rows] = (said == counts[other]).float(), said.float()
     plain, far = follows[:, own[uniform[own]]], follows[:, own[~uniform[own]]]
 
     layer = int(plain.sum(1).argmax())
     on_matches = shares[:, layer, :, 0]
     head = int((on_matches.T @ (counts - counts.double().mean()).to(shares)).abs().argmax())
     points, variance = _plane(vectors)
+    followed, followed_balanced = (x[layer].mean().nan_to_num().item() for x in (plain, far))
     return Mechanism(
         layer, head, _ladder(on_matches[:, head], counts),
         [[*xy, n] for xy, n in zip(points[:POINTS].tolist(), counts.tolist(), strict=False)],
-        variance, plain.size(1), *(x[layer].mean().nan_to_num().item() for x in (plain, far)),
+        variance, plain.size(1), followed, followed_balanced,
+        [[rung.count, rung.mean] for rung in _ladder(moved[layer, own], counts[lender])],
+        task.num_positions,
     )  # fmt: skip
 
 

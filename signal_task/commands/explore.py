@@ -1,6 +1,5 @@
 """Open a page on which to train models, change letters and watch."""
 
-import signal
 from argparse import Namespace
 from concurrent.futures import wait
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from signal_task.errors import UserError
 from signal_task.explorer.bench import Bench
 from signal_task.runs.folders import find_checkpoint
 from signal_task.system.files import make_writable_folder, write_atomically
+from signal_task.system.stopping import StopRequest
 from signal_task.views.pages import render_page
 from signal_task.views.terminal import say, working
 
@@ -29,7 +29,7 @@ def add_flags(parser: flags.Parser) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--input", action="append", default=[], metavar="LETTERS",
-        help="input to start with; with --out, give as many as the page should hold",
+        help="input to start with; may be repeated",
     )  # fmt: skip
     parser.add_argument(
         "--out", type=flags.path, metavar="FILE.html", help="write a page; serve nothing"
@@ -66,13 +66,17 @@ def run(args: Namespace) -> int:
         from signal_task.explorer.session import Session
 
         session = Session([read_checkpoint(path) for path in paths], benches)
+        inputs = session.first_inputs(args.input, not args.out)
         with working() as progress:
-            boot = session.boot(args.input, not args.out, progress)
+            boot = session.boot(inputs, not args.out, progress)
         if not args.out:
-            return _serve(session, [result["input"] for result in boot["results"]], args.port)
+            return _serve(session, inputs, args.port)
     make_writable_folder(args.out.parent)
     write_atomically(args.out, render_page("explore.html", boot=boot))
-    say(f"Wrote {args.out}")
+    say(
+        f"Wrote {args.out}"
+        + f", with stored inputs only, as {boot['fallback']}" * (not boot["editable"])
+    )
     return 0
 
 
@@ -85,7 +89,15 @@ def _serve(session: "Session", inputs: list[str], port: int) -> int:
 
     server = make_server(session, inputs, port)
     wait([bench.warm for bench in session.benches])
-    signal.signal(signal.SIGINT, leave)
-    say(f"Open http://127.0.0.1:{server.effective_port}/ in a browser. Ctrl-C stops the server.")
-    server.run()  # returns on Ctrl-C
-    return 130
+    with StopRequest(leave) as stop:
+        say(
+            f"Open http://127.0.0.1:{server.effective_port}/ in a browser. Ctrl-C stops the server."
+        )
+        server.run()  # returns on a signal
+        training = [bench for bench in session.benches if bench.busy]
+        for bench in training:
+            bench.stop()
+        for bench in training:
+            bench.close()
+            say(f"Stopped and saved. To continue:\n  {bench.resume_line()}")
+    return 128 + stop.requested()

@@ -1,8 +1,10 @@
 """Training from the page: a few bounded settings, and a warm process for each card."""
 
+import uuid
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,12 +13,13 @@ from signal_task import api
 from signal_task.config import Config
 from signal_task.config.files import PRESETS, load_config
 from signal_task.errors import UserError
-from signal_task.runs.folders import claim_run_folder
+from signal_task.runs.folders import CHECKPOINT, CONFIG, claim_run_folder
 from signal_task.system.stopping import Interrupted, Ticket, signals_held
 from signal_task.system.workers import new_worker
 from signal_task.views.terminal import command_line
 
 PRESET = "classroom"
+MAX_EARLIER = 200  # runs that are looked at
 CHOICES: dict[str, list[Any]] = {
     "pos_enc": ["none", "learned", "sinusoidal", "marker", "rotary", "alibi", "t5"],
     "num_enc_layers": [1, 2, 3, 4, 5, 6],
@@ -28,12 +31,34 @@ def preset(**settings: Any) -> Config:
     return load_config(PRESETS / f"{PRESET}.yaml", **settings)
 
 
+def earlier_runs(savepath: Path) -> dict[Path, Config]:
+    """Those that the page could have trained, the newest first."""
+    folders = sorted(
+        (x.parents[1] for x in savepath.glob(f"*/{CHECKPOINT.as_posix()}")),
+        key=lambda x: (len(x.name), x.name),
+        reverse=True,
+    )
+    with_config = ((folder, _of_the_page(folder)) for folder in folders[:MAX_EARLIER])
+    return {folder: config for folder, config in with_config if config}
+
+
+@lru_cache(MAX_EARLIER)
+def _of_the_page(folder: Path) -> Config | None:
+    with suppress(UserError):
+        config = load_config(folder / CONFIG)
+        chosen = {name: getattr(config, name) for name in CHOICES}
+        offered = all(value in CHOICES[name] for name, value in chosen.items())
+        return config if offered and config == preset(savepath=config.savepath, **chosen) else None
+    return None
+
+
 class Bench:
     """One run at a time. Importing Lightning takes longer than the run, so it is done ahead."""
 
     def __init__(self, savepath: Path) -> None:
         self.savepath = savepath
-        self.settings: dict[str, Any] = {}
+        self.config = Config()
+        self.folder: Path | None = None
         self.work: Future[str] | None = None
         self.ticket: Path | None = None
         self._start_worker()
@@ -48,10 +73,21 @@ class Bench:
         for name, value in settings.items():
             if (value, type(value)) not in [(x, type(x)) for x in CHOICES[name]]:
                 raise UserError(f"{name} must be one of {', '.join(map(str, CHOICES[name]))}")
-        if self.busy:
-            raise UserError("this run is still training; stop it first")
-        config, folder = preset(savepath=self.savepath, **settings), claim_run_folder(self.savepath)
-        self.settings, self.ticket = settings, folder / ".ticket"
+        self._require_idle()
+        self.open(preset(savepath=self.savepath, **settings), claim_run_folder(self.savepath))
+        return self.resume()
+
+    def open(self, config: Config, folder: Path) -> None:
+        self._require_idle()
+        self.config, self.folder, self.work = config, folder, None
+
+    def resume(self) -> tuple[Config, Path]:
+        """Trains the open run, from wherever it stands."""
+        self._require_idle()
+        if not self.folder:
+            raise UserError("there is no run to continue; press Train")
+        config, folder = self.config, self.folder
+        self.ticket = folder / f".ticket-{uuid.uuid4().hex}"
         self.ticket.touch()
         try:
             self.worker.submit(int).result()
@@ -68,22 +104,36 @@ class Bench:
         self.stop()
         self.worker.shutdown()
 
-    def summary(self, busy: bool) -> dict[str, Any] | None:
-        if not self.work:
+    def resume_line(self) -> str:
+        return command_line("train", "--resume", self.folder)
+
+    def summary(self, busy: bool, saved: int | None) -> dict[str, Any] | None:
+        """`saved` is the step of the run's last checkpoint, once it has ended."""
+        if not self.folder:
             return None
+        settings = {name: getattr(self.config, name) for name in CHOICES}
         flags = [
             word
             for name in CHOICES
-            if (value := self.settings[name]) != getattr(Config, name)
+            if (value := settings[name]) != getattr(Config, name)
             for word in (f"--{name}", value)
         ]
         flags += ["--savepath", self.savepath] * (self.savepath != Path(Config.savepath))
-        outcome = None
-        if not busy:
+        outcome = None if busy else f"Saved at step {saved} of {self.config.steps}."
+        if self.work and not busy:
             error = self.work.exception()
             outcome = f"The run failed: {error}" if error else self.work.result()
-        command = command_line("train", "--config", PRESET, *flags)
-        return {"settings": self.settings, "command": command, "outcome": outcome}
+        stopped = not busy and saved is not None and saved < self.config.steps
+        return {
+            "settings": settings,
+            "command": command_line("train", "--config", PRESET, *flags),
+            "outcome": outcome,
+            "resume": self.resume_line() if stopped else None,
+        }
+
+    def _require_idle(self) -> None:
+        if self.busy:
+            raise UserError("this run is still training; stop it first")
 
     def _start_worker(self) -> None:
         self.worker = new_worker()

@@ -64,13 +64,15 @@ def make_app(session: Session, inputs: list[str]) -> Flask:
     def wrong() -> dict[str, Any]:
         return session.wrong(model(), step())
 
-    @app.post("/api/<any(run, random, state, train, stop, cancel):route>")
+    @app.post("/api/<any(run, random, state, train, open, continue, stop, cancel):route>")
     def answer(route: str) -> dict[str, Any]:
         calls: dict[str, Callable[[], dict[str, Any] | None]] = {
             "run": lambda: session.run(field("input", str), step()),
             "random": lambda: session.random(step()),
             "state": session.state,
             "train": lambda: session.train(model(), field("settings", dict)),
+            "open": lambda: session.open(model(), field("run", str)),
+            "continue": lambda: session.resume(model()),
             "stop": lambda: session.stop(model()),
             "cancel": session.cancel,
         }

@@ -3,22 +3,26 @@
 import threading
 import uuid
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from signal_task.checkpoints import Checkpoint, read_checkpoint
+from signal_task.config import Config
 from signal_task.config.seeds import stream
-from signal_task.errors import UserError
-from signal_task.explorer.bench import CHOICES, Bench, preset
+from signal_task.errors import UserError, quoted
+from signal_task.explorer import export
+from signal_task.explorer.bench import CHOICES, Bench, earlier_runs, preset
 from signal_task.explorer.mistakes import Search
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
 from signal_task.results import Progress, silent
 from signal_task.runs.folders import CHECKPOINT
 from signal_task.tasks import Ids
+from signal_task.tasks.addition import Addition
 from signal_task.tasks.checks import draw
 from signal_task.tasks.text import joint
-from signal_task.views.captions import question
-
-MAX_EXPORTED = 3_000_000  # numbers, of about 8 bytes each
+from signal_task.views.captions import describe, question
 
 
 class Session:
@@ -35,17 +39,32 @@ class Session:
         if len({(task.name, tuple(task.symbols), task.signals) for task in tasks}) > 1:
             raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
         self.task, self.rng = tasks[0], stream(0, "example", 1)
-        self.length = min(
-            self.task.answer_kind.length(MAX_POSITIONS), *(task.max_len for task in tasks)
+        self.longest = self.task.answer_kind.length(MAX_POSITIONS)
+        self.too_long = (
+            f"the page shows at most {self.task.signals + self.longest} {self.task.unit}"
         )
+        self.length = min(self.longest, *(task.max_len for task in tasks))
+        self.sums = isinstance(self.task, Addition)
         self.search: Search | None = None
+
+    def first_inputs(self, typed: list[str], live: bool) -> list[str]:
+        """An input that no model can read is refused now."""
+        drawn = 6 if not live and export.fallback(self.cards) else 1
+        tokens = [*map(self.task.parse, typed)] or [self._telling() for _ in range(drawn)]
+        return [self._results(row, None)["input"] for row in tokens]
 
     def boot(self, inputs: list[str], live: bool, progress: Progress = silent) -> dict[str, Any]:
         """All that the page needs to start. Without a server, it is all that the page gets."""
-        task, tokens = self.task, [self.task.parse(text) for text in inputs]
-        tokens = tokens or [self._drawn() for _ in range(1 if live else 6)]
-        boot = {
+        task, tokens = self.task, [*map(self.task.parse, inputs)]
+        fallback = None if live else export.fallback(self.cards)
+        boot: dict[str, Any] = {
             "live": live,
+            "editable": not fallback,
+            "fallback": fallback,
+            "sums": self.sums,
+            "length": self.length,
+            "longest": self.longest,
+            "tooLong": self.too_long,
             "question": question(task),
             "symbols": list(task.symbols),
             "joint": joint(task.symbols),
@@ -56,12 +75,13 @@ class Session:
             "classes": task.class_names and list(task.class_names),
             "choices": CHOICES if self.benches else None,
         }
-        if live:
-            shown = [{"input": task.format(row)} for row in tokens]
-            for row in tokens:
-                self._results(row, None)  # an input that no model can read is refused now
-            return boot | {"results": shown, "state": self.state(progress)}
-        return boot | self._exported(tokens, progress) | {"state": self.state(progress)}
+        if not live:
+            boot |= (
+                export.stored(self.cards, tokens, progress)
+                if fallback
+                else export.runnable(self.cards, progress)
+            )
+        return boot | {"results": [*map(self._named, tokens)], "state": self.state(progress)}
 
     def state(self, progress: Progress = silent) -> dict[str, Any]:
         runs: list[dict[str, Any] | None] = [None] * len(self.cards)
@@ -70,10 +90,14 @@ class Session:
             if card.folder and not card.last:
                 ended = not busy and (card.folder / CHECKPOINT).exists()
                 card.refresh(read_checkpoint(card.folder) if ended else None)
-            runs[i] = bench.summary(busy)
+            runs[i] = bench.summary(busy, card.last.step if card.last else None)
         search = self.search
         return {
             "server": self.id,
+            "earlier": [
+                {"run": x.name, "about": describe(c).partition(", ")[2]}
+                for x, c in self._earlier().items()
+            ],
             "models": [
                 c.summary(progress) | {"run": run} for c, run in zip(self.cards, runs, strict=True)
             ],
@@ -82,6 +106,19 @@ class Session:
 
     def train(self, index: int, settings: object) -> None:
         config, folder = self._bench(index).start(settings)
+        self.cards[index] = Timeline(folder.as_posix(), config, folder)
+
+    def open(self, index: int, name: str) -> None:
+        """Shows an earlier run on that card."""
+        bench = self._bench(index)
+        if not (found := [folder for folder in self._earlier() if folder.name == name]):
+            raise UserError(f"there is no earlier run {quoted(name)} to open")
+        checkpoint = read_checkpoint(found[0])
+        bench.open(checkpoint.config, found[0])
+        self.cards[index] = Timeline.of(found[0].as_posix(), checkpoint)
+
+    def resume(self, index: int) -> None:
+        config, folder = self._bench(index).resume()
         self.cards[index] = Timeline(folder.as_posix(), config, folder)
 
     def stop(self, index: int) -> None:
@@ -121,6 +158,20 @@ class Session:
             raise UserError("this page shows checkpoints; start explore without --ckpt to train")
         return self.benches[index]
 
+    def _earlier(self) -> dict[Path, Config]:
+        found = earlier_runs(self.benches[0].savepath) if self.benches else {}
+        return {
+            x: config for x, config in found.items() if all(x != b.folder for b in self.benches)
+        }
+
+    def _telling(self) -> Ids:
+        """If it can, one in which no two letters tie, so that another signal has another answer."""
+        for _ in range(100 * bool(self.task.signals)):
+            times = np.bincount(tokens := self._drawn(), minlength=len(self.task.symbols))
+            if len(set(times)) == len(times) and times.min() > 1:
+                return tokens
+        return self._drawn()
+
     def _drawn(self) -> Ids:
         rows = draw(self.task, self.task.sample, self.rng, 1, self.length)
         return self.task.answer_kind.inputs(rows[0])
@@ -129,36 +180,18 @@ class Session:
         reply = self._results(tokens, step)
         shown = [card.at(step) for card in self.cards]
         found = [x and card.mechanism(x.step) for card, x in zip(self.cards, shown, strict=True)]
-        return reply | {"mechanisms": found}
+        return reply | {"mechanisms": found, "names": [card.name for card in self.cards]}
 
     def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
-        kind = self.task.answer_kind
-        if (length := kind.input_length(len(tokens))) > (most := kind.length(MAX_POSITIONS)):
-            most, length = (self.task.signals + n for n in (most, length))
-            raise UserError(f"the page shows at most {most} {self.task.unit}, not {length:,}")
+        if self.task.answer_kind.input_length(len(tokens)) > self.longest:
+            raise UserError(self.too_long)
         models = [card.result(tokens, step) for card in self.cards]
         errors = [result.get("error") for result in models if result]
         if errors and all(errors):
             raise UserError(errors[0])
-        text = self.task.format(tokens)
-        symbols = [self.task.symbols[x] for x in tokens] if joint(self.task.symbols) else list(text)
-        return {"input": text, "symbols": symbols, "models": models}
+        return self._named(tokens) | {"models": models}
 
-    def _exported(self, inputs: list[Ids], progress: Progress) -> dict[str, Any]:
-        size = sum(len(c.paths) * c.numbers(len(row)) for c in self.cards for row in inputs)
-        if size > MAX_EXPORTED and max(map(len, inputs)) <= MAX_POSITIONS:
-            snapshots = ", or one snapshot's file" * any(len(c.paths) > 1 for c in self.cards)
-            raise UserError(
-                f"the page would take about {size * 8 / 1e6:,.0f} MB, over the limit of "
-                f"{MAX_EXPORTED * 8 / 1e6:.0f}; give fewer or shorter inputs{snapshots}"
-            )
-        results, frames = [self._results(row, None) for row in inputs], []
-        for card in self.cards:
-            by_step: dict[int, dict[str, Any]] = {}
-            for step in card.paths:
-                progress("running the snapshots", len(by_step) / len(card.paths))
-                shown = [card.result(row, step) for row in inputs]
-                by_step[step] = {"results": shown, "mechanism": card.mechanism(step)}
-            frames.append(by_step)
-        named = [{key: result[key] for key in ("input", "symbols")} for result in results]
-        return {"results": named, "frames": frames}
+    def _named(self, tokens: Ids) -> dict[str, Any]:
+        text = self.task.format(tokens)
+        symbols = list(text) if self.sums else [self.task.symbols[token] for token in tokens]
+        return {"input": text, "symbols": symbols}

@@ -56,6 +56,12 @@ class Timeline:
         found = max((s for s in self.paths if step is None or s <= step), default=min(self.paths))
         return self.last if self.last and found == self.last.step else self._read(self.paths[found])
 
+    @property
+    def model(self) -> Any:
+        checkpoint = self.at()
+        assert checkpoint
+        return checkpoint.model
+
     def summary(self, progress: Progress = silent) -> dict[str, Any]:
         curve: list[list[float | None]] = []
         for step in self.paths if len(self.paths) > 1 else []:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +11,10 @@ SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIG
 
 
 class StopRequest:
-    """Inside `with`, a signal is only noted."""
+    """Inside `with`, a signal is only noted. `then` is called at the first."""
 
-    def __init__(self) -> None:
-        self._number = 0
+    def __init__(self, then: Callable[[], None] | None = None) -> None:
+        self._number, self._then = 0, then
         self._before: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -39,7 +39,9 @@ class StopRequest:
             signal.signal(number, self._note)
 
     def _note(self, number: int, _frame: object) -> None:
-        self._number = number
+        first, self._number = not self._number, number
+        if first and self._then:
+            self._then()
 
 
 class Stopped(Exception):

@@ -52,6 +52,7 @@ class ModularAddition(Task):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.symbols, self.classes = numbers(config.vocab_size), config.vocab_size
+        self.question = f"What is the sum of two numbers, modulo {self.classes}?"
 
     def label(self, tokens: Ids) -> Ids:
         return tokens.sum(1, keepdims=True) % self.classes

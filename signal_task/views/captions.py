@@ -31,6 +31,8 @@ def describe(config: Config) -> str:
 
 def question(task: Task) -> str:
     """What the task asks, from the first paragraph of its docstring."""
+    if isinstance(own := getattr(task, "question", None), str):
+        return own
     if type(task) is Signal and task.signals == 1:
         return "The first letter is the signal. How often does it occur in the rest?"
     if type(task) is Signal:
@@ -64,17 +66,17 @@ def answer_noun(task: Task) -> str:
     return "count" if task.counts else "answer"
 
 
+def length_note(task: Task, length: int) -> str | None:
+    given, shortest, longest = (task.signals + n for n in (length, task.lengths[0], task.max_len))
+    trained = f"{shortest} to {longest}" if shortest < longest else longest
+    note = f"this input has {given} {task.unit}, and the model was trained on {trained}"
+    return None if length in task.lengths else note
+
+
 def example_notes(example: Example, task: Task) -> list[str]:
     """What a reader must know before trusting the answer to this input."""
-    notes, highest = [], example.probabilities.shape[1] - 1
-    positions, shortest, longest = (
-        task.signals + n for n in (example.length, task.lengths[0], task.max_len)
-    )
-    if example.length not in task.lengths:
-        trained = f"{shortest} to {longest}" if shortest < longest else longest
-        notes.append(
-            f"this input has {positions} {task.unit}, and the model was trained on {trained}"
-        )
+    notes = [note] if (note := length_note(task, example.length)) else []
+    highest = example.probabilities.shape[1] - 1
     if max(example.truth) > highest:
         notes.append(
             f"the true {answer_noun(task)}, {max(example.truth)}, is beyond the classifier's "

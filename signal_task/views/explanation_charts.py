@@ -111,6 +111,7 @@ def _mechanism(mechanism: Mechanism) -> Figure:
     ).T
     ladder.vlines(counts, low, high, color="grey", label="lowest to highest")
     ladder.scatter(counts, mean, c=counts, cmap="viridis", zorder=3, label="mean")
+    ladder.plot(counts, counts / mechanism.positions, "k--", linewidth=1, label="even attention")
     ladder.set(xlabel="count", ylabel="share on matching letters", ylim=(-0.03, 1.03))
     ladder.set_title(f"The signal's attention, layer {mechanism.layer}, head {mechanism.head}")
     ladder.xaxis.set_major_locator(MaxNLocator(11, integer=True))

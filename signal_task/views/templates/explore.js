@@ -1,96 +1,107 @@
-// The page's state and its timeline. Every number comes from a model: `load(input)`, which the
-// live page and the written one each define, fetches them for `step` and calls `show`.
+// The page's one state. All that is drawn is a function of it, and only `change` writes to it.
+// `backend` has the models: it is the server, this page itself, or stored answers.
 
+const page = {
+  input: boot.results[0].input, // as it was typed or chosen
+  letters: boot.results[0].symbols, // the tiles
+  step: null, // of training; null follows the latest
+  column: 1, // of a sum, for which the heads' reading is shown
+  playing: 0, // a number for each press of Play, and 0 while paused
+  runs: boot.state,
+  search: null,
+  shown: null, // the latest reply that had numbers, with the `names` of its runs
+  answered: null, // what the latest reply was to, and its `error` if it was a refusal
+  notice: "", // until the next press
+  trouble: "", // with the server
+};
 const cards = [...document.querySelectorAll(".model")];
-let state = boot.state;
-let shown = null; // the reply on show
-let letters = [];
-let step = null; // the training step on show; null follows the latest
-let playing = 0; // a number for each press of Play, and 0 while paused
+const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+const allSteps = () => [...new Set(page.runs.models.flatMap((model) => model.steps))].sort((a, b) => a - b);
+const runNames = () => page.runs.models.map((model) => model.name);
+const question = () => JSON.stringify([page.input, page.step, runNames()]);
+const snapshots = () => JSON.stringify(page.runs.models.map((model) => model.steps.at(-1)));
+const upToDate = () => page.answered?.question === question() && page.answered.snapshots === snapshots();
+let [presses, asking, drawnFrom] = [0, null, []];
 
-const allSteps = () => [...new Set(state.models.flatMap((model) => model.steps))].sort((a, b) => a - b);
-
-function slot(letter, place) {
-  const isSignal = place < boot.signals;
-  const role = isSignal ? "signal" : letters.slice(0, boot.signals).includes(letter) ? "match" : "";
-  const next = boot.symbols[(boot.symbols.indexOf(letter) + 1) % boot.symbols.length];
-  const tile = element("button", {
-    id: `letter-${place}`, className: `letter ${role}`, disabled: !boot.live, ariaLabel: `Position ${place}: ${letter}. Change it.`,
-    onclick: () => edit(letters.with(place, next)),
-  }, letter);
-  const toFront = element("button", {
-    id: `front-${place}`, className: "to-front", ariaLabel: `Move position ${place} to the front`, title: "Move to the front",
-    onclick: () => edit([letter, ...letters.toSpliced(place, 1)]),
-  }, "← front");
-  return div("slot", tile, isSignal ? div("role", "signal") : boot.live && place ? toFront : "");
+function change(changes) {
+  Object.assign(page, changes);
+  render();
+  if (!upToDate() && !page.trouble) asking ??= ask().finally(() => {
+    asking = null;
+    change({});
+  });
+  return asking;
 }
 
-function showLetters(symbols) {
-  const input = symbols.join(boot.joint);
-  if (boot.live && document.activeElement.id !== "sequence") byId("sequence").value = input;
-  if (input === letters.join(boot.joint)) return; // replacing a button would lose a click on it
-  letters = symbols;
-  byId("letters").classList.toggle("many", symbols.length > 24);
-  keepingPlace(() => byId("letters").replaceChildren(...symbols.map(slot)));
-  for (const button of byId("chosen").children) button.ariaPressed = String(button.textContent === input);
+// What a person asked for. An answer to an earlier press no longer counts.
+function press(changes = {}) {
+  presses++;
+  return change({ notice: "", ...changes });
 }
 
-function show(reply) {
-  shown = reply;
-  showLetters(reply.symbols);
-  draw();
+// One question at a time. If the state has moved on meanwhile, the reply is dropped.
+async function ask() {
+  const [asked, names] = [{ question: question(), snapshots: snapshots() }, runNames()];
+  const reply = await backend.run(page.input, page.step);
+  if (page.trouble || asked.question !== question()) return;
+  page.answered = { ...asked, error: reply.error };
+  if (!reply.error) Object.assign(page, { shown: { names, ...reply }, letters: reply.symbols });
 }
 
-function draw() {
-  keepingPlace(() => cards.forEach((card, i) => {
-    const [model, result] = [state.models[i], card.querySelector(".result")];
-    const now = shown?.models[i]?.step;
-    card.querySelector("h2").textContent = model.name;
-    card.querySelector(".about").textContent = now === undefined ? "" : `${model.about}; step ${now} of ${model.total}`;
-    card.querySelector(".curves").replaceChildren(...curves(`model-${i}`, model, now));
-    if (shown) result.replaceChildren(...modelView(i, model, shown, result.clientWidth));
-  }));
+function render() {
+  const answered = page.answered?.question === question();
+  const problem = page.trouble || (answered && page.answered.error) || "";
+  byId("message").textContent = [problem, page.notice].filter(Boolean).join(" ");
+  byId("models").ariaBusy = String(!answered && !page.trouble);
+  byId("models").classList.toggle("stale", Boolean(problem) || !answered);
   showTimeline();
+  showSearch();
+  showLetters();
+  cards.forEach((card, i) => showRun(card, page.runs.models[i]));
+  const from = [page.shown, page.column, JSON.stringify(page.runs.models), byId("models").clientWidth];
+  if (from.some((part, i) => part !== drawnFrom[i])) keepingPlace(() => cards.forEach(drawCard));
+  drawnFrom = from;
+}
+
+function drawCard(card, i) {
+  const model = page.runs.models[i];
+  const shown = page.shown?.names[i] === model.name ? page.shown : null; // never another run's numbers
+  const now = shown?.models[i]?.step;
+  card.querySelector("h2").textContent = model.name;
+  card.querySelector(".about").textContent = now === undefined ? "" : `${model.about}; step ${now} of ${model.total}`;
+  card.querySelector(".curves").replaceChildren(...curves(`model-${i}`, model, now ?? page.step ?? model.steps.at(-1)));
+  const [main = [], more = []] = shown ? modelView(i, model, shown, card.querySelector(".result").clientWidth, page.column) : [];
+  card.querySelector(".result").replaceChildren(...main);
+  card.querySelector(".more").replaceChildren(...more);
 }
 
 function showTimeline() {
   const steps = allSteps();
-  const now = step ?? steps.at(-1);
-  byId("timeline").hidden = !boot.choices && state.models.every((model) => model.steps.length < 2);
+  const now = page.step ?? steps.at(-1);
+  byId("timeline").hidden = !boot.choices && page.runs.models.every((model) => model.steps.length < 2);
   byId("play").disabled = byId("slider").disabled = steps.length < 2;
-  byId("play").textContent = playing ? "❚❚ Pause" : "▶ Play";
+  setText(byId("play"), page.playing ? "❚❚ Pause" : "▶ Play");
   byId("step").textContent = byId("slider").ariaValueText = `step ${now ?? 0}`;
   Object.assign(byId("slider"), { max: Math.max(1, steps.length - 1), value: steps.indexOf(now) });
 }
 
-function goTo(index) {
-  const steps = allSteps();
-  step = index < steps.length - 1 ? steps[index] : null;
-  showTimeline();
-  return load();
+function showSearch() {
+  byId("search").hidden = !page.search;
+  if (!page.search) return;
+  byId("search").firstChild.textContent = `Searching ${page.search.name} for a mistake: ${percent(page.search.share)}`;
+  byId("search").querySelector("progress").value = page.search.share;
 }
 
-byId("slider").oninput = (event) => {
-  playing = 0;
-  goTo(Number(event.target.value));
-};
+const stepAt = (index, steps = allSteps()) => (index < steps.length - 1 ? steps[index] : null);
+byId("slider").oninput = (event) => change({ playing: 0, step: stepAt(Number(event.target.value)) });
 
 byId("play").onclick = async () => {
-  const mine = (playing = playing ? 0 : performance.now());
-  showTimeline();
-  for (let index = allSteps().indexOf(step) + 1; mine && playing === mine; index++) {
-    await Promise.all([goTo(index), new Promise((done) => setTimeout(done, 250))]);
-    if (step === null && playing === mine) playing = 0;
+  const mine = page.playing ? 0 : performance.now();
+  change({ playing: mine });
+  for (let index = allSteps().indexOf(page.step) + 1; mine && page.playing === mine; index++) {
+    await Promise.all([change({ step: stepAt(index) }), pause(250)]);
+    if (page.step === null && page.playing === mine) change({ playing: 0 });
   }
-  showTimeline();
 };
 
-if (boot.results.length > 1 || !boot.live) {
-  byId("chosen").append(...boot.results.map(({ input }) => element("button", { onclick: () => load(input) }, input)));
-}
-
-let drawnWidth = 0;
-new ResizeObserver(([{ contentRect }]) => {
-  if (contentRect.width !== drawnWidth) requestAnimationFrame(draw);
-  drawnWidth = contentRect.width;
-}).observe(byId("models"));
+new ResizeObserver(() => requestAnimationFrame(render)).observe(byId("models"));

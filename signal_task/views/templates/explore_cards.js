@@ -37,7 +37,6 @@ function answersByPosition({ prediction, truth, written }, symbols) {
   const right = prediction.filter((said, i) => said === truth[i]).length;
   const column = (kind, ...texts) => div(kind, ...texts.map((text) => div("", text)));
   return [
-    written ? writtenAnswer(written) : "",
     written ? title("Next tokens", `after the true ones so far: ${right} of ${scored} are right`) : title("Answers", `${right} of ${scored} positions are right`),
     div("tags", column("names", "input", "predicts", "truth"), ...symbols.map((symbol, i) => {
       if (truth[i] === IGNORED) return column("tag unscored", symbol, "–", "–");
@@ -83,27 +82,49 @@ function mechanismView(id, mechanism, result, symbols) {
   const matches = row.filter((_, i) => i >= boot.signals && symbols[i] === symbols[0]);
   const own = { count: matches.length, share: matches.reduce((a, b) => a + b, 0) };
   const sentence = element("p", { className: "sentence" }, mechanism.sentence);
-  return [title("Mechanism", "the signal's attention and vector, by count; ○ is this input"), mechanismPlots(id, mechanism, own), sentence];
+  return [title("Mechanism", "does the signal count by how much it looks at its own letter?"), mechanismPlots(id, mechanism, own), sentence];
 }
 
-// One colour scale serves both cards, and even attention is pale on it.
-function modelView(index, model, { models, mechanisms }, cardWidth) {
+// The sum as it is written on paper. Each head shades the digits that it reads for the chosen column.
+function columnsView(id, result, chosen) {
+  const width = result.tokens.indexOf("+");
+  const column = Math.min(chosen, width - 1);
+  const rows = [(j) => width - 1 - j, (j) => 2 * width - j, (j) => 2 * width + 2 + j]; // the position of each digit
+  const grids = result.self_attention.flatMap((heads, layer) => heads.map((weights, head) => {
+    const cells = rows.flatMap((place, row) => [div("", ["", "+", "="][row]), ...Array.from({ length: width }, (_, i) => {
+      const j = width - 1 - i;
+      const share = weights[2 * width + 1 + column][place(j)] ?? 0;
+      const text = row < 2 || j < column ? result.tokens[place(j)] : j === column ? "?" : "·";
+      const cell = element("button", { id: `${id}-digit-${layer}-${head}-${row}-${j}`, title: percent(share), ariaLabel: `Column ${j}, ${text}: ${percent(share)}`, onclick: () => change({ column: j }) }, text);
+      Object.assign(cell.style, { background: colour(share / 0.5), color: share > 0.3 ? "white" : "" });
+      return cell;
+    })]);
+    const grid = Object.assign(div("digits", ...cells), { style: `grid-template-columns: repeat(${width + 1}, minmax(0, 1.7rem))` });
+    return element("figure", {}, element("figcaption", {}, `layer ${layer}, head ${head}`), grid);
+  }));
+  return [title("What each head reads", "to write the digit at ?. Click another column"), div("columns", ...grids)];
+}
+
+// What stands above the curves, and what below. One colour scale serves both cards, and even attention is pale on it.
+function modelView(index, model, { models, mechanisms }, cardWidth, chosen) {
   const [result, id] = [models[index], `model-${index}`];
-  if (!result || result.error) return result ? [note(result.error)] : [];
+  if (!result || result.error) return result ? [[note(result.error)]] : [];
   const symbols = result.tokens;
   const top = (key) => Math.min(1, Math.max(3 / symbols.length, highest(models.map((other) => other?.[key] ?? []))));
   const oneSmallMap = result.self_attention.flat().length === 1 && symbols.length <= 12;
   const [inner, share] = [cardWidth - 1.5 * rem(), cardWidth > 56 * rem() ? 0.5 : oneSmallMap && cardWidth > 34 * rem() && 0.55];
   const [width, mapsWidth] = share ? [share * inner, (1 - share) * inner] : [cardWidth, cardWidth];
   const column = (pixels, ...parts) => Object.assign(div("", ...parts), { style: `width: ${Math.floor(pixels)}px` });
-  const answers = !boot.outputs ? answersByPosition(result, symbols) : [
+  const byPosition = boot.outputs ? [] : answersByPosition(result, symbols);
+  const answers = result.written ? [writtenAnswer(result.written), ...(boot.sums ? columnsView(id, result, chosen) : byPosition)] : !boot.outputs ? byPosition : [
     title("Answer", `and the probability of each${boot.counts ? " count" : ""}`),
     ...boot.outputs.map((_, output) => answer(id, result, output, width)),
     ...decoder(id, result.decoder_attention, model.gated, model.gated ? 1 : top("decoder_attention"), symbols, width),
   ];
-  return [
-    column(width, ...result.notes.map((text) => note(`Note: ${text}.`)), ...answers, ...positionalVectors(id, result.position_norms, symbols, width)),
+  const main = [
+    column(width, ...result.notes.map((text) => note(`Note: ${text}.`)), ...answers),
     column(mapsWidth, ...selfAttention(id, result.self_attention, top("self_attention"), symbols, mapsWidth)),
-    column(cardWidth, ...mechanismView(id, mechanisms[index], result, symbols)),
   ];
+  const vectors = div("", ...positionalVectors(id, result.position_norms, symbols, cardWidth));
+  return [main, [...(boot.sums ? byPosition : []), vectors, ...mechanismView(id, mechanisms[index], result, symbols)]];
 }

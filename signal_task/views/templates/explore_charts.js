@@ -6,15 +6,15 @@ const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize
 const cellWidth = (width, columns) => (width / rem() - 2.2) / columns; // in rem
 const short = (value, cell) => (cell >= 2.1 ? value.toFixed(2) : value < 0.995 ? value.toFixed(2).slice(1) : value.toFixed(value < 9.95 ? 1 : 0));
 
-function colour(share, ramp = RAMP) {
-  const place = clamp(share, 0, 1) * (ramp.length - 1);
-  const low = Math.min(Math.floor(place), ramp.length - 2);
-  return `rgb(${ramp[low].map((c, i) => Math.round(c + (ramp[low + 1][i] - c) * (place - low)))})`;
+function colour(share) {
+  const place = clamp(share, 0, 1) * (RAMP.length - 1);
+  const low = Math.min(Math.floor(place), RAMP.length - 2);
+  return `rgb(${RAMP[low].map((c, i) => Math.round(c + (RAMP[low + 1][i] - c) * (place - low)))})`;
 }
 
-function legend(low, high, ramp = RAMP) {
+function legend(low, high) {
   const scale = element("i");
-  scale.style.background = `linear-gradient(to right, ${ramp.map((c) => `rgb(${c})`)})`;
+  scale.style.background = `linear-gradient(to right, ${RAMP.map((c) => `rgb(${c})`)})`;
   return div("legend", low, scale, high);
 }
 

@@ -1,10 +1,15 @@
-// The written page holds every answer that it can show.
+// A written page has a frame for each model and snapshot: its weights, or else stored answers.
 
-function load(input = shown.input) {
-  const index = boot.results.findIndex((result) => result.input === input);
-  const frames = state.models.map(({ steps }, i) => boot.frames[i][steps.findLast((s) => step === null || s <= step) ?? steps[0]]);
-  const [models, mechanisms] = [frames.map((frame) => frame.results[index]), frames.map((frame) => frame.mechanism)];
-  show({ ...boot.results[index], models, mechanisms });
+function frameAt(index, step) {
+  const frames = boot.frames[index];
+  return frames.findLast((frame) => step === null || frame.step <= step) ?? frames[0];
 }
 
-load(boot.results[0].input);
+const mechanismsAt = (step) => boot.frames.map((_, i) => frameAt(i, step).mechanism);
+
+const storedAnswers = {
+  run(input, step) {
+    const index = boot.results.findIndex((result) => result.input === input);
+    return { ...boot.results[index], models: boot.frames.map((_, i) => frameAt(i, step).results[index]), mechanisms: mechanismsAt(step) };
+  },
+};

@@ -1,6 +1,5 @@
 // Charts with two axes: the learning curves and the mechanism. Places are shares from 0 to 1.
 
-const COUNT_RAMP = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [230, 200, 30]];
 const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 
 function shape(tag, attributes, ...children) {
@@ -50,24 +49,25 @@ function curves(id, model, shownStep) {
   return [title("Learning", `on ${model.scored.toLocaleString("en")} random inputs`), div("pair", ...charts)];
 }
 
+function guide(from, to, text) {
+  const label = shape("text", { x: "100%", y: "100%", dy: "-.4em", "text-anchor": "end" }, `- - ${text}`);
+  return [line("limit", from, to), label];
+}
+
 // `own` is the count and the share of the input on show.
-function mechanismPlots(id, { ladder, points, variance, layer, head }, own) {
-  const most = Math.max(1, ladder.at(-1).count);
+function mechanismPlots(id, { ladder, answers, positions, layer, head }, own) {
+  const most = Math.max(1, ladder.at(-1).count, own.count);
   const x = (count) => (count + 0.5) / (most + 1);
-  const rungs = ladder.flatMap(({ count, mean, low, high }) => [
-    line("range", [x(count), low], [x(count), high]),
-    dot([x(count), mean], 3.5, { fill: colour(count / most, COUNT_RAMP) }),
-  ]);
-  if (own.count <= most) rungs.push(dot([x(own.count), own.share], 7, { class: "own" }));
-  const [left, area] = plot(`on matches, layer ${layer}, head ${head}`, ["0", "100%"], ["0", "count", String(most)], rungs);
+  const last = Math.min(most, positions);
+  const rungs = ladder.flatMap(({ count, mean, low, high }) => [line("range", [x(count), low], [x(count), high]), dot([x(count), mean], 3.5, { class: "mean" })]);
+  const marks = [...guide([x(0), 0], [x(last), last / positions], "even attention"), ...rungs, dot([x(own.count), own.share], 7, { class: "own" })];
+  const [left, area] = plot(`1. The signal's attention on its own letter (layer ${layer}, head ${head}); ○ is this input`, ["0", "100%"], ["0", "true count", String(most)], marks);
   const describe = ({ count, mean, low, high }) => `count ${count}: ${percent(mean, 1)}, from ${percent(low, 1)} to ${percent(high, 1)}`;
   readablePoints(area, `${id}-ladder`, "Attention on matching letters", ladder.map((rung) => x(rung.count)), (i) => describe(ladder[i]));
 
-  const [fitX, fitY] = [0, 1].map((axis) => {
-    const [low, high] = [Math.min, Math.max].map((end) => end(...points.map((point) => point[axis])));
-    return (value) => 0.05 + (0.9 * (value - low)) / (high - low || 1);
-  });
-  const dots = points.map(([a, b, count]) => dot([fitX(a), fitY(b)], 3, { fill: colour(count / most, COUNT_RAMP) }));
-  const [right] = plot(`its vector: ${percent(variance)} of the variance`, ["", ""], ["", legend("count 0", String(most), COUNT_RAMP), ""], dots);
-  return div("pair mechanism", left, right);
+  const dots = answers.map(([count, mean]) => dot([x(count), mean / most], 3.5, { class: "mean" }));
+  const [right, test] = plot("2. The mean answer if we give it another count's attention", ["0", String(most)], ["0", "that count", String(most)], [...guide([x(0), 0], [x(most), 1], "if it counts so"), ...dots]);
+  if (answers.length) readablePoints(test, `${id}-answers`, "Answers under another count's attention", answers.map(([count]) => x(count)), (i) => `count ${answers[i][0]}: ${answers[i][1].toFixed(1)}`);
+  const reading = element("p", { className: "how-to-read" }, "Any model's attention grows with the count, as even attention does. Only one that knows which position is the signal can read its answer there, and then the dots of 2 climb.");
+  return div("", div("pair mechanism", left, right), reading);
 }

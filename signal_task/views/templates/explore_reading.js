@@ -13,6 +13,11 @@ function element(tag, properties = {}, ...children) {
   return node;
 }
 
+// Writing the same text again would drop a selection or a click.
+function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
 // `node` is a grid of equal cells, unless `edges` gives each column's left and right as shares.
 function readable(node, id, name, rows, columns, describe, edges = (x) => [x / columns, (x + 1) / columns]) {
   const read = (row, column) => {
@@ -29,7 +34,11 @@ function readable(node, id, name, rows, columns, describe, edges = (x) => [x / c
     read(Math.floor((rows * (event.clientY - box.top)) / box.height), column);
   };
   node.onfocus = () => reading?.id === id || read(0, 0);
-  node.onpointerleave = (event) => event.pointerType === "touch" || stopReading(id); // a finger always leaves
+  node.onpointerleave = (event) => { // a finger leaves at once, so its value stays for a moment
+    const last = reading;
+    if (event.pointerType === "touch") setTimeout(() => reading?.id === id && String(reading.at) === String(last?.at) && stopReading(id), 2500);
+    else stopReading(id);
+  };
   node.onblur = () => setTimeout(() => document.activeElement.id === id || stopReading(id));
   node.onkeydown = (event) => {
     const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
@@ -75,3 +84,4 @@ function keepingPlace(replace) {
 }
 
 addEventListener("scroll", showReading);
+addEventListener("pointerdown", (event) => event.target.closest(".readable") || stopReading(reading?.id));
