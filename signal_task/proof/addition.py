@@ -116,9 +116,7 @@ def _real_sums(task: Addition, suspects: Tensor, longest: float) -> Iterator[tup
         crowds = np.where(
             rng.random((size, length)) < 2 / length, rng.integers(10, size=crowds.shape), crowds
         )
-        for i, (x, y, written, a, b, _) in enumerate(
-            suspects[:size].tolist() if length > 2 else ()
-        ):
+        for i, (x, y, written, a, b, _) in enumerate(suspects[:size].tolist()):
             carry = 9 * ((written - x - y) % 10)
             crowds[:, i, -3:] = (
                 [[0, 0, a], [0, 0, b]] if x == PLUS else [[a, x, carry], [b, y, carry]]

@@ -143,8 +143,10 @@ def strategy_for(hardware: Hardware) -> Iterator[DDPStrategy | str]:
             if sys.platform in LOOPBACK:
                 os.environ.setdefault("GLOO_SOCKET_IFNAME", LOOPBACK[sys.platform])
             if not hardware.cluster.creates_processes_externally:
-                meeting = cleanup.enter_context(tempfile.TemporaryDirectory())
-                os.environ[RENDEZVOUS] = str(Path(meeting, "rendezvous"))
+                # Not in a folder of its own: a rank that finds that gone waits for five minutes.
+                handle, os.environ[RENDEZVOUS] = tempfile.mkstemp(prefix="signal-task-")
+                os.close(handle)
+                cleanup.callback(Path(os.environ[RENDEZVOUS]).unlink, missing_ok=True)
         try:
             yield FileRendezvousDDP()
         finally:
