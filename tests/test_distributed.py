@@ -67,7 +67,8 @@ def test_two_nodes_with_slurms_variables_and_no_positions(tmp_path):
             for rank in "01"
         ]  # fmt: skip
         main, other = map(finish, ranks)
-    assert (main.code, main.err, other) == (0, "", (0, "", ""))
+    assert (main.code, main.err, other.code, other.err) == (0, "", 0, "")
+    assert all(line.startswith("[Gloo]") for line in other.out.splitlines())  # torch 2.10 says it
     assert_like_one_process(tmp_path / "logs", *TINY)
 
 

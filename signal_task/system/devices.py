@@ -24,6 +24,9 @@ def find_gpu(wanted: str | None) -> tuple[str, str | None]:
         try:
             torch.ones(1, device=device).add(1).item()  # an old card is counted, and fails here
         except Exception as error:
+            # With this, which Lightning sets, torch takes a counted card for a working one, and
+            # Adam calls CUDA even on the CPU.
+            os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
             return "cpu", f"the one found cannot be used: {_first_line(error)}"
     return kind, None
 
