@@ -12,6 +12,7 @@ from signal_task.nn.taps import record
 from signal_task.system import machine
 
 GPU_FACTOR = 16
+MAP_VALUES = 2**21  # of attention, held at once for each head
 
 
 def batch_rows(model: nn.Module, positions: int) -> int:
@@ -19,6 +20,11 @@ def batch_rows(model: nn.Module, positions: int) -> int:
     widths = [part.embedding_dim for part in model.modules() if isinstance(part, nn.Embedding)]
     values = BATCH_VALUES * (1 if device_of(model).type == "cpu" else GPU_FACTOR)
     return max(1, values // (positions * max([32, *widths])))
+
+
+def map_rows(model: nn.Module, positions: int) -> int:
+    """The size of a batch whose attention maps are read."""
+    return max(1, min(batch_rows(model, positions), MAP_VALUES // positions**2))
 
 
 def batches(model: nn.Module, tokens: Tensor, *others: Tensor) -> Iterator[tuple[Tensor, ...]]:

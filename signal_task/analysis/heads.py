@@ -7,26 +7,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import batch_rows, read_taps
+from signal_task.analysis.batching import MAP_VALUES, map_rows, read_taps
 from signal_task.analysis.evaluate import score
 from signal_task.labels import IGNORED
 from signal_task.nn.model import Transformer
 from signal_task.results import Head, Stage
 from signal_task.tasks import Task
 
-MAP_VALUES = 2**21  # of attention, held at once for each head
+
+def _maps(model: Transformer, tokens: Tensor) -> Tensor:
+    """(layers, batch, heads, queries, keys)"""
+    taps = [f"encoder.layers.{i}.attention.weights" for i in range(len(model.encoder.layers))]
+    return torch.stack(list(read_taps(model, tokens, taps).values()))
 
 
 def head_scores(model: Transformer, tokens: Tensor, labels: Tensor) -> Tensor:
     """(layers, heads, 2): each head's mean weight one position back, and on the tokens that follow
     earlier occurrences of the present one. The second is of scored positions that have any."""
-    taps = [f"encoder.layers.{i}.attention.weights" for i in range(len(model.encoder.layers))]
     n, sums, queries = tokens.size(1), [], 0
-    size = max(1, min(batch_rows(model, n), MAP_VALUES // n**2))
+    size = map_rows(model, n)
     for rows, wanted in zip(tokens.split(size), labels.split(size), strict=True):
-        weights = torch.stack(
-            list(read_taps(model, rows, taps).values())
-        )  # (layers, batch, heads, q, k)
+        weights = _maps(model, rows)
         earlier = (rows[:, :, None] == rows[:, None]).tril(-1) & (wanted != IGNORED)[..., None]
         queries += int(earlier.any(2).sum())
         following = (weights[..., 1:] * earlier[:, None, :, :-1]).sum((1, 3, 4))
@@ -36,9 +37,8 @@ def head_scores(model: Transformer, tokens: Tensor, labels: Tensor) -> Tensor:
 
 def landmark_shares(model: Transformer, task: Any, tokens: Tensor) -> dict[str, Tensor]:
     """For each place that the task names, (layers, heads): the mean weight on it."""
-    taps = [f"encoder.layers.{i}.attention.weights" for i in range(len(model.encoder.layers))]
     some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
-    weights = torch.stack(list(read_taps(model, some, taps).values())).mean(1)
+    weights = _maps(model, some).mean(1)
     first, shares = task.answer_kind.first(task.max_len), {}
     for name, keys in task.landmarks(task.max_len).items():
         queries = np.flatnonzero(keys >= 0)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import answers, batch_rows, read_taps
+from signal_task.analysis.batching import answers, map_rows, read_taps
 from signal_task.config.seeds import stream
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch
@@ -15,7 +15,6 @@ from signal_task.results import Mechanism, Progress, Rung, silent
 from signal_task.tasks import Signal, Task
 from signal_task.tasks.checks import draw
 
-MAP_VALUES = 2**21  # of attention, held at once for each head
 POINTS = 200  # kept for the picture
 
 
@@ -42,7 +41,7 @@ def find_mechanism(
     counts, layers = matching.sum(1), range(len(model.encoder.layers))
     taps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     output = f"encoder.layers.{layers[-1]}.residual"
-    size = max(1, min(batch_rows(model, task.num_positions), MAP_VALUES // task.num_positions**2))
+    size = map_rows(model, task.num_positions)
 
     parts = []
     for rows in torch.arange(len(tokens)).split(size):

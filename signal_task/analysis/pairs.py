@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from signal_task.analysis.batching import device_of
-from signal_task.analysis.patching import residual_sites
+from signal_task.analysis.patching import put_back, residual_sites
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.nn.model import Transformer
@@ -59,7 +59,7 @@ def patch_pairs(
 
     def restored(tap: str, *where: int) -> float:
         progress("patching", (sites + layers).index(tap) / len(sites + layers))
-        with patch(model, {tap: partial(_put_back, values[tap], (slice(None), *where))}):
+        with patch(model, {tap: partial(put_back, values[tap], where)}):
             return (gap(model(corrupted)) - low) / (high - low)
 
     places = range(clean.size(1))
@@ -70,7 +70,3 @@ def patch_pairs(
         [[restored(tap, head) for head in heads[tap]] for tap in layers],
         [[[restored(tap, head, i) for i in places] for head in heads[tap]] for tap in layers],
     )  # fmt: skip
-
-
-def _put_back(original: Tensor, where: tuple[slice | int, ...], value: Tensor) -> None:
-    value[where] = original[where]

@@ -46,7 +46,7 @@ def patch_by_position(
     for before, after, first in batches(model, clean[differs], changed[differs], said[differs]):
         values = record(model, before.to(device), sites)[1]
         for (i, site), (j, place) in product(enumerate(sites), enumerate(places)):
-            with patch(model, {site: partial(_put_back, values[site], place)}):
+            with patch(model, {site: partial(put_back, values[site], (place,))}):
                 returned[i, j] += (~missed(answers(model, after), first)).sum()
             progress("patching", done / pairs)
         done += len(before)
@@ -54,5 +54,7 @@ def patch_by_position(
     return Patching(pairs, sites, shares[:, :-2].tolist(), *shares[:, -2:].T.tolist())
 
 
-def _put_back(original: Tensor, place: slice, value: Tensor) -> None:
-    value[:, place] = original[:, place]
+def put_back(original: Tensor, place: tuple[slice | int, ...], value: Tensor) -> None:
+    """`place` indexes the axes after the batch."""
+    where = slice(None), *place
+    value[where] = original[where]

@@ -95,7 +95,7 @@ class Run:
             return self._generated(text, silent)
         tokens = torch.from_numpy(self._tokens(text))
         if is_ours(self.model):
-            self._require_length(self.task.answer_kind.input_length(len(tokens)))
+            self._require_size(len(tokens))
             return list(self.model.predict(tokens).tolist())
         return list(answers(self.model, tokens[None]).flatten().tolist())
 
@@ -113,7 +113,7 @@ class Run:
         from signal_task.analysis.example import example_tokens, run_example
 
         tokens = example_tokens(self.task, text, signal, coerce("seed", seed))
-        self._require_length(self.task.answer_kind.input_length(len(tokens)), maps)
+        self._require_size(len(tokens), maps)
         return run_example(self._ours(), self.task, tokens, maps)
 
     def plot(self, text: str | None = None) -> "Figure":
@@ -202,7 +202,7 @@ class Run:
                 [*map(self._tokens, [x] if isinstance(x, str) else x)] for x in (clean, corrupted)
             ]
             for tokens in given[0][:1]:
-                self._require_length(self.task.answer_kind.input_length(len(tokens)))
+                self._require_size(len(tokens))
             pairs = patch_pairs(model, self.task, checked_pairs(self.task, *given), progress)
         found = explain(
             model, self.task, samples, coerce("seed", seed), progress, self._snapshots()
@@ -222,7 +222,7 @@ class Run:
         from signal_task.analysis.generating import generate
 
         prompt = self._tokens(text)
-        self._require_length(self.task.answer_kind.input_length(len(prompt)))
+        self._require_size(len(prompt))
         return generate(self._on(None), self.task, prompt, progress)
 
     def _tokens(self, text: str) -> Any:
@@ -253,9 +253,10 @@ class Run:
             raise UserError("this needs the taps of our model, and the run trained one of your own")
         return self._on(gpus)
 
-    def _require_length(self, length: int, maps: bool = False) -> None:
+    def _require_size(self, tokens: int, maps: bool = False) -> None:
         from signal_task.analysis.example import length_problem
 
+        length = self.task.answer_kind.input_length(tokens)
         if problem := length_problem(self.model, self.task, length):
             raise UserError(problem)
         positions = self.task.answer_kind.positions(length)
