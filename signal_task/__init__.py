@@ -3,6 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# The built-in tasks register themselves, so that every `Config` can find them. They need no torch.
+from signal_task import tasks as tasks
+
 if TYPE_CHECKING:
     from signal_task.analysis.evaluate import evaluate as evaluate
     from signal_task.api import Run as Run

@@ -9,7 +9,7 @@ from signal_task.config import Config
 from signal_task.config.seeds import torch_seed
 from signal_task.errors import UserError
 from signal_task.nn.attention import Attention, MultiHeadAttention
-from signal_task.nn.model import AttentionLayer, Encoder, EncoderLayer, Transformer
+from signal_task.nn.model import Encoder, EncoderLayer, Transformer
 from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import SCHEMES
 from signal_task.tasks import Task
@@ -32,12 +32,9 @@ def build_model(config: Config, task: Task) -> Transformer:
             return Attention(log_length=config.log_length)
         return MultiHeadAttention(hidden, config.heads, log_length=config.log_length)
 
-    def layer() -> AttentionLayer:
-        shared = attention(), hidden, config.norm, config.dropout
-        return (
-            EncoderLayer(*shared, config.mlp_ratio, config.activation)
-            if config.mlp_ratio
-            else AttentionLayer(*shared)
+    def layer() -> EncoderLayer:
+        return EncoderLayer(
+            attention(), hidden, config.norm, config.dropout, config.mlp_ratio, config.activation
         )
 
     random_ids = None

@@ -6,8 +6,8 @@ n is the number of positions in an input.
 import math
 
 from signal_task.config import Config
+from signal_task.config.traits import traits_of
 from signal_task.errors import UserError
-from signal_task.registry import traits_of
 from signal_task.system.machine import cores, free_bytes
 from signal_task.tasks import Task
 

@@ -13,17 +13,16 @@ from typing import Any
 
 from signal_task.config.files import as_text, naming
 from signal_task.errors import UserError, quoted
-from signal_task.registry import PLUGIN_PREFIX, SCHEMES, TASKS
+from signal_task.registry import SCHEMES, TASKS
 from signal_task.system.files import user_path
 
+PLUGIN_PREFIX = "signal_task_plugin_"  # of the module that a plugin's file becomes
 LOADED: dict[Path, str] = {}  # each file, and a digest of the code that was run
 _DEFINED: dict[Path, list[dict[str, Any]]] = {}  # and its tasks and schemes
 
 
 def load_plugin(path: str | Path) -> None:
     """Runs a Python file, so that its tasks and schemes are known. Again only if it has changed."""
-    import signal_task.tasks  # noqa: F401 (first, or a built-in task would replace its namesake)
-
     file = user_path(path).resolve()
     try:
         code = file.read_bytes()
@@ -41,6 +40,7 @@ def load_plugin(path: str | Path) -> None:
             _reach_siblings(compiled, file.parent)
         module = sys.modules[name] = ModuleType(name)
         module.__file__, before = str(file), [dict(TASKS), dict(SCHEMES)]
+        vars(module)["__plugin__"] = _PluginFile(file)
         exec(compiled, vars(module))
         LOADED[file] = digest
         _DEFINED[file] = [
@@ -49,6 +49,16 @@ def load_plugin(path: str | Path) -> None:
         ]
     for registry, defined in zip([TASKS, SCHEMES], _DEFINED[file], strict=True):
         registry.update(defined)  # another plugin may have taken these names since
+
+
+class _PluginFile(str):
+    """Unpickling this path runs the file, before any class in it is looked up."""
+
+    def __reduce__(self) -> Any:
+        return load_plugin, (str(self),)
+
+    def __deepcopy__(self, _memo: Any) -> str:
+        return self
 
 
 def _reach_siblings(code: CodeType, folder: Path) -> None:

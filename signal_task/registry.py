@@ -1,12 +1,10 @@
 """The tasks and positional schemes that have been defined, by name. Each class adds itself."""
 
 import sys
-from importlib import import_module
 from typing import Any, ClassVar
 
 TASKS: dict[str, Any] = {}
 SCHEMES: dict[str, Any] = {}
-PLUGIN_PREFIX = "signal_task_plugin_"  # of the module that a plugin's file becomes
 
 
 class Portable:
@@ -14,19 +12,8 @@ class Portable:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         kind, usual = type(self), super().__reduce_ex__(protocol)
-        if not kind.__module__.startswith(PLUGIN_PREFIX):
-            return usual
-        return (_empty, (_Plugin(kind.__module__), kind), *usual[2:])
-
-
-class _Plugin(str):
-    """A module's name. Unpickling it runs the file, before any class in it is looked up."""
-
-    def __reduce__(self) -> Any:
-        return import_module("signal_task.plugins").load_plugin, (sys.modules[self].__file__,)
-
-    def __deepcopy__(self, _memo: Any) -> str:
-        return self
+        plugin = getattr(sys.modules.get(kind.__module__), "__plugin__", None)
+        return usual if plugin is None else (_empty, (plugin, kind), *usual[2:])
 
 
 def _empty(_loaded: object, kind: Any) -> Any:
@@ -46,19 +33,6 @@ class Traits:
     @classmethod
     def sees_order(cls, layers: int) -> bool:
         return False
-
-
-def traits_of(scheme: str) -> type[Traits]:
-    if scheme == "none":  # so that the default settings are checked without waiting for torch
-        return Traits
-    import_module("signal_task.nn.positions")
-    return SCHEMES[scheme]
-
-
-def task_class(task: str) -> Any:
-    """None for an unknown name."""
-    import_module("signal_task.tasks")
-    return TASKS.get(task)
 
 
 def declared_options(kind: Any) -> dict[str, Any]:

@@ -122,8 +122,8 @@ class Evaluation:
 @dataclass(frozen=True)
 class Written:
     answer: str  # what the model generates
-    truth: str
-    right: bool  # in every token, the end mark too
+    truth: str | None = None  # None if the task does not know it
+    right: bool | None = None  # in every token, the end mark too
 
 
 @dataclass(frozen=True)
@@ -254,6 +254,8 @@ class Probe:
     sites: list[str]
     by_step: list[list[float]]  # [site][step]: accuracy
     control: list[list[float]]  # the same after shuffling the labels
+    positions: list[int] = field(default_factory=list)  # that of each step above
+    not_probed: int = 0  # the other positions of an input
 
 
 @dataclass(frozen=True)
@@ -303,9 +305,10 @@ class Head:
     layer: int
     head: int
     previous_token: float
-    induction: float
+    induction: float  # beyond what position alone explains
     cost: float  # the accuracy that is lost when its output is replaced by its mean
     reads: dict[str, float] = field(default_factory=dict)  # its attention on the task's landmarks
+    induction_by_position: float = 0.0  # what its attention would score on another input
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,71 @@
 import os
 import shutil
+import zlib
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side; set before torch is imported
 
 import pytest
+from filelock import FileLock
 from helpers import ROOT, TINY, train
 from playwright.sync_api import expect, sync_playwright
 
 from signal_task.checkpoints import read_checkpoint
+from signal_task.nn.positions import SCHEMES
+from signal_task.tasks import TASKS
 
 
 @pytest.fixture(scope="session")
-def solved_run(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("solved"), "--config", ROOT / "configs/fast.yaml")
+def trained(tmp_path_factory):
+    """Gives the run that these flags train. All workers share it, so no test may change it."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def run_of(*flags):
+        savepath = root / f"shared_{zlib.crc32(repr(flags).encode())}"
+        with FileLock(f"{savepath}.lock"):
+            return savepath / "version_0" if savepath.exists() else train(savepath, *flags)
+
+    return run_of
 
 
 @pytest.fixture(scope="session")
-def blind_run(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("blind"), "--steps", 300, "--hidden", 16, "--heads", 4)
+def solved_run(trained):
+    return trained("--config", ROOT / "configs/fast.yaml")
 
 
 @pytest.fixture(scope="session")
-def tiny_run(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("tiny"), *TINY, "--pos_enc")
+def blind_run(trained):
+    return trained("--steps", 300, "--hidden", 16, "--heads", 4)
 
 
 @pytest.fixture(scope="session")
-def addition_run(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("addition"), "--config", "addition")
+def tiny_run(trained):
+    return trained(*TINY, "--pos_enc")
+
+
+@pytest.fixture(scope="session")
+def addition_run(trained):
+    return trained("--config", "addition")
+
+
+@pytest.fixture(scope="session")
+def proved_run(trained):
+    return trained("--config", "proved")
+
+
+@pytest.fixture(scope="session")
+def induction_run(trained):
+    return trained("--config", "induction", "--steps", 500, "--snapshots", 4)
+
+
+@pytest.fixture
+def registries():
+    """Forgets the tasks and schemes that a test defines."""
+    before = dict(TASKS), dict(SCHEMES)
+    yield
+    for registry, known in zip((TASKS, SCHEMES), before, strict=True):
+        registry.clear()
+        registry.update(known)
 
 
 @pytest.fixture

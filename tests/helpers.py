@@ -129,6 +129,17 @@ def untrained(**settings):
     return model, task
 
 
+@torch.no_grad()
+def greedy(model, task, prompt):
+    """One token at a time, on the text so far and nothing more."""
+    kind, answer = task.answer_kind, []
+    text = [*prompt, len(task.symbols)] if task.separated else [*prompt]
+    longest = task.longest_answer(kind.input_length(len(prompt))) + task.ends
+    while len(answer) < longest and kind.end not in answer:
+        answer.append(model(torch.tensor([text + answer]))[0, -1].argmax().item())
+    return answer
+
+
 def tiny(**settings):
     """`TINY` as a config, with positions."""
     flags = {flag[2:]: value for flag, value in zip(TINY[::2], TINY[1::2], strict=True)}

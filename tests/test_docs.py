@@ -69,6 +69,11 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
         assert run_commands(f"docs/{name}.md") >= 2
 
 
+def test_the_readmes_proof_is_what_the_command_prints(addition_run):
+    shown = re.search(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
+    assert shown.startswith("proved: ") and shown in succeeds("prove", "--ckpt", addition_run)
+
+
 def test_the_lab(clone):
     assert run_commands("docs/lab.md") >= 20
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from importlib.metadata import version
 
 import pytest
 from helpers import ROOT
@@ -13,16 +14,32 @@ LEVEL = {
     for level, row in enumerate(re.findall(r"(?m)^\| (`.*?) \|", TABLE))
     for name in re.findall(r"`(\w+)", row)
 }
+BY_NAME = r"(import_module|__import__)$"
 SOURCES = [path for path in sorted(PACKAGE.rglob("*.py")) if not path.name.startswith("__")]
 
 
 def imports(tree):
-    """All of them: in functions, and for type checking too."""
+    """All of them: in functions, for type checking, and those made by name at run time."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Call) and re.search(BY_NAME, ast.unparse(node.func)):
+            name = node.args[0]
+            start = name.values[0] if isinstance(name, ast.JoinedStr) else name
+            yield start.value  # A name that cannot be read from the source fails here.
+
+
+def test_imports_by_name_are_seen():
+    source = 'import_module("signal_task.tasks"); importlib.import_module(f"signal_task.api.{x}")'
+    assert [*imports(ast.parse(source))] == ["signal_task.tasks", "signal_task.api."]
+
+
+def test_lightning_is_pinned_to_the_version_that_is_tested():
+    """`training/` sets its private loop state, which any release may change."""
+    pin = f"pytorch-lightning=={version('pytorch-lightning')}"
+    assert f'"{pin}"' in (ROOT / "pyproject.toml").read_text("utf-8")
 
 
 @pytest.mark.parametrize("path", SOURCES, ids=lambda path: str(path.relative_to(PACKAGE)))

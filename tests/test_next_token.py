@@ -4,17 +4,15 @@ import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import TINY, curve, refused, report, succeeds, tiny, untrained
+from helpers import TINY, curve, greedy, refused, report, succeeds, tiny
 from playwright.sync_api import expect
 from test_docs import code_of
-from torch import nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
 
 import signal_task
 from signal_task import Config, NextTokenTask, SignalData, SignalModule, Task, make_task, record
 from signal_task.analysis.generating import generate
-from signal_task.config import ENCODINGS
 from signal_task.registry import TASKS
 from signal_task.views.circuits import circuit
 
@@ -49,17 +47,8 @@ def halfway(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def induction(tmp_path_factory):
-    savepath = tmp_path_factory.mktemp("induction")
-    return signal_task.train("induction", steps=500, snapshots=4, savepath=savepath, verbose=False)
-
-
-def greedy(model, task, prompt):
-    """One token at a time, on the text so far and nothing more."""
-    text, answer, end = [*prompt, *[len(task.symbols)] * task.separated], [], task.answer_kind.end
-    while len(answer) < task.longest_answer(len(prompt)) + task.ends and end not in answer:
-        answer.append(model(torch.tensor([text + answer]))[0, -1].argmax().item())
-    return answer
+def induction(induction_run):
+    return signal_task.open_run(induction_run)
 
 
 def test_ignored_labels_are_left_out_of_every_score(tmp_path):
@@ -120,27 +109,6 @@ def test_the_quick_score_and_generate_equal_greedy_decoding(halfway):
         said = greedy(model, task, task.parse(failure.input))
         assert said[: len(failure.prediction)] == failure.prediction
     assert curve(halfway.path, "token_accuracy/val_held_out")
-
-
-@pytest.mark.parametrize("pos_enc", [x for x in ENCODINGS if x != "marker"])
-@pytest.mark.parametrize("name", ["copy", "induction"])
-def test_no_answer_leaks_into_its_own_prediction(name, pos_enc):
-    model, task = untrained(task=name, pos_enc=pos_enc, num_enc_layers=2, vocab_size=8, max_len=20)
-    prompt = task.sample(np.random.default_rng(0), 1, 20)
-    row = torch.tensor(task.answer_kind.rows(prompt))
-    for cut in range(20, row.size(1)):
-        changed = torch.cat([row[:, :cut], (row[:, cut:] + 1) % 8], 1)
-        torch.testing.assert_close(model(changed)[:, :cut], model(row)[:, :cut])
-    assert generate(model, task, prompt[0]) == greedy(model, task, prompt[0])
-
-
-def test_a_model_of_ones_own_that_looks_ahead_is_refused():
-    class Cheat(nn.Module):
-        def forward(self, tokens):
-            return F.one_hot(tokens.roll(-1, 1), 5).float()
-
-    with pytest.raises(ValueError, match="looks at later tokens"):
-        signal_task.evaluate(Cheat(), make_task(Config(task="copy", max_len=3)))
 
 
 def test_induction_prompts_can_be_known_and_the_distance_varies():

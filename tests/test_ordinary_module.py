@@ -110,8 +110,11 @@ def test_data_of_another_split_is_refused_but_another_length_may_be_tested():
     config = tiny(holdout=0.5, pos_enc="marker")
     with pytest.raises(ValueError, match="seed is 0 in the module and 1 in the data"):
         trainer().fit(SignalModule(config), SignalData(replace(config, seed=1)))
-    (scores,) = trainer().test(SignalModule(config), SignalData(replace(config, max_len=2)))
-    assert scores["loss/test"] > 0
+    module, tokens = SignalModule(config), torch.cartesian_prod(*[torch.arange(3)] * 3)
+    (scores,) = trainer().test(module, SignalData(replace(config, max_len=2)))
+    counts = (tokens[:, 1:] == tokens[:, :1]).sum(1)
+    expected = torch.nn.functional.cross_entropy(module(tokens)[:, 0], counts)
+    assert scores["loss/test"] == pytest.approx(expected.item())
 
 
 def test_the_trainers_clipping_is_what_is_recorded():

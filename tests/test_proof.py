@@ -26,9 +26,8 @@ SUMS = {"pos_enc": "marker", "readout": "sum"}
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    savepath = tmp_path_factory.mktemp("proved")
-    return signal_task.train("proved", savepath=savepath, heatmaps=0, verbose=False)
+def run(proved_run):
+    return signal_task.open_run(proved_run)
 
 
 @pytest.fixture
@@ -161,21 +160,30 @@ def test_a_fault_beyond_any_search_is_undecided(run, small_budget):
     assert found.verdict == "undecided" and found.proved_up_to >= 1000 and "budget" in found.reason
 
 
-def test_an_exponent_just_above_zero_is_named(
-    run,
-):
-    """The gates of this model need the signal, and a crowd of As gains on it very slowly."""
-    bounds = GateBounds(BagModel(run.model), run.task, 65, math.inf)
-    scores = record(run.model, torch.tensor([[1, 0, 1, 2]]))[1]["encoder.layers.0.attention.scores"]
-    lead = ((scores[0, 0, 1, 0] - scores[0, 0, 1, 1]) / math.log(4)).item()
-    assert lead > 1 and bounds.smallest_margin(5000)[0]
-    twin = sharpened(run, 0.9975 / lead)
-    bounds = GateBounds(BagModel(twin.model), run.task, 65, math.inf)
-    bounds.failed = 1 * 4 + 1
-    assert (
-        "for A after B, 1 + s_k − s_a is +0.0025 where k is A and a is signal 1"
-        in bounds.rising_exponent()
+@torch.no_grad()
+def test_an_exponent_just_above_zero_is_named(small_budget):
+    """A model built by hand. For an A, a crowd of As gains on the signal B as n ^ 0.0025, so the
+    model is right on every bag that can be tried, and wrong at about 10 ^ 240 letters."""
+    model, task = untrained(
+        **SUMS, round_gates=True, log_length=True, vocab_size=2, hidden=5, heads=1, norm="none"
     )
+    for weight in model.parameters():
+        weight.zero_()
+    letter, mark, read, gate, one = range(5)  # the dimensions
+    layer, encoder = model.encoder.layers[0], model.encoder
+    attention, root = layer.attention, math.sqrt(5)
+    encoder.embed.weight[:, letter], encoder.embed.weight[:, one] = torch.tensor([1, -1]), 1
+    encoder.scheme.marks[0, mark] = 1
+    attention.key.weight.copy_(torch.eye(5)), attention.final_fc_layer.weight.copy_(torch.eye(5))
+    attention.query.weight[mark, one] = 3 * root
+    attention.query.weight[letter, [letter, one]] = 2.0025 * root / 4
+    attention.value.weight[read, letter] = 1
+    layer.widen.weight[:2, [letter, read]], layer.widen.bias[:2] = torch.tensor([[1.0], [-1]]), -1.5
+    layer.narrow.weight[gate, :2], layer.narrow.bias[gate] = 10, -1
+    model.decoder.queries[0, [gate, mark]] = torch.tensor([1.0, -100])
+    found = prove(model, task, task.config)
+    assert (found.verdict, found.proved_up_to) == ("undecided", 10**12)
+    assert "for A after B, 1 + s_k − s_a is +0.0025 where k is A and a is signal 1" in found.reason
 
 
 def edit_a_tap(model):

@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 from helpers import random_tokens, untrained
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 from signal_task import attend, patch, record
@@ -82,15 +82,34 @@ def test_export_with_a_dynamic_batch(settings):
     assert_close(exported.module()(tokens), model(tokens))
 
 
-def test_a_second_derivative_on_long_inputs_with_the_documented_line():
-    model, tokens = untrained(pos_enc="marker")[0].double(), random_tokens(2, FUSED_FROM)
-    weight, direction = model.encoder.embed.weight, torch.eye(3, 16)
+@pytest.mark.parametrize("pos_enc", ["sinusoidal", "rotary", "alibi", "t5", "clipped"])
+def test_export_with_a_dynamic_length_on_both_sides_of_the_fused_kernel(pos_enc):
+    model = untrained(pos_enc=pos_enc, heads=2, causal=True)[0]
+    shapes = [{1: torch.export.Dim("length", min=4, max=2 * FUSED_FROM)}]
+    exported = torch.export.export(model, (random_tokens(2, 11),), dynamic_shapes=shapes).module()
+    for tokens in (random_tokens(2, 5), random_tokens(2, 2 * FUSED_FROM)):
+        assert_close(exported(tokens), model(tokens))
 
-    def gradient():
-        return torch.autograd.grad(model(tokens).square().sum(), weight, create_graph=True)[0]
 
-    with sdpa_kernel(SDPBackend.MATH):
-        first = gradient()
-        (second,) = torch.autograd.grad((first * direction).sum(), weight)
-    weight.data += 1e-7 * direction
-    assert_close(second, (gradient() - first) / 1e-7, atol=1e-4, rtol=1e-3)
+@pytest.mark.parametrize("length", [FUSED_FROM - 1, FUSED_FROM])
+@pytest.mark.parametrize("settings", [{"pos_enc": "marker"}, {"pos_enc": "t5", "heads": 2}])
+def test_every_kind_of_derivative_on_both_sides_of_the_fused_kernel(settings, length):
+    model, tokens = untrained(**settings)[0].double(), random_tokens(2, length)
+    weight, direction = model.encoder.embed.weight, torch.eye(3, 16).double()
+
+    def loss(weight):
+        return torch.func.functional_call(model, {"encoder.embed.weight": weight}, tokens).sum()
+
+    def gradient(weight, **options):
+        return torch.autograd.grad(loss(weight), weight, **options)[0]
+
+    slope = (gradient(weight) * direction).sum()
+    curvature = (gradient(weight + 1e-7 * direction) - gradient(weight)) / 1e-7
+    assert_close(torch.func.jvp(loss, (weight,), (direction,))[1], slope)
+    with forward_ad.dual_level():
+        dual = loss(forward_ad.make_dual(weight, direction))
+        assert_close(forward_ad.unpack_dual(dual).tangent, slope)
+    (twice,) = torch.autograd.grad((gradient(weight, create_graph=True) * direction).sum(), weight)
+    composed = torch.func.jvp(torch.func.grad(loss), (weight,), (direction,))[1]
+    for second in (twice, composed):
+        assert_close(second, curvature, atol=1e-4, rtol=1e-3)

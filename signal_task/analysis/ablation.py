@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import torch
 from torch import Tensor
 
 from signal_task.analysis.batching import answers, batches, read_taps
@@ -22,7 +21,7 @@ def ablate(
 ) -> dict[str, float]:
     """The accuracy without each part, by the part's name."""
     results: dict[str, float] = {}
-    parts = [*_layer_edits(model, tokens), *_position_edits(model, tokens.size(1))]
+    parts = [*_layer_edits(model, tokens), *_position_edits(model, tokens)]
     for part, edits in parts:
         progress("ablating", len(results) / len(parts))
         with patch(model, edits):
@@ -52,12 +51,11 @@ def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict
         yield from heads("decoder", "decoder.attention.heads")
 
 
-def _position_edits(model: Transformer, positions: int) -> Iterator[tuple[str, dict[str, Edit]]]:
+def _position_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict[str, Edit]]]:
     """A positional vector is the same for every input, so here the mean is over positions."""
     front, tap = model.marked or 1, "encoder.positions"
-    if model.encoder.scheme.adds_vectors and positions > front:
-        anything = torch.zeros(1, positions, dtype=torch.long)
-        mean = read_taps(model, anything, [tap])[tap][front:].mean(0)
+    if model.encoder.scheme.adds_vectors and tokens.size(1) > front:
+        mean = read_taps(model, tokens[:1], [tap])[tap][front:].mean(0)
         first = "step 0" if front == 1 else "the signals"
         yield f"position of {first}", {tap: _overwrite(slice(front), mean)}
         yield "positions of the rest", {tap: _overwrite(slice(front, None), mean)}

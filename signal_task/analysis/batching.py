@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.memory import BATCH_VALUES, MAX_THREADS
+from signal_task.nn.model import answering
+from signal_task.nn.shapes import checked_logits
 from signal_task.nn.taps import record
 from signal_task.system import machine
 
@@ -35,12 +37,15 @@ def batches(model: nn.Module, tokens: Tensor, *others: Tensor) -> Iterator[tuple
 @torch.no_grad()
 def answers(model: nn.Module, tokens: Tensor) -> Tensor:
     device = device_of(model)
-    return torch.cat([model(x.to(device)).argmax(-1).cpu() for (x,) in batches(model, tokens)])
+    with answering(model):
+        logits = (checked_logits(model(x.to(device)), x) for (x,) in batches(model, tokens))
+        return torch.cat([some.argmax(-1).cpu() for some in logits])
 
 
 def read_taps(model: nn.Module, tokens: Tensor, names: Iterable[str]) -> dict[str, Tensor]:
     """On the CPU, as is all of an analysis but the model's own passes."""
-    values = record(model, tokens.to(device_of(model)), names)[1]
+    with answering(model):
+        values = record(model, tokens.to(device_of(model)), names)[1]
     return {name: value.cpu() for name, value in values.items()}
 
 

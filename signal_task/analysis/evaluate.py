@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from signal_task.analysis.batching import batch_rows, device_of, thread_pool
-from signal_task.analysis.generating import check_causal
+from signal_task.analysis.causality import check_causal
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED, missed, scored
@@ -105,7 +105,8 @@ def score(
 
     with answering(model), thread_pool() as pool:
         for tokens in blocks:
-            check_causal(model, task, tokens[0])
+            if not done:
+                check_causal(model, task, tokens)
             truth, rows = task.labels(tokens), batch_rows(model, tokens.shape[1])
             rows = min(rows, max(1, total // DRAWS)) if random_ids else rows
             batches = (torch.from_numpy(x).split(rows) for x in (tokens, truth))

@@ -7,7 +7,7 @@ import torch
 
 from signal_task.analysis.generating import MAX_GENERATED, generate
 from signal_task.config.seeds import stream
-from signal_task.errors import RunError, UserError
+from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer, answering
@@ -15,7 +15,7 @@ from signal_task.nn.taps import record
 from signal_task.nn.wrappers import is_ours
 from signal_task.results import Example, Written
 from signal_task.tasks import Ids, Task
-from signal_task.tasks.checks import draw
+from signal_task.tasks.checks import draw, some_rows
 
 
 def length_problem(model: Any, task: Task, length: int) -> str | None:
@@ -37,13 +37,19 @@ def length_problem(model: Any, task: Task, length: int) -> str | None:
         return f"{too_many}: the limit is {MAX_GENERATED:,}"
     if is_ours(model):
         longest, random_ids = model.encoder.scheme.max_steps, model.encoder.random_ids
-        if longest is not None and positions > longest:
+        if longest is not None and positions > longest and _ids_used(task, length) > longest:
             return f"{too_many}: the learned position table has only {longest} rows"
         if random_ids and positions > random_ids.limit:
             return f"{too_many}: random_positions is {random_ids.limit}"
     if length != task.max_len and task.fixed_length:
         return f"the {task.name} task takes {trained} symbols, not {typed}"
     return None
+
+
+def _ids_used(task: Task, length: int) -> int:
+    """Where positions share ids, a table of them serves more positions than it has rows."""
+    ids = task.position_ids(some_rows(task, 1, length)) if task.overrides("position_ids") else None
+    return task.answer_kind.positions(length) if ids is None else int(np.max(ids)) + 1
 
 
 def example_tokens(task: Task, typed: str | None, signal: str | None = None, seed: int = 0) -> Ids:
@@ -73,7 +79,8 @@ def run_example(
     if problem := length_problem(model, task, task.answer_kind.input_length(len(tokens))):
         raise UserError(problem)
     kind, typed = task.answer_kind, tokens
-    tokens = kind.rows(typed[None])[0]
+    said = generate(model, task, typed) if kind.generated and write else None
+    tokens, truth = row_and_labels(model, task, typed)
     layers = range(len(model.encoder.layers) if encoder_maps else 0)
     maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     batch = torch.from_numpy(tokens[None]).to(model.encoder.embed.weight.device)
@@ -82,7 +89,6 @@ def run_example(
         logits, taps = record(model, batch, ["encoder.positions", *decoder, *maps])
     values = {name: value.float().cpu().numpy() for name, value in taps.items()}
     norms = np.linalg.norm(values["encoder.positions"], axis=-1)
-    truth = task.labels(tokens[None])[0].tolist()
     return Example(
         input=task.format(typed),
         signals=task.signals,
@@ -97,14 +103,22 @@ def run_example(
         gated=isinstance(model.decoder, Summer),
         class_names=list(task.class_names) if task.class_names else None,
         length=task.answer_kind.input_length(len(typed)),
-        written=_written(model, task, typed, truth) if kind.generated and write else None,
+        written=None if said is None else _written(task, said, truth),
     )
 
 
-def _written(model: Transformer, task: Any, prompt: Ids, labels: list[int]) -> Written:
-    truth = [x for x in labels if x != IGNORED]
+def row_and_labels(model: Transformer, task: Any, typed: Ids) -> tuple[Ids, list[int]]:
+    """A prompt is followed by its true answer or, if the task knows none, by the model's own."""
     try:
-        said = generate(model, task, prompt)
-    except RunError as error:  # a right answer would have settled at once
-        return Written(f"({error})", task.answer_kind.text(truth), False)
-    return Written(task.answer_kind.text(said), task.answer_kind.text(truth), said == truth)
+        rows = task.answer_kind.rows(typed[None])
+    except KeyError:
+        if not task.answer_kind.generated:
+            raise
+        row = task.answer_kind.row_with(typed, generate(model, task, typed))
+        return row, [IGNORED] * len(row)
+    return rows[0], task.labels(rows)[0].tolist()
+
+
+def _written(task: Any, said: list[int], labels: list[int]) -> Written:
+    text, truth = task.answer_kind.text, [x for x in labels if x != IGNORED]
+    return Written(text(said), text(truth), said == truth) if truth else Written(text(said))

@@ -1,12 +1,14 @@
 """Runs every analysis that applies to a model and its task, on one set of inputs."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from signal_task.analysis.ablation import ablate, accuracy
 from signal_task.analysis.batching import batches, read_taps
+from signal_task.analysis.causality import check_causal
 from signal_task.analysis.focus import decoder_focus
 from signal_task.analysis.heads import describe_heads, formation
 from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
@@ -41,7 +43,9 @@ def explain(
     if len(drawn) < 2:
         raise UserError("too few inputs have a label that counts; try more --samples")
     tokens, labels = torch.from_numpy(drawn), torch.from_numpy(task.labels(drawn))
-    first = labels.gather(1, (labels != IGNORED).int().argmax(1, keepdim=True))[:, 0]
+    check_causal(model, task, drawn)
+    first_scored = (labels != IGNORED).int().argmax(1, keepdim=True)
+    first = labels.gather(1, first_scored)[:, 0]
     targets, skipped = {"count" if task.counts else "answer": first}, {}
     patching = focus = None
     if task.signals:
@@ -68,7 +72,11 @@ def explain(
     else:
         mechanism = find_mechanism(model, task, min(samples, 2000), seed, progress)
 
-    values = _first_vectors(model, tokens)
+    probed = set(range(min(tokens.size(1), PROBED_POSITIONS)))
+    if not kind.queries:  # The first answer is then given at a position of its own.
+        probed.add(int(first_scored.flatten().mode().values))
+    positions = sorted(probed)
+    values = _vectors(model, tokens, positions)
     shuffle = torch.from_numpy(rng.permutation(len(tokens)))
     right, left = accuracy(model, tokens, labels), ablate(model, tokens, labels, progress)
     heads, stages = [], []
@@ -80,7 +88,11 @@ def explain(
         accuracy=right,
         patching=patching,
         probes={
-            name: probe(values, target, target[shuffle], progress)
+            name: replace(
+                probe(values, target, target[shuffle], progress),
+                positions=positions,
+                not_probed=tokens.size(1) - len(positions),
+            )
             for name, target in targets.items()
         },
         ablation=left,
@@ -92,11 +104,13 @@ def explain(
     )
 
 
-def _first_vectors(model: Transformer, tokens: torch.Tensor) -> dict[str, torch.Tensor]:
+def _vectors(
+    model: Transformer, tokens: torch.Tensor, positions: list[int]
+) -> dict[str, torch.Tensor]:
     """For each site, (inputs, probed positions, hidden)."""
-    shape = len(tokens), min(tokens.size(1), PROBED_POSITIONS), model.encoder.embed.embedding_dim
+    shape = len(tokens), len(positions), model.encoder.embed.embedding_dim
     kept = {site: torch.empty(shape) for site in residual_sites(model)}
     for batch, rows in batches(model, tokens, torch.arange(len(tokens))):
         for site, value in read_taps(model, batch, kept).items():
-            kept[site][rows] = value[:, :PROBED_POSITIONS].to(kept[site])
+            kept[site][rows] = value[:, positions].to(kept[site])
     return kept

@@ -22,17 +22,30 @@ def _maps(model: Transformer, tokens: Tensor) -> Tensor:
 
 
 def head_scores(model: Transformer, tokens: Tensor, labels: Tensor) -> Tensor:
-    """(layers, heads, 2): each head's mean weight one position back, and on the tokens that follow
-    earlier occurrences of the present one. The second is of scored positions that have any."""
-    n, sums, queries = tokens.size(1), [], 0
-    size = map_rows(model, n)
-    for rows, wanted in zip(tokens.split(size), labels.split(size), strict=True):
-        weights = _maps(model, rows)
-        earlier = (rows[:, :, None] == rows[:, None]).tril(-1) & (wanted != IGNORED)[..., None]
-        queries += int(earlier.any(2).sum())
-        following = (weights[..., 1:] * earlier[:, None, :, :-1]).sum((1, 3, 4))
-        sums.append(torch.stack([weights.diagonal(-1, -2, -1).sum((1, 3)), following], -1))
-    return torch.stack(sums).sum(0) / torch.tensor([len(tokens) * (n - 1), queries]).clamp(min=1)
+    """(layers, heads, 3): each head's previous-token score, induction score and control.
+
+    An induction head looks at the tokens that follow earlier occurrences of the present one. So
+    does a head with a fixed offset, if the repeat is always as far away. The control is the weight
+    that a head puts where *another* input has those tokens, and the score is what is beyond that.
+    """
+    n, size = tokens.size(1), map_rows(model, tokens.size(1))
+    previous, following, queries = [], [], torch.zeros(2)
+    for rows in torch.arange(len(tokens)).split(size):
+        weights = _maps(model, tokens[rows])
+        own, others = (_repeats(tokens[i], labels[i]) for i in (rows, rows - 1))
+        repeats = torch.stack([own, others], -1)  # (batch, queries, keys, 2)
+        queries += repeats.any(2).sum((0, 1))
+        previous.append(weights.diagonal(-1, -2, -1).sum((1, 3)))
+        after = repeats[:, :, :-1].to(weights)
+        following.append(torch.einsum("lbhqk,bqkc->lhc", weights[..., 1:], after))
+    found, control = (torch.stack(following).sum(0) / queries.clamp(min=1)).unbind(-1)
+    one_back = torch.stack(previous).sum(0) / max(1, len(tokens) * (n - 1))
+    return torch.stack([one_back, (found - control).relu(), control], -1)
+
+
+def _repeats(rows: Tensor, labels: Tensor) -> Tensor:
+    """(batch, queries, keys): for each scored position, where its token came earlier."""
+    return (rows[:, :, None] == rows[:, None]).tril(-1) & (labels != IGNORED)[..., None]
 
 
 def landmark_shares(model: Transformer, task: Any, tokens: Tensor) -> dict[str, Tensor]:
@@ -54,10 +67,10 @@ def describe_heads(
     return [
         Head(
             layer, head, previous, induction, lost[f"layer {layer} head {head}"],
-            {name: share[layer, head].item() for name, share in shares.items()},
+            {name: share[layer, head].item() for name, share in shares.items()}, control,
         )
         for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
-        for head, (previous, induction) in enumerate(heads)
+        for head, (previous, induction, control) in enumerate(heads)
     ]  # fmt: skip
 
 
@@ -66,7 +79,7 @@ def formation(
 ) -> list[Stage]:
     labels, stages = torch.from_numpy(task.labels(tokens.numpy())), []
     for step, model in snapshots:
-        previous, induction = head_scores(model, tokens, labels).flatten(0, 1).T.tolist()
+        previous, induction, _ = head_scores(model, tokens, labels).flatten(0, 1).T.tolist()
         loss = score(model, task, [tokens.numpy()], len(tokens), False).loss
         stages.append(Stage(step, loss, previous, induction))
     return stages

@@ -10,7 +10,7 @@ from signal_task.analysis.batching import device_of
 from signal_task.analysis.patching import put_back, residual_sites
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
-from signal_task.nn.model import Transformer
+from signal_task.nn.model import Transformer, answering
 from signal_task.nn.taps import patch, record, tap_names
 from signal_task.results import PairPatching, Progress
 from signal_task.tasks import Ids, Task
@@ -52,14 +52,15 @@ def patch_pairs(
 
     sites = residual_sites(model)
     layers = [x for x in tap_names(model) if x.startswith("encoder.") and x.endswith(".heads")]
-    logits, values = record(model, clean, sites + layers)
-    high, low = gap(logits), gap(model(corrupted))
+    with answering(model):
+        logits, values = record(model, clean, sites + layers)
+        high, low = gap(logits), gap(model(corrupted))
     if abs(high - low) < 1e-3:
         raise UserError("this model does not tell the clean inputs from the corrupted ones")
 
     def restored(tap: str, *where: int) -> float:
         progress("patching", (sites + layers).index(tap) / len(sites + layers))
-        with patch(model, {tap: partial(put_back, values[tap], where)}):
+        with answering(model), patch(model, {tap: partial(put_back, values[tap], where)}):
             return (gap(model(corrupted)) - low) / (high - low)
 
     places = range(clean.size(1))

@@ -6,11 +6,11 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from signal_task.analysis.batching import answers, batches, device_of
+from signal_task.analysis.batching import answers, batches, read_taps
 from signal_task.labels import IGNORED, missed
 from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
-from signal_task.nn.taps import patch, record, tap_names
+from signal_task.nn.taps import patch, tap_names
 from signal_task.results import Patching, Progress, silent
 
 
@@ -38,13 +38,13 @@ def patch_by_position(
     differs = missed(answers(model, changed), said)
     if not (pairs := int(differs.sum())):
         return None
-    sites, done, device = residual_sites(model), 0, device_of(model)
+    sites, done = residual_sites(model), 0
     # Later positions are studied only as part of "all the others".
     singles = [slice(i, i + 1) for i in range(min(clean.size(1), PROBED_POSITIONS))]
     places = [*singles, slice(signals), slice(signals, None)]
     returned = torch.zeros(len(sites), len(places), dtype=torch.float64)
     for before, after, first in batches(model, clean[differs], changed[differs], said[differs]):
-        values = record(model, before.to(device), sites)[1]
+        values = read_taps(model, before, sites)
         for (i, site), (j, place) in product(enumerate(sites), enumerate(places)):
             with patch(model, {site: partial(put_back, values[site], (place,))}):
                 returned[i, j] += (~missed(answers(model, after), first)).sum()
@@ -57,4 +57,4 @@ def patch_by_position(
 def put_back(original: Tensor, place: tuple[slice | int, ...], value: Tensor) -> None:
     """`place` indexes the axes after the batch."""
     where = slice(None), *place
-    value[where] = original[where]
+    value[where] = original[where].to(value)

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from signal_task.memory import PROBED_POSITIONS
 from signal_task.results import Probe, Progress, silent
 
 RIDGE = 1e-4  # of the mean variance; directions that hardly vary must not decide
@@ -19,7 +18,7 @@ def probe(
         rows: list[list[float]] = []
         for x in values.values():
             progress("probing", len(rows) / len(values))
-            rows.append([_accuracy(at, target, fitted) for at in x[:, :PROBED_POSITIONS].unbind(1)])
+            rows.append([_accuracy(at, target, fitted) for at in x.unbind(1)])
         return rows
 
     return Probe(len(labels) - fitted, list(values), scores(labels), scores(shuffled))

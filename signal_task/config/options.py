@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from signal_task.config.numbers import NO, YES, number
+from signal_task.config.traits import load_built_in_schemes
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import SCHEMES, TASKS, declared_options, task_class
+from signal_task.registry import SCHEMES, TASKS, declared_options
 
 
 class Given(dict[str, Any]):
@@ -62,6 +63,7 @@ def typed(name: str, value: object, default: object) -> Any:
 
 
 def _defaults(name: object) -> list[Any]:
-    task_class("signal")  # loads the built-in tasks
+    if not any(name in declared_options(task) for task in TASKS.values()):
+        load_built_in_schemes()
     every = map(declared_options, [*TASKS.values(), *SCHEMES.values()])
     return [options[name] for options in every if name in options]

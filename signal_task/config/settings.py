@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 from signal_task.config.numbers import NO, YES, number
 from signal_task.config.options import Given, completed, is_option, option_values
+from signal_task.config.traits import traits_of
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import SCHEMES, task_class, traits_of
+from signal_task.registry import SCHEMES, TASKS
 
 MAX_LENGTH = 1_000_000
 LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousandth
@@ -116,7 +117,7 @@ class Config:
     def __post_init__(self) -> None:
         for name in SETTINGS:
             object.__setattr__(self, name, coerce(name, getattr(self, name)))
-        task, scheme = task_class(self.task), traits_of(self.pos_enc)
+        task, scheme = TASKS.get(self.task), traits_of(self.pos_enc)
         if task:
             object.__setattr__(self, "options", completed(self.options, task, scheme))
             object.__setattr__(self, "causal", self.causal or task.needs_causal)

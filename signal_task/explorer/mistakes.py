@@ -7,6 +7,7 @@ import torch
 from numpy.random import Generator
 
 from signal_task.analysis.batching import batch_rows
+from signal_task.analysis.causality import check_causal
 from signal_task.analysis.evaluate import is_exhaustive
 from signal_task.checkpoints import Checkpoint
 from signal_task.explorer.timeline import MAX_POSITIONS
@@ -20,7 +21,7 @@ SAMPLED = 2000  # random inputs come first, so that a model with many mistakes s
 class Search:
     def __init__(self, name: str, checkpoint: Checkpoint, rng: Generator) -> None:
         self.name, self.task, self.rng = f"{name} at step {checkpoint.step}", checkpoint.task, rng
-        self.model = copy.deepcopy(checkpoint.model)  # other requests put hooks on the original
+        self.model = copy.deepcopy(checkpoint.model).eval()  # other requests hook the original
         self.length = min(self.task.max_len, self.task.answer_kind.length(MAX_POSITIONS))
         self.every = self.length == self.task.max_len and is_exhaustive(self.task)
         self.total, self.done = SAMPLED + (self.task.num_inputs if self.every else 0), 0
@@ -32,6 +33,8 @@ class Search:
         for tokens in self._batches():
             if self.cancelled:
                 return "The search was cancelled."
+            if not self.done:
+                check_causal(self.model, self.task, tokens)
             answers = self.model(torch.from_numpy(tokens)).argmax(-1).numpy()
             if len(wrong := tokens[missed(answers, self.task.labels(tokens))]):
                 return wrong[0]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from signal_task.nn.fused import fused_attention, kernel_serves
 from signal_task.nn.positions import Placed, Positions
 from signal_task.nn.precision import in_float32
 from signal_task.nn.shapes import checked_call
@@ -16,19 +16,16 @@ from signal_task.nn.taps import Tap
 FUSED_FROM = 32
 
 
-def equation(
-    q: Tensor,  # (..., q_len, size)
-    k: Tensor,  # (..., k_len, size)
-    v: Tensor,  # (..., k_len, size)
-    mask: Tensor | None,
-    scale: bool = True,
-    on_scores: Callable[[Tensor], Tensor] = lambda scores: scores,
-    on_weights: Callable[[Tensor], Tensor] = lambda weights: weights,
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, scale: bool = True
 ) -> tuple[Tensor, Tensor]:
-    """softmax(q kᵀ / √size) v, and the weights. `attend` and the model both run these lines."""
-    scores = on_scores(attention_scores(q, k, scale))  # (..., q_len, k_len)
-    weights = on_weights(masked_softmax(scores, mask))
-    return weights @ v, weights
+    """softmax(q kᵀ / √size) v: a weighted average of the values for each query, and the weights."""
+    mask = checked_call(query, key, value, mask)
+    with in_float32(query, key, value) as (q, k, v):
+        scores = attention_scores(q, k, scale)  # (..., q_len, k_len)
+        weights = masked_softmax(scores, mask)
+        mixed = weights @ v  # (..., q_len, size)
+    return mixed.to(query.dtype), weights.to(query.dtype)
 
 
 def attention_scores(query: Tensor, key: Tensor, scale: bool = True) -> Tensor:
@@ -38,22 +35,18 @@ def attention_scores(query: Tensor, key: Tensor, scale: bool = True) -> Tensor:
 
 
 def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
-    if mask is None:
-        return scores.softmax(-1)
-    # Unlike -inf, the type's own minimum gives no NaN in a fully masked row. The second fill
-    # turns such a row into zeros.
-    scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
-    return scores.softmax(-1).masked_fill(~mask, 0)
+    return softmax(masked(scores, mask), mask)
 
 
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, scale: bool = True
-) -> tuple[Tensor, Tensor]:
-    """A weighted average of the values for each query, and the weights."""
-    mask = checked_call(query, key, value, mask)
-    with in_float32(query, key, value) as (q, k, v):
-        mixed, weights = equation(q, k, v, mask, scale)
-    return mixed.to(query.dtype), weights.to(query.dtype)
+def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """Hidden keys get the lowest score there is. Unlike -inf, it gives no NaN if all are hidden."""
+    return scores if mask is None else scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+
+
+def softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """Each row becomes shares that add up to 1, or all zeros if the mask hides every key."""
+    weights = scores.softmax(-1)
+    return weights if mask is None else weights.masked_fill(~mask, 0)
 
 
 class Attention(nn.Module):
@@ -80,21 +73,22 @@ class Attention(nn.Module):
         *,
         positions: Positions | Placed | None = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        mask = checked_call(query, key, value, mask, self.n_heads, self.embedding_dim)
         place = Placed.of(positions, key)
+        if not place.checked:  # A model checks its input once, and not in every layer.
+            mask = checked_call(query, key, value, mask, self.n_heads, self.embedding_dim)
 
         with in_float32(*self.to_heads(query, key, value)) as (q, k, v):
             q, k, v = self.queries(place.rotate(q)), self.keys(place.rotate(k)), self.values(v)
             if self.log_length:  # rivals for attention grow with the length, so sharpen the scores
                 q = q * math.log(k.size(-2))
-            if k.size(-2) < FUSED_FROM or return_attention or self._needs_maps(place):
-                heads, weights = equation(
-                    q, k, v, mask,
-                    on_scores=lambda scores: self.scores(place.scores(scores, q)),
-                    on_weights=self.weights,
-                )  # fmt: skip
+            if return_attention or not self._may_fuse(k, place):
+                scores = q @ k.mT / math.sqrt(q.size(-1))  # (batch, heads, q_len, k_len)
+                scores = self.scores(place.scores(scores, q))
+                scores = masked(scores, mask)
+                weights = self.weights(softmax(scores, mask))
+                heads = weights @ v  # (batch, heads, q_len, head_size)
             else:
-                heads = _fused(q, k, v, mask, place.bias(q))
+                heads = fused_attention(q, k, v, mask, place.bias(q))
 
         output = self.from_heads(self.heads(heads.to(query.dtype)))  # (batch, q_len, hidden)
         return (output, weights.to(query.dtype)) if return_attention else output
@@ -105,8 +99,10 @@ class Attention(nn.Module):
     def from_heads(self, heads: Tensor) -> Tensor:
         return heads.squeeze(1)
 
-    def _needs_maps(self, place: Placed) -> bool:
-        return self.scores.watched or self.weights.watched or place.reads_scores
+    def _may_fuse(self, keys: Tensor, place: Placed) -> bool:
+        """One kernel can do the same work on a long input, if nobody needs the scores."""
+        needed = self.scores.watched or self.weights.watched or place.reads_scores
+        return not needed and kernel_serves(keys.size(-2), FUSED_FROM)
 
 
 class MultiHeadAttention(Attention):
@@ -133,13 +129,6 @@ class MultiHeadAttention(Attention):
         return self.final_fc_layer(heads.transpose(1, 2).flatten(2))
 
 
-def _fused(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, bias: Tensor | None) -> Tensor:
-    """The same result from one kernel, which stores no (q_len, k_len) matrix."""
-    if bias is not None:
-        mask = bias if mask is None else bias.masked_fill(~mask, -math.inf)
-    return F.scaled_dot_product_attention(q, k, v, attn_mask=mask)
-
-
 def causal_mask(steps: int, device: torch.device | str | None = None) -> Tensor:
     """A square in which each position may attend to itself and to those before it."""
     return torch.ones(steps, steps, dtype=torch.bool, device=device).tril()
@@ -153,6 +142,21 @@ def attention_weights(
     bias: Tensor | None = None,
 ) -> Tensor:
     """The weights of `attend` alone, with `bias` added to the scores."""
-    mask, added = checked_call(query, key, key, mask), 0 if bias is None else bias
+    mask = checked_call(query, key, key, mask)
     with in_float32(query, key) as (q, k):
-        return equation(q, k, k, mask, scale, lambda scores: scores + added)[1].to(query.dtype)
+        scores = attention_scores(q, k, scale)
+        return masked_softmax(scores if bias is None else scores + bias, mask).to(query.dtype)
+
+
+def equation(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    scale: bool = True,
+    on_scores: Callable[[Tensor], Tensor] = lambda scores: scores,
+    on_weights: Callable[[Tensor], Tensor] = lambda weights: weights,
+) -> tuple[Tensor, Tensor]:
+    """`attend` for your own experiments: it has no checks, and you may change either matrix."""
+    weights = on_weights(masked_softmax(on_scores(attention_scores(q, k, scale)), mask))
+    return weights @ v, weights

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from signal_task.labels import IGNORED
 from signal_task.nn.attention import Attention
+from signal_task.nn.positions import Placed
 from signal_task.nn.precision import in_float32
 from signal_task.nn.taps import Tap
 
@@ -33,7 +34,8 @@ class Classifier(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         q = self.queries.expand(x.size(0), -1, -1)  # (batch, outputs, hidden)
-        return self.classify(self.residual(self.norm(q + self.attention(q, x, x))))
+        read = self.attention(q, x, x, positions=Placed(None, None, checked=True))
+        return self.classify(self.residual(self.norm(q + read)))
 
     loss = staticmethod(cross_entropy)
 

@@ -13,53 +13,57 @@ from signal_task.nn.attention import Attention, causal_mask
 from signal_task.nn.decoders import Classifier, Summer, Tagger
 from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import Placed, Positions
-from signal_task.nn.shapes import check_batch, checked_tokens
+from signal_task.nn.shapes import check_batch, check_table, checked_tokens
 from signal_task.nn.taps import Tap
 
 
-class AttentionLayer(nn.Module):
-    """Positions exchange information by attention. A norm stands before it, after it or nowhere."""
+class EncoderLayer(nn.Module):
+    """Positions exchange information by attention, and then each is processed by itself.
 
-    def __init__(
-        self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0
-    ) -> None:
-        super().__init__()
-        self.before_attention, self.attention = layer_norm(hidden, norm == "pre"), attention
-        self.dropout = nn.Dropout(dropout)
-        self.attention_norm = layer_norm(hidden, norm == "post")
-        self.attended, self.residual = Tap(), Tap()
-
-    def forward(self, x: Tensor, mask: Tensor | None, positions: Positions | Placed) -> Tensor:
-        y = self.before_attention(x)  # (batch, n, hidden)
-        update = self.attention(y, y, y, mask, positions=positions)
-        x = self.attended(self.attention_norm(x + self.dropout(update)))
-        return self.residual(self.by_itself(x))
-
-    def by_itself(self, x: Tensor) -> Tensor:
-        return x
-
-
-class EncoderLayer(AttentionLayer):
-    """Attention, and then each position is processed by itself."""
+    A norm stands before each half, after it or nowhere. With `mlp_ratio` 0 there is no second half.
+    """
 
     def __init__(
         self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0,
         mlp_ratio: float = 2, activation: str = "relu",
     ) -> None:  # fmt: skip
-        super().__init__(attention, hidden, norm, dropout)
-        inner = max(1, round(mlp_ratio * hidden))
-        self.before_feed_forward = layer_norm(hidden, norm == "pre")
-        self.widen = nn.Linear(hidden, inner)
-        self.activation = {"relu": nn.ReLU, "gelu": nn.GELU}[activation]()
-        self.feed_forward_hidden = Tap()  # (batch, n, inner)
-        self.narrow = nn.Linear(inner, hidden)
-        self.feed_forward = Tap()
-        self.feed_forward_norm = layer_norm(hidden, norm == "post")
-        self._modules["residual"] = self._modules.pop("residual")  # taps are listed in order
+        super().__init__()
+        self.before_attention, self.attention = layer_norm(hidden, norm == "pre"), attention
+        self.dropout = nn.Dropout(dropout)
+        self.attention_norm = layer_norm(hidden, norm == "post")
+        self.attended = Tap()
+        self.has_feed_forward = mlp_ratio > 0
+        if self.has_feed_forward:
+            inner = max(1, round(mlp_ratio * hidden))
+            self.before_feed_forward = layer_norm(hidden, norm == "pre")
+            self.widen = nn.Linear(hidden, inner)
+            self.activation = {"relu": nn.ReLU, "gelu": nn.GELU}[activation]()
+            self.feed_forward_hidden = Tap()
+            self.narrow = nn.Linear(inner, hidden)
+            self.feed_forward = Tap()
+            self.feed_forward_norm = layer_norm(hidden, norm == "post")
+        self.residual = Tap()
 
-    def by_itself(self, x: Tensor) -> Tensor:
-        inner = self.feed_forward_hidden(self.activation(self.widen(self.before_feed_forward(x))))
-        return self.feed_forward_norm(x + self.dropout(self.feed_forward(self.narrow(inner))))
+    def forward(self, x: Tensor, mask: Tensor | None, positions: Positions | Placed) -> Tensor:
+        y = self.before_attention(x)  # (batch, n, hidden)
+        update = self.attention(y, y, y, mask, positions=positions)
+        x = self.attended(self.attention_norm(x + self.dropout(update)))
+
+        if self.has_feed_forward:
+            y = self.before_feed_forward(x)
+            y = self.feed_forward_hidden(self.activation(self.widen(y)))  # (batch, n, inner)
+            update = self.feed_forward(self.narrow(y))
+            x = self.feed_forward_norm(x + self.dropout(update))
+        return self.residual(x)
+
+
+class AttentionLayer(EncoderLayer):
+    """A name for the layer with `mlp_ratio` 0."""
+
+    def __init__(
+        self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0
+    ) -> None:
+        super().__init__(attention, hidden, norm, dropout, mlp_ratio=0)
 
 
 def layer_norm(hidden: int, present: bool) -> nn.Module:
@@ -71,7 +75,7 @@ class Encoder(nn.Module):
         self,
         embed: nn.Embedding,
         scheme: Positions,
-        layers: Sequence[AttentionLayer],
+        layers: Sequence[EncoderLayer],
         causal: bool,
         random_ids: RandomIds | None = None,
         norm: str = "post",
@@ -89,9 +93,10 @@ class Encoder(nn.Module):
 
     def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
         x = self.embed(tokens)  # (batch, n, hidden)
-        place = Placed(self.scheme, (self.number(tokens) if ids is None else ids).to(x.device))
+        ids = self.number(tokens) if ids is None else ids
+        place = Placed(self.scheme, ids.to(x.device), checked=True)
         x = self.embeddings(x + self.positions(place.vectors(x)))
-        mask = causal_mask(x.size(1), x.device)[None] if self.causal else None
+        mask = causal_mask(x.size(1), x.device)[None, None] if self.causal else None
         for layer in self.layers:
             x = layer(x, mask, place)
         return self.last_norm(x)
@@ -100,7 +105,9 @@ class Encoder(nn.Module):
         """(n,): the position ids. Random ones are repeatable when the model is answering."""
         n = tokens.size(1)
         if self.given_ids and (given := self.given_ids(tokens)) is not None:
+            check_table(int(given.max()) + 1, self.scheme.max_steps)
             return given
+        check_table(n, self.scheme.max_steps)
         if ids := self.random_ids:
             return ids.draw(n, None) if self.training else ids.for_answering(n)
         return torch.arange(n, device=tokens.device)
@@ -123,7 +130,7 @@ class Transformer(nn.Module):
 
     def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
         """`ids` (n,) are position numbers to use in place of the model's own."""
-        check_batch(tokens, self.encoder.scheme.max_steps)
+        check_batch(tokens)
         return self.decoder(self.encoder(tokens) if ids is None else self.encoder(tokens, ids))
 
     @torch.no_grad()
@@ -147,7 +154,8 @@ class Transformer(nn.Module):
 def answering(model: nn.Module) -> Iterator[None]:
     """Eval mode inside the block. Afterwards each part is in the mode that it had."""
     training = [part for part in model.modules() if part.training]
-    model.eval()
+    if training:
+        model.eval()
     try:
         yield
     finally:

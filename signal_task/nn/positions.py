@@ -49,8 +49,10 @@ NOWHERE = Positions(0, 0, 0, 0)
 class Placed:
     """A scheme with the position ids of one batch: all that attention needs to know of it."""
 
-    def __init__(self, scheme: Positions | None, ids: Tensor | None) -> None:
-        self.scheme, self.ids = NOWHERE if scheme is None else scheme, ids
+    def __init__(self, scheme: Positions | None, ids: Tensor | None, checked: bool = False) -> None:
+        """`checked` says that the model itself made attention's inputs, so their shapes fit."""
+        self.scheme = NOWHERE if scheme is None else scheme
+        self.ids, self.checked = ids, checked
 
     @staticmethod
     def of(positions: "Positions | Placed | None", x: Tensor) -> "Placed":
@@ -59,21 +61,25 @@ class Placed:
         return Placed(positions, torch.arange(x.size(1), device=x.device))
 
     def vectors(self, x: Tensor) -> Tensor:
-        return self.scheme.vectors(x, ids=self.ids)
+        return self._call("vectors", x)
 
     def rotate(self, x: Tensor) -> Tensor:
-        return self.scheme.rotate(x, ids=self.ids)
+        return self._call("rotate", x)
 
     def bias(self, query: Tensor) -> Tensor | None:
-        return self.scheme.bias(query, ids=self.ids)
+        return self._call("bias", query)
 
     def scores(self, scores: Tensor, query: Tensor) -> Tensor:
         bias = self.bias(query)
-        return self.scheme.rescore(scores if bias is None else scores + bias, query, ids=self.ids)
+        return self._call("rescore", scores if bias is None else scores + bias, query)
 
     @property
     def reads_scores(self) -> bool:
         return "rescore" in self.scheme.hooks
+
+    def _call(self, name: str, *values: Tensor) -> Tensor:
+        hook = getattr(self.scheme, name)
+        return hook(*values, ids=self.ids) if self.scheme.hooks.get(name) else hook(*values)
 
 
 class Learned(Positions):
@@ -145,7 +151,7 @@ class Marker(Positions):
         super().__init__(steps, marked, hidden, std)
         self.marks = nn.Parameter(std * torch.randn(marked, hidden))
 
-    def vectors(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def vectors(self, x: Tensor, **_: Tensor) -> Tensor:  # type: ignore[override]
         return nn.functional.pad(self.marks, (0, 0, 0, x.size(1) - len(self.marks)))
 
 
@@ -163,7 +169,7 @@ class T5(Positions):
         offsets = _offsets(query, ids)
         starts = torch.tensor(self.STARTS, device=query.device, dtype=torch.float32)
         buckets = torch.bucketize(offsets.abs(), starts, right=True) + 16 * (offsets > 0)
-        return self.table[None, :, buckets].to(wide_dtype(query))
+        return _look_up(self.table, buckets).to(wide_dtype(query))
 
 
 class Cope(Positions):
@@ -180,7 +186,7 @@ class Cope(Positions):
     def build(self, heads: int, head_size: int) -> None:
         self.table = nn.Parameter(torch.zeros(self.last + 1, head_size))
 
-    def rescore(self, scores: Tensor, query: Tensor) -> Tensor:  # type: ignore[override]
+    def rescore(self, scores: Tensor, query: Tensor, **_: Tensor) -> Tensor:  # type: ignore[override]
         gates = scores.sigmoid().tril()
         position = gates.flip(-1).cumsum(-1).flip(-1).clamp(max=self.last)
         whole = position.detach().nan_to_num().long()  # a diverged run must not crash on an index
@@ -213,7 +219,7 @@ class Clipped(Positions):
         reach, n = self.options["reach"], query.size(-2)
         offsets = _offsets(query, ids).clamp_(-reach, reach).add_(reach)
         in_sight = torch.arange(1, n + 1) if self.causal else torch.full([n], n)
-        return self.exponents()[None, :, offsets] * in_sight.to(wide(query)).log()[:, None]
+        return _look_up(self.exponents(), offsets) * in_sight.to(wide(query)).log()[:, None]
 
 
 def _numbers(x: Tensor, ids: Tensor | None) -> Tensor:
@@ -225,6 +231,12 @@ def _offsets(x: Tensor, ids: Tensor | None) -> Tensor:
     """(n, n): the key's number less the query's."""
     numbers = _numbers(x, ids)
     return numbers - numbers[:, None]
+
+
+def _look_up(table: Tensor, places: Tensor) -> Tensor:
+    """(1, heads, n, n), from (heads, entries). With `table[:, places]`, a CPU's threads would add
+    up the gradient in no fixed order."""
+    return table.index_select(1, places.flatten()).view(1, -1, *places.shape)
 
 
 def _angles(x: Tensor, ids: Tensor | None, base: float) -> Tensor:

@@ -2,10 +2,9 @@
 
 import inspect
 from collections.abc import Mapping
-from functools import partial, partialmethod
 from typing import Any, ClassVar
 
-from torch import Tensor, nn
+from torch import nn
 
 from signal_task.registry import SCHEMES, Portable, Traits, chosen_options
 
@@ -13,25 +12,21 @@ HOOKS = ("vectors", "rotate", "bias", "rescore")
 
 
 class Scheme(nn.Module, Traits, Portable):
-    """The bookkeeping under `Positions`. Every hook is made to accept `ids`, once, here."""
+    """The bookkeeping under `Positions`: which hooks a scheme has, and which of them take `ids`."""
 
     name: ClassVar[str]
-    hooks: dict[str, bool] = {}  # noqa: RUF012 (those that it overrides: does each use `ids`?)
+    # For each hook that the scheme overrides, whether it takes `ids`. `Placed` reads this.
+    hooks: dict[str, bool] = {}  # noqa: RUF012
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             SCHEMES[cls.name] = cls
-        if Scheme in cls.__bases__:  # `Positions` itself, whose hooks do nothing
-            return
         cls.hooks = {}
         for name in HOOKS:
             owner = next(parent for parent in cls.__mro__ if name in vars(parent))
-            if Scheme in owner.__bases__:
+            if Scheme in owner.__bases__:  # This is `Positions` itself, whose hooks do nothing.
                 continue
-            hook = vars(owner)[name]
-            cls.hooks[name] = not isinstance(hook, _Adapted) and _takes_ids(getattr(cls, name))
-            if not (cls.hooks[name] or isinstance(hook, _Adapted)):
-                setattr(cls, name, _Adapted(_call_method, hook))
+            cls.hooks[name] = _takes_ids(getattr(cls, name))
             declared = owner is not cls and issubclass(owner, Scheme)
             if name in ("bias", "rescore") and not (declared or "squares" in vars(cls)):
                 cls.squares = 3  # it may be trained, which the fused kernel cannot serve
@@ -40,7 +35,6 @@ class Scheme(nn.Module, Traits, Portable):
         """A hook may also be a function that is set in `__init__`."""
         if name in HOOKS and callable(value) and not isinstance(value, nn.Module):
             self.hooks = self.hooks | {name: _takes_ids(value)}
-            value = value if self.hooks[name] else partial(_call_function, value)
         super().__setattr__(name, value)
 
     @classmethod
@@ -65,17 +59,5 @@ class Scheme(nn.Module, Traits, Portable):
         return bool(self.hooks.keys() - {"vectors"})
 
 
-class _Adapted(partialmethod):
-    """A hook that was written without `ids`."""
-
-
 def _takes_ids(hook: Any) -> bool:
     return "ids" in inspect.signature(hook).parameters
-
-
-def _call_method(scheme: Scheme, hook: Any, *values: Any, ids: Any = None, **named: Any) -> Tensor:
-    return hook.__get__(scheme, type(scheme))(*values, **named)
-
-
-def _call_function(hook: Any, *values: Tensor, ids: Tensor | None = None) -> Tensor:
-    return hook(*values)

@@ -73,14 +73,17 @@ def checked_mask(mask: Tensor | None, scores: Sequence[int]) -> Tensor | None:
     return fitted[(None,) * (len(scores) - fitted.dim())]
 
 
-def check_batch(tokens: Tensor, longest: int | None) -> None:
-    """The door of the model. Its scheme can place `longest` positions."""
+def check_batch(tokens: Tensor, longest: int | None = None) -> None:
+    """The model's one check of its input. Every later shape follows from this one."""
     if tokens.dim() != 2:
         raise UserError(f"tokens must be (batch, positions), not {_shape(tokens)}")
-    if longest is not None and tokens.size(1) > longest:
-        raise UserError(
-            f"the learned position table has {longest} rows, the input {tokens.size(1)}"
-        )
+    check_table(tokens.size(1), longest)
+
+
+def check_table(needed: int, rows: int | None) -> None:
+    """A scheme with a table has a row for each position id, and none for higher ones."""
+    if rows is not None and needed > rows:
+        raise UserError(f"the learned position table has {rows} rows, the input {needed}")
 
 
 def checked_tokens(tokens: Any, symbols: int, device: torch.device) -> Tensor:
@@ -104,6 +107,10 @@ def checked_logits(
     logits: Tensor, tokens: Tensor, outputs: int | None = None, classes: int | None = None
 ) -> Tensor:
     """(batch, outputs, classes), from any model. One with a single output may leave that out."""
+    if not isinstance(logits, Tensor):
+        raise UserError(
+            f"the model returns a {type(logits).__name__}, and must return only its logits"
+        )
     full = logits[:, None] if logits.dim() == 2 else logits
     fits = full.dim() == 3 and full.shape[:2] == (tokens.size(0), outputs or full.size(1))
     if not fits or full.size(2) < (classes or 0):

@@ -20,7 +20,7 @@ from signal_task.nn.model import Transformer
 from signal_task.nn.positions import Clipped
 from signal_task.proof.columns import ColumnBounds, every_case
 from signal_task.proof.door import Unsupported, admitted, assumption
-from signal_task.proof.ranges import ROOM
+from signal_task.proof.ranges import ROOM, known_or
 from signal_task.results import Bounded, Enumerated, Progress, Proof, WrongSum
 from signal_task.tasks import Ids
 from signal_task.tasks.addition import PLUS, Addition, prompts_of
@@ -133,7 +133,7 @@ def _margins(model: Transformer, task: Addition, prompts: Ids) -> Tensor:
     ):
         logits, right = model(tokens).double(), labels.relu()[..., None]
         lead = logits.gather(2, right)[..., 0] - logits.scatter(2, right, -math.inf).amax(2)
-        found.append(lead.nan_to_num(-math.inf).masked_fill(labels == IGNORED, math.inf).amin(1))
+        found.append(known_or(lead, -math.inf).masked_fill(labels == IGNORED, math.inf).amin(1))
     return torch.cat(found)
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.config import Config
+from signal_task.config.traits import traits_of
 from signal_task.memory import BATCH_VALUES
 from signal_task.nn.attention import Attention
 from signal_task.nn.decoders import Summer, Tagger
@@ -16,7 +17,7 @@ from signal_task.nn.model import Transformer
 from signal_task.nn.positions import Marker
 from signal_task.nn.wrappers import is_ours
 from signal_task.proof.door import Unsupported, admitted
-from signal_task.registry import SCHEMES, traits_of
+from signal_task.registry import SCHEMES
 from signal_task.tasks import Task
 
 

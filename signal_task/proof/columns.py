@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from signal_task.nn.attention import attention_scores
 from signal_task.nn.taps import record
-from signal_task.proof.ranges import SLACK, Range, through
+from signal_task.proof.ranges import SLACK, Range, known_or, log_of_largest_power, through
 from signal_task.tasks.addition import PLUS
 
 EQUALS, TOKENS = PLUS + 1, PLUS + 2
@@ -59,11 +59,9 @@ class ColumnBounds:
         """(heads,): the most that all other keys can weigh against one wanted key of equal content
         score, with `fewest` to `most` keys in sight."""
 
-        def largest(power: Tensor) -> Tensor:
-            return torch.where(power > 0, float(most) ** power, float(fewest) ** power)
-
-        near = SHARING_AN_ID * largest(-self.gaps[:, 1:-1]).sum(1)
-        return near + largest(1 - self.gaps[:, [0, -1]].amin(1))
+        near = math.log(SHARING_AN_ID) + log_of_largest_power(-self.gaps[:, 1:-1], fewest, most)
+        far = log_of_largest_power(1 - self.gaps[:, [0, -1]].amin(1, True), fewest, most)
+        return torch.cat([near, far], 1).logsumexp(1)
 
     def obstacle(self) -> str | None:
         """An exponent that lets other keys win at some length."""
@@ -87,7 +85,7 @@ class ColumnBounds:
         weighed = scores + wanted.to(scores).log()
         mixed = torch.einsum("cht,htd->chd", weighed.softmax(-1), self.updates)
         lead = scores - weighed.logsumexp(-1, keepdim=True) + SLACK * (1 + scores.abs().max())
-        share = (lead + self.rivals.log()[:, None]).exp().nan_to_num(1).clamp(max=1)  # at most
+        share = known_or((lead + self.rivals[:, None]).exp(), 1).clamp(max=1)  # at most
         moves = share[..., None] / 2 * (self.updates - mixed[:, :, None])
         noise = (
             SLACK * (1 + scores.abs().max()) * self.updates.abs().sum((0, 1)).expand(len(cases), -1)

@@ -12,11 +12,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from signal_task.nn.attention import attention_scores
-from signal_task.nn.model import AttentionLayer
+from signal_task.nn.model import EncoderLayer
 from signal_task.nn.taps import record
 from signal_task.proof.bags import BagModel
-from signal_task.proof.ranges import ROOM, SLACK, Range, through
+from signal_task.proof.projections import project
+from signal_task.proof.ranges import (
+    ROOM,
+    SLACK,
+    TINY,
+    Range,
+    known_or,
+    log_of_largest_power,
+    through,
+)
 from signal_task.tasks import Task
 
 MAX_RATIOS = 2**24
@@ -62,7 +70,7 @@ class GateBounds:
         """For inputs of `shortest` to `longest` letters, which may be infinitely many."""
         model, marked, signals = bagged.model, task.signals, _every_front(task)
         plain = copy.deepcopy(bagged.real.encoder).double()  # without the hooks that weigh bags
-        taps = record(plain, bagged.kinds(signals))[1]
+        taps = record(plain, bagged.kinds(signals), "embeddings")[1]
         x = taps["embeddings"]  # (fronts, kinds, hidden)
         self.last_norm = plain.last_norm
         self.task, self.signals, self.failed = task, signals, 0
@@ -75,32 +83,31 @@ class GateBounds:
         # (cases, outputs): +1 where the gate must be open, and −1 where it must be shut.
         self.side = 2 * torch.nn.functional.pad(counted, (0, 0, marked, 0)).flatten(0, 1) - 1
         self.start = x.flatten(0, 1)  # (cases, hidden)
-        self.layer: AttentionLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[assignment]
+        self.layer: EncoderLayer | None = next(iter(model.encoder.layers), None)  # type: ignore[assignment]
         if self.layer is None:
             self.ratios = x.new_ones(len(self.start), 1, 1, 1)
             self.updates = x.new_zeros(len(x), 1, 1, x.size(-1))
             return
-        attention = self.layer.attention
-        q, k, v = (taps[f"layers.0.attention.{name}"] for name in ("queries", "keys", "values"))
-        scores = attention_scores(q, k).transpose(1, 2).flatten(0, 1)  # (cases, heads, kinds)
+        fronts = [project(self.layer, kinds) for kinds in x]
+        scores = torch.cat([f.scores.transpose(0, 1) for f in fronts])  # (cases, heads, kinds)
+        errors = torch.cat([f.score_errors.transpose(0, 1) for f in fronts])
         positions = marked + shortest, marked + longest
-        self.ratios = self._ratios(scores, attention.log_length, *positions)
-        # What each head adds to the stream if all its attention is on one kind.
-        offset = attention.from_heads(torch.zeros_like(v))
-        alone = torch.eye(v.size(1), dtype=x.dtype)[:, :, None, None]
-        self.updates = torch.stack([attention.from_heads(v * one) - offset for one in alone], 1)
-        self.updates = self.updates + offset[:, None] / v.size(1)
+        self.ratios = self._ratios(scores, errors, self.layer.attention.log_length, *positions)
+        self.updates = torch.stack([f.updates for f in fronts])  # (fronts, heads, kinds, hidden)
+        self.update_errors = torch.stack([f.update_error for f in fronts])
 
-    def _ratios(self, scores: Tensor, log_length: bool, fewest: int, most: float) -> Tensor:
+    def _ratios(
+        self, scores: Tensor, errors: Tensor, log_length: bool, fewest: int, most: float
+    ) -> Tensor:
         """(cases, heads, k, a): the most that weight k can be, as a multiple of weight a."""
         kind = torch.arange(self.kinds)
-        lead = scores[..., :, None] - scores[..., None, :] + SLACK * (1 + scores.abs().max())
+        lead = (scores + errors)[..., :, None] - (scores - errors)[..., None, :] + SLACK
         copies = (kind >= self.marked).to(scores)[:, None]  # k occurs at most n¹ or n⁰ times
-        power, factor = (copies + lead, 1.0) if log_length else (copies.expand_as(lead), lead.exp())
-        ratios = factor * torch.where(power > 0, float(most) ** power, float(fewest) ** power)
+        power, factor = (copies + lead, 0.0) if log_length else (copies.expand_as(lead), lead)
+        ratios = (factor + log_of_largest_power(power, fewest, most)).exp()
         own = torch.arange(len(scores)) % self.kinds
         present = (kind < self.marked) | (kind == own[:, None])  # (cases, a)
-        ratios = (ratios + 1e-300).nan_to_num(math.inf, math.inf)
+        ratios = known_or(ratios * (1 + 1e3 * SLACK) + TINY, math.inf)
         ratios = ratios.masked_fill(~present[:, None, None], math.inf)
         unbounded = (power > 0) & present[:, None, None] & (copies > 0) & (kind != kind[:, None])
         self.rising = power.masked_fill(~unbounded | (not log_length), math.inf)
@@ -128,7 +135,7 @@ class GateBounds:
         """Without what the ratios, and a total of 1, rule out. Empty boxes are dropped."""
         ratios, low, high = self.ratios[boxes.case], boxes.low, boxes.high
         for _ in range(3):
-            capped = (ratios * high[..., None, :]).nan_to_num(math.inf).amin(-1)
+            capped = known_or(ratios * high[..., None, :], math.inf).amin(-1)
             high = high.minimum(capped + SLACK).minimum(1 - low.sum(-1, True) + low + SLACK)
             raised = (low[..., :, None] / ratios).amax(-2)
             low = low.maximum(raised - SLACK).maximum(1 - high.sum(-1, True) + high - SLACK)
@@ -140,7 +147,7 @@ class GateBounds:
         x = through(self.layer, start, self._update(boxes)) if self.layer else Range.at(start)
         side = self.side[boxes.case]
         low, high = self.last_norm(x).linear(self.readout).scaled(side, 0 * side).bounds()
-        return low.amin(1), high.amin(1)
+        return known_or(low, -math.inf).amin(1), high.amin(1)
 
     def _update(self, boxes: Boxes) -> Range:
         """Attention's output. In each head, the least certain weight is 1 less the others."""
@@ -149,7 +156,7 @@ class GateBounds:
         rest = updates.take_along_dim(half.argmax(-1)[..., None, None], 2)
         moves = updates - rest
         centre = (rest[:, :, 0] + (middle[..., None] * moves).sum(2)).sum(1)
-        noise = SLACK * updates.abs().sum((1, 2))
+        noise = self.update_errors[boxes.case // self.kinds]
         return Range(centre, (half[..., None] * moves).flatten(1, 2), noise)
 
     def halves(self, boxes: Boxes) -> Boxes:

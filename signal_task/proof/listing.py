@@ -144,4 +144,4 @@ def judge(model: BagModel, task: Task, signals: Ids, counts: Ids) -> Judged:
     prediction, distance = (torch.cat(part).numpy() for part in parts)
     truth = labels_of(task, signals, counts)
     margin = np.where(missed(prediction, truth), -distance, distance)
-    return Judged(signals, counts, prediction, truth, np.nan_to_num(margin))
+    return Judged(signals, counts, prediction, truth, np.nan_to_num(margin, posinf=0, neginf=0))

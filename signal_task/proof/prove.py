@@ -19,6 +19,8 @@ def prove(
     """Whether the model is right on every input of every length, or of up to `up_to`."""
     try:
         with torch.autocast("cpu", enabled=False):
+            if task.answer_kind.generated and not isinstance(task, Addition):
+                raise Unsupported(f"there is no argument for the next-token task {task.name}")
             argument: Any = addition if isinstance(task, Addition) else counting
             return argument.prove(model, task, config, up_to, progress)
     except Unsupported as problem:

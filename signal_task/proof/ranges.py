@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from torch.nn import functional as F
 from signal_task.proof.door import Unsupported
 
 SLACK = 1e-12  # every step widens by this share of its values; float64 errs by about 1e-16
+TINY = 1e-150  # and by this, which covers all that underflows, even in a square
 ROOM = 1e-3  # for rounding: no decision that is closer than this counts as made
 
 
@@ -42,16 +44,21 @@ class Range:
     def at(cls, point: Tensor) -> "Range":
         return cls(point, point.new_zeros(len(point), 0, point.size(1)), torch.zeros_like(point))
 
-    @property
+    @cached_property
     def radius(self) -> Tensor:
         return self.directions.abs().sum(1) + self.noise
 
+    @property
+    def reach(self) -> Tensor:
+        """The most that a value can be from the centre, with rounding."""
+        return self.radius + self._rounding
+
     def bounds(self) -> tuple[Tensor, Tensor]:
-        radius = self.radius + self._rounding()
-        return self.centre - radius, self.centre + radius
+        reach = self.reach
+        return self.centre - reach, self.centre + reach
 
     def __add__(self, other: "Range") -> "Range":
-        noise = self.noise + other.noise + self._rounding() + other._rounding()
+        noise = self.noise + other.noise + self._rounding + other._rounding
         most = max(self.directions.size(1), other.directions.size(1))  # one stems from the other
         ours, theirs = (
             F.pad(x.directions, (0, 0, 0, most - x.directions.size(1))) for x in (self, other)
@@ -64,18 +71,18 @@ class Range:
         return Range(self.centre.gather(1, index), directions, self.noise.gather(1, index))
 
     def linear(self, weight: Tensor, bias: Tensor | None = None) -> "Range":
-        noise = (self.noise + self._rounding()) @ weight.abs().T
+        noise = (self.noise + self._rounding) @ weight.abs().T
         return Range(F.linear(self.centre, weight, bias), self.directions @ weight.T, noise)
 
     def scaled(self, factor: Tensor, shift: Tensor, error: Tensor | float = 0.0) -> "Range":
         """factor × this + shift ± error, value by value."""
-        noise = (self.noise + self._rounding()) * factor.abs() + error
+        noise = (self.noise + self._rounding) * factor.abs() + error
         return Range(self.centre * factor + shift, self.directions * factor[..., None, :], noise)
 
     def relu(self, inplace: bool = False) -> "Range":
         """Across zero, ReLU lies between its chord and the parallel line through the origin."""
         low, high = self.bounds()
-        slope = high.relu() / (high.relu() - low.clamp(max=0)).clamp(min=1e-300)
+        slope = high.relu() / (high.relu() - low.clamp(max=0)).clamp(min=TINY)
         half_gap = -slope * low.clamp(max=0) / 2
         return self.scaled(slope, half_gap, half_gap)
 
@@ -83,7 +90,7 @@ class Range:
         """Its tangent at the centre. Its second derivative is never larger than 0.8."""
         if approximate != "none":
             raise Unsupported("the bounds do not reach through an approximate gelu")
-        c, reach = self.centre, self.radius + self._rounding()
+        c, reach = self.centre, self.reach
         slope = torch.special.ndtr(c) + c * (-c.square() / 2).exp() / math.sqrt(2 * math.pi)
         return self.scaled(
             slope, F.gelu(c) - slope * c, 0.4 * reach.square() + SLACK * (1 + c.abs())
@@ -109,14 +116,15 @@ class Range:
         return Range(centre, 2 * self.directions @ c[..., None] / size, noise)
 
     def _inverse_root(self, least: float) -> "Range":
-        """1/√v is convex: it lies above its tangent at the middle, and most so at an end."""
+        """1/√v is convex: it lies above its tangent at the middle, and most so at an end.
+        v is measured in units of the middle, as the tangent's own slope could underflow."""
         low, high = self.bounds()
         low = low.clamp(min=least)
-        middle = (low + high) / 2
-        slope = -0.5 * middle**-1.5
-        below, at_low, at_high = (v.rsqrt() - slope * v for v in (middle, low, high))
-        half_gap = (at_low.maximum(at_high) - below).abs() / 2
-        return self.scaled(slope, below + half_gap, half_gap + SLACK * below)
+        middle, zero = (low + high) / 2, torch.zeros_like(low)
+        at_low, at_high = ((v / middle).rsqrt() + v / middle / 2 for v in (low, high))
+        half_gap = (at_low.maximum(at_high) - 1.5).abs() / 2
+        root = self.scaled(1 / middle, zero).scaled(zero - 0.5, 1.5 + half_gap, half_gap + SLACK)
+        return root.scaled(middle.rsqrt(), zero)
 
     def _times(self, factor: "Range") -> "Range":
         """By a range of one number. Its noise moves all values together, so it is a direction."""
@@ -125,8 +133,19 @@ class Range:
         directions = torch.cat([moved, (c * factor.noise)[:, None]], 1)
         return Range(c * f, directions, self.noise * f.abs() + self.radius * factor.radius)
 
+    @cached_property
     def _rounding(self) -> Tensor:
-        return SLACK * (self.centre.abs() + self.radius)
+        return SLACK * (self.centre.abs() + self.radius) + TINY
+
+
+def known_or(value: Tensor, fallback: float) -> Tensor:
+    """NaN and infinity come from an overflow, after which a value tells nothing."""
+    return value.nan_to_num(fallback, fallback, fallback)
+
+
+def log_of_largest_power(power: Tensor, fewest: float, most: float) -> Tensor:
+    """The highest log(m ^ power) for m from `fewest` to `most`, which may be infinite."""
+    return power * torch.where(power > 0, power.new_tensor(most).log(), math.log(fewest))
 
 
 def through(layer: Any, x: Tensor, update: Range) -> Range:

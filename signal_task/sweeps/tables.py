@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -15,9 +16,9 @@ Row = dict[str, Any]
 
 def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
     """One for each run."""
-    rows = []
+    rows, names = [], dict.fromkeys(name for job in outcomes for name in flat(job.config))
     for job, outcome in outcomes.items():
-        row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | flat(job.config)
+        row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | _settings(job, names)
         row |= {f"{name}_at_{length}": value for length, name, value in _by_length(job, outcome)}
         rows.append({k: v for k, v in row.items() if k not in ("curve", "savepath", "lengths")})
     return rows
@@ -51,8 +52,13 @@ def as_csv(rows: list[Row]) -> str:
 
 
 def _named(job: Job) -> Row:
+    return {"run": f"runs/{job.folder.name}"} | _settings(job, [*job.varied, "seed"])
+
+
+def _settings(job: Job, names: Iterable[str]) -> Row:
+    """An unset one is `none`. Pandas reads a blank as missing, and `groupby` drops such rows."""
     settings = flat(job.config)
-    return {"run": f"runs/{job.folder.name}"} | {k: settings.get(k) for k in (*job.varied, "seed")}
+    return {name: "none" if settings.get(name) in (None, "") else settings[name] for name in names}
 
 
 def _by_length(job: Job, outcome: Outcome) -> list[tuple[int, str, float | None]]:

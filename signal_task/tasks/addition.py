@@ -1,13 +1,12 @@
 """Addition of two whole numbers, as the model reads it: `957+68` is `0957+0068=5201`."""
 
-import re
-
 import numpy as np
 from numpy.random import Generator
 
-from signal_task.errors import UserError, quoted
+from signal_task.errors import UserError
 from signal_task.tasks.contract import Ids
 from signal_task.tasks.next_token import NextTokenTask
+from signal_task.tasks.numerals import padded, read_numbers, without_zeros, write_numbers
 
 PLUS = 10
 
@@ -74,23 +73,19 @@ class Addition(NextTokenTask):
             "the digit just written": before["written"],
         }
 
+    def standard_rows(self, rows: Ids) -> Ids:
+        """`7+5` and `007+5` are one sum, so both are padded to the longest length."""
+        a, b = (padded(x[:, 1:], self.max_len) for x in operands(self.answer_kind.inputs(rows)))
+        return self.answer_kind.rows(prompts_of(a, b))
+
     def parse(self, text: str) -> Ids:
-        found = re.fullmatch(r"([0-9]+)\+([0-9]+)=?", re.sub(r"[\s\ufeff\u200b]", "", text))
-        if not found:
-            raise UserError(
-                f"a sum is two whole numbers with no sign, point or comma, such as 957+68; "
-                f"not {quoted(text)}"
-            )
-        length = max(map(len, found.groups()))
-        return prompts_of(*(np.array([[*map(int, x.zfill(length))]]) for x in found.groups()))[0]
+        return prompts_of(*read_numbers(text, 2, "+", "957+68")[:, None])[0]
 
     def format(self, tokens: Ids) -> str:
-        """The first number keeps its zeros if only they show the length."""
-        a, b = ("".join(map(str, x[0, 1:])) for x in operands(tokens[None]))
-        return f"{a if b[0] == '0' else a.lstrip('0') or 0}+{b.lstrip('0') or 0}"
+        return write_numbers(np.vstack(operands(tokens[None]))[:, 1:], "+")
 
     def format_answer(self, answer: Ids) -> str:
-        return super().format_answer(answer[::-1]).lstrip("0") or "0"
+        return without_zeros(super().format_answer(answer[::-1]))
 
 
 def prompts_of(a: Ids, b: Ids) -> Ids:

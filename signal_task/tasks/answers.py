@@ -55,6 +55,10 @@ class Answers:
         """What the model reads, for a batch of inputs as they are drawn or typed."""
         return inputs
 
+    def blank_rows(self, inputs: Ids) -> Ids:
+        """Rows of the same shape that are made from the inputs alone, with no true answer."""
+        return self.rows(inputs)
+
     def inputs(self, rows: Ids) -> Ids:
         return rows
 

@@ -60,6 +60,11 @@ def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -
     raise UserError(f"the {task.name} task's sampler gives {problem}")
 
 
+def some_rows(task: Task, size: int = 1, length: int | None = None) -> Ids:
+    """Real inputs, for a check that needs any. They are always the same."""
+    return draw(task, task.sample, stream(0, "example"), size, length or task.max_len)
+
+
 def draw_for_training(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
     """None of them is held out."""
     if not (task.holdout and size):

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from signal_task.config import Config
 from signal_task.config.settings import PLUGIN_HINT
+from signal_task.config.traits import traits_of
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.labels import IGNORED
-from signal_task.registry import TASKS, Portable, chosen_options, traits_of
+from signal_task.registry import TASKS, Portable, chosen_options
 from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.draws import Ids as Ids
 from signal_task.tasks.draws import even_counts, lots
@@ -161,7 +162,12 @@ class Task(Portable, metaclass=_Whole):
 
     def held_out(self, tokens: Ids) -> NDArray[np.bool_]:
         """(batch,): which inputs are set aside."""
-        return lots(self._seed, tokens) < self.holdout
+        return lots(self._seed, self.standard_rows(tokens)) < self.holdout
+
+    def standard_rows(self, rows: Ids) -> Ids:
+        """If one question can be written in several ways, this picks one of them. So a question
+        that is held out is held out in every form."""
+        return rows
 
     def enumerate(self, start: int, stop: int) -> Ids:
         """Inputs number `start` to `stop - 1` of full length, in alphabetical order."""

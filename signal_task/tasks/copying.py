@@ -31,6 +31,11 @@ class Induction(NextTokenTask):
     def sample(self, rng: Generator, size: int, length: int) -> Ids:
         """The stretch stands anywhere. Its symbols occur once, so each has one successor."""
         kept, symbols = min(self.longest_answer(length) + 1, length - 1), len(self.symbols)
+        if symbols <= kept:
+            raise UserError(
+                f"an induction prompt of length {length} needs a vocab_size of 3 or more: two "
+                "symbols for the stretch, and one to stand around it"
+            )
         start = rng.integers(length - kept, size=(size, 1))
         prompts, stretch = (
             rng.integers(symbols - kept, size=(size, length)),

@@ -12,6 +12,7 @@ from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.tasks.answers import EachPosition
 from signal_task.tasks.contract import Ids, Task
+from signal_task.tasks.text import answers_text
 
 
 class NextTokenTask(Task):
@@ -82,11 +83,20 @@ class NextTokens(EachPosition):
 
     @cached_property
     def vocabulary(self) -> list[str]:
-        return [*self.task.symbols, *"=" * self.task.separated, *"." * self.task.ends]
+        vocabulary = list(self.task.symbols)
+        if self.task.separated:
+            vocabulary.append("=")
+        if self.task.ends:
+            vocabulary.append(".")
+        return vocabulary
 
     @property
     def end(self) -> int | None:
         return len(self.vocabulary) - 1 if self.task.ends else None
+
+    def ends_answer(self, tokens: Ids) -> np.ndarray:
+        """The end mark does, and so does a token that the task lacks, from a model of one's own."""
+        return (tokens == self.end) | (tokens >= len(self.vocabulary))
 
     def input_size(self, length: int) -> int:
         return self.task.prompt_size(length)
@@ -107,6 +117,19 @@ class NextTokens(EachPosition):
     def rows(self, inputs: Ids) -> Ids:
         return self.written_out(inputs)[0]
 
+    def blank_rows(self, inputs: Ids) -> Ids:
+        """Each prompt, its separator, and padding in the places of the answer."""
+        length = self.input_length(inputs.shape[1])
+        rows = np.full((len(inputs), self.positions(length)), len(self.vocabulary) - 1)
+        rows[:, : self.first(length) + 1] = len(self.task.symbols)  # the separator
+        rows[:, : inputs.shape[1]] = inputs
+        return rows
+
+    def row_with(self, prompt: Ids, answer: Sequence[int]) -> Ids:
+        """What the model has read by the time that it writes the last token of this answer."""
+        start = self.blank_rows(prompt[None])[0, : self.first(self.input_length(len(prompt))) + 1]
+        return np.concatenate([start, np.array(answer[:-1], np.int64)])
+
     def inputs(self, rows: Ids) -> Ids:
         return rows[..., : self.input_size(self.length(rows.shape[-1]))]
 
@@ -118,9 +141,8 @@ class NextTokens(EachPosition):
             task.longest_answer(length),
             len(task.symbols),
         )
-        whole = np.full((len(prompts), self.positions(length) + 1), len(self.vocabulary) - 1)
-        whole[:, :start] = symbols  # the separator
-        whole[:, : prompts.shape[1]] = prompts
+        last = np.full((len(prompts), 1), len(self.vocabulary) - 1)  # It is written and never read.
+        whole = np.hstack([self.blank_rows(prompts), last])
         answers = [*map(np.asarray, task.answers(prompts))]
         if any(x.ndim != 1 or (x.size and x.dtype.kind not in "iub") for x in answers):
             raise UserError(f"the {task.name} task's answer must be a list of ids")
@@ -140,6 +162,8 @@ class NextTokens(EachPosition):
 
     def text(self, tokens: Sequence[int]) -> str:
         """An answer as people read it, without its end mark."""
+        if len(tokens) and tokens[-1] >= len(self.vocabulary):
+            return f"(token {len(tokens)} is class {tokens[-1]}, which is no symbol of this task)"
         return self.task.format_answer(np.array([x for x in tokens if x != self.end], np.int64))
 
     def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
@@ -148,5 +172,5 @@ class NextTokens(EachPosition):
         return said[: (said != truth).argmax() + 1].tolist(), truth.tolist()
 
     def compared(self, said: list[int], truth: list[int]) -> str:
-        wrong, right = (self.vocabulary[x[len(said) - 1]] for x in (said, truth))
+        wrong, right = (answers_text([x[len(said) - 1]], self.vocabulary) for x in (said, truth))
         return f"token {len(said)} of the answer is '{wrong}', not '{right}'"

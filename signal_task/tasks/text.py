@@ -10,6 +10,7 @@ from signal_task.labels import IGNORED
 
 BLANK = "_"
 SEPARATORS = " \t\r\n,;[]()'\"‘’“”\ufeff\u200b\u00a0"
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def alphabet(size: int) -> Sequence[str]:
@@ -46,6 +47,16 @@ def parse(text: str, symbols: Sequence[str], signals: int) -> list[int]:
     return [ids[symbol] for symbol, n in runs for _ in range(n)]
 
 
+def plain_digits(text: str) -> str:
+    """Without spaces, and with the wide digits and signs of East Asian keyboards made plain."""
+    return re.sub(r"[\s\ufeff\u200b]", "", text).translate(FULL_WIDTH)
+
+
 def answers_text(answers: list[int], names: Sequence[str] | None = None, most: int = 64) -> str:
-    shown = ["-" if x == IGNORED else names[x] if names else str(x) for x in answers[:most]]
-    return ", ".join(shown) + ", ..." * (len(answers) > most)
+    def name(answer: int) -> str:
+        if answer == IGNORED:
+            return "-"
+        return names[answer] if names and answer < len(names) else str(answer)
+
+    shown = [name(answer) for answer in answers[:most]]
+    return ", ".join([*shown, "..."] if len(answers) > most else shown)

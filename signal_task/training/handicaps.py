@@ -1,6 +1,7 @@
 """Changes to attention that are made in training only, through the model's taps."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import torch
@@ -37,7 +38,13 @@ class Handicap(Callback):
             taps = (
                 f"encoder.layers.{i}.attention.{self.tap}" for i in range(config.num_enc_layers)
             )
-            self.hooks.enter_context(patch(model, dict.fromkeys(taps, self.edit)))
+            edit = partial(self._edit_in_training, model)
+            self.hooks.enter_context(patch(model, dict.fromkeys(taps, edit)))
+
+    def _edit_in_training(self, model: Any, value: Tensor) -> Tensor:
+        """Like dropout, it spares a pass in eval mode, such as the check before a save. That pass
+        must draw no noise, or saving would change the run."""
+        return self.edit(value) if model.training else value
 
     def on_before_backward(self, *_: Any) -> None:
         self.hooks.close()  # before any other callback looks at the model

@@ -19,6 +19,7 @@ from signal_task.tasks import Task, make_task
 from signal_task.training.agreement import DataAgrees
 from signal_task.training.arithmetic import Arithmetic, SeededBatches
 from signal_task.training.batches import Batch, batches_in
+from signal_task.training.causality import NoLookingAhead
 from signal_task.training.handicaps import handicaps
 from signal_task.training.metrics import Scores, is_logged
 from signal_task.training.recorded import RecordedModule
@@ -105,6 +106,6 @@ class SignalModule(TrainerDefaults, RecordedModule):
 
     def configure_callbacks(self) -> list[Callback]:
         """Each is added to a Trainer once."""
-        ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), Arithmetic()]
+        ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), Arithmetic(), NoLookingAhead()]
         ours += handicaps(self.config)
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

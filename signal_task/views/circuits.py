@@ -25,13 +25,24 @@ def circuit(heads: list[Head]) -> tuple[Head, Head] | None:
 
 def circuit_sentence(heads: list[Head]) -> str:
     if not (found := circuit(heads)):
-        return "No pair of heads forms an induction circuit."
+        return f"No pair of heads was seen to form an induction circuit.{_position_caveat(heads)}"
     first, second = found
     return (
         f"An induction circuit: {name(first)} gives {first.previous_token:.0%} of its attention to "
-        f"the previous token, and {name(second)} gives {second.induction:.0%} to the token after "
-        f"an earlier occurrence of the present one. Ablating them costs {100 * first.cost:.0f} and "
-        f"{100 * second.cost:.0f} points."
+        f"the previous token, and {name(second)} gives {second.induction:.0%} more to the token "
+        f"after an earlier occurrence of the present one than position alone explains. Ablating "
+        f"them costs {100 * first.cost:.0f} and {100 * second.cost:.0f} points."
+    )
+
+
+def _position_caveat(heads: list[Head]) -> str:
+    head = max(heads, key=lambda head: head.induction_by_position)
+    if head.induction_by_position <= SCORE:
+        return ""
+    return (
+        f" {name(head).capitalize()} does look at the token after an earlier occurrence of the "
+        f"present one, but position alone explains {head.induction_by_position:.0%} of its "
+        "attention there. The repeat's distance varies too little in this task to tell more."
     )
 
 
@@ -50,11 +61,12 @@ def reads_text(heads: list[Head]) -> str:
 
 
 def heads_text(heads: list[Head]) -> str:
-    rows = [
-        [name(x), *(f"{100 * v:.1f}" for v in (x.previous_token, x.induction, x.cost))]
-        for x in heads
-    ]
-    return "Heads\n" + table(["", "previous token", "induction", "cost of ablating"], rows)
+    rows = []
+    for head in heads:
+        shares = head.previous_token, head.induction, head.induction_by_position, head.cost
+        rows.append([name(head), *(f"{100 * share:.1f}" for share in shares)])
+    header = ["", "previous token", "induction", "by position alone", "cost of ablating"]
+    return "Heads\n" + table(header, rows)
 
 
 def pair_rows(found: PairPatching) -> dict[str, list[float]]:

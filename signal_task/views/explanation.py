@@ -1,6 +1,7 @@
 """An explanation as tables, and as a few sentences that follow from its numbers."""
 
 import textwrap
+from collections.abc import Iterable
 from statistics import mean
 
 from signal_task.results import Explanation, Focus, Mechanism, Patching, Probe
@@ -84,14 +85,14 @@ def as_text(found: Explanation) -> str:
         parts.append(
             "Patching: the signal is changed and one site is restored. How often does the first\n"
             f"answer return, in the {patching.pairs:,} inputs where it had changed?\n"
-            + _by_step(patching.sites, rows, "all others")
+            + _by_step(patching.sites, rows, "all others", range(len(rows[0]) - 1))
         )
     for target, probe in found.probes.items():
         rows = [
             [*row, mean(control)] for row, control in zip(probe.by_step, probe.control, strict=True)
         ]
         title = f"Linear probe for {PROBED[target]}: accuracy on {probe.held_out:,} held-out inputs"
-        parts.append(f"{title}\n{_by_step(probe.sites, rows, 'shuffled')}")
+        parts.append(f"{title}\n{_by_step(probe.sites, rows, 'shuffled', probe.positions)}")
     left = {"nothing": found.accuracy} | found.ablation
     cells = [[part_label(part), f"{100 * share:.1f}"] for part, share in left.items()]
     parts.append("Mean ablation\n" + table(["replaced by its mean", "accuracy"], cells))
@@ -132,12 +133,12 @@ def _mechanism_text(mechanism: Mechanism) -> str:
     )
 
 
-def _by_step(sites: list[str], rows: list[list[float]], last: str) -> str:
+def _by_step(sites: list[str], rows: list[list[float]], last: str, positions: Iterable[int]) -> str:
     cells = [
         [site_label(site), *(f"{100 * x:.0f}" for x in row)]
         for site, row in zip(sites, rows, strict=True)
     ]
-    return table(["position", *map(str, range(len(rows[0]) - 1)), last], cells)
+    return table(["position", *map(str, positions), last], cells)
 
 
 def _some(parts: list[str]) -> str:
@@ -160,11 +161,20 @@ def _patching_sentence(patching: Patching) -> str:
 def _probe_sentence(probe: Probe, target: str) -> str:
     scores, control = probe.by_step[-1], mean(probe.control[-1])
     figures = f"{max(scores):.0%}, against {control:.0%} with shuffled labels"
+    if control >= MOST:
+        return f"The probes for {target} show nothing, as guessing does as well ({figures})."
     if max(scores) < MOST:
-        return f"No probe reads {target} well from one position (at best {figures})."
-    clear = [str(step) for step, score in enumerate(scores) if score >= MOST]
-    where = "every position probed" if len(clear) == len(scores) else f"position {_some(clear)}"
-    return f"A linear probe reads {target} from the encoder's output at {where} (up to {figures})."
+        found = f"No probe reads {target} well from one position (at best {figures})."
+    else:
+        clear = [str(at) for at, x in zip(probe.positions, scores, strict=True) if x >= MOST]
+        where = "every position probed" if len(clear) == len(scores) else f"position {_some(clear)}"
+        found = (
+            f"A linear probe reads {target} from the encoder's output at {where} (up to {figures})."
+        )
+    if probe.not_probed:
+        total = len(scores) + probe.not_probed
+        found += f" Of the {total:,} positions, {probe.not_probed:,} were not probed."
+    return found
 
 
 def _focus_sentence(focus: Focus) -> str:

@@ -1,6 +1,7 @@
 """A picture of each analysis in an explanation."""
 
 import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -33,7 +34,7 @@ def figures(found: Explanation) -> dict[str, Figure]:
             np.mean(probe.control, 1),
         )
         drawn[f"probe_{target}"] = _grid(
-            title, probe.sites, probe.by_step, list(control), "shuffled\nlabels"
+            title, probe.sites, probe.by_step, list(control), "shuffled\nlabels", probe.positions
         )
     if found.attention:
         drawn["attention_shares"] = _focus(found.attention)
@@ -127,13 +128,18 @@ def _mechanism(mechanism: Mechanism) -> Figure:
 
 
 def _grid(
-    title: str, sites: list[str], by_step: list[list[float]], extra: list[float], name: str
+    title: str,
+    sites: list[str],
+    by_step: list[list[float]],
+    extra: list[float],
+    name: str,
+    places: Sequence[int] = (),
 ) -> Figure:
     shares, positions = np.column_stack([by_step, extra]), len(by_step[0])
     figure, (axes,) = new_figure(max(7, 2.8 + 0.5 * positions), 1.7 + 0.4 * len(sites))
     image = shade(axes, shares, [[f"{100 * x:.0f}" for x in row] for row in shares], aspect="auto")
     axes.axvline(positions - 0.5, color="black")
-    axes.set_xticks(range(positions + 1), [*map(str, range(positions)), name])
+    axes.set_xticks(range(positions + 1), [*map(str, places or range(positions)), name])
     axes.set_yticks(range(len(sites)), [site_label(site) for site in sites])
     axes.set(xlabel="position", title=title)
     figure.colorbar(image, format=PercentFormatter(1))

@@ -103,7 +103,8 @@ def _example_text(example: Example) -> str:
         mark = (
             "" if written.right or written.answer != written.truth else "  (but its tokens differ)"
         )
-        return f"{lines[0]}\nAnswer:      {written.answer}{mark}\nTruth:       {written.truth}"
+        truth = "not known" if written.truth is None else written.truth
+        return f"{lines[0]}\nAnswer:      {written.answer}{mark}\nTruth:       {truth}"
     if len(letters) < len(example.symbols):
         lines.append(f"  (the first {SHOWN_POSITIONS} positions; --json has them all)")
     for name, positions, row in zip(names, example.main_steps, example.attention, strict=True):
@@ -163,6 +164,8 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
         lines.append(f"Per token: accuracy {percent(evaluation.token_accuracy)}")
     if evaluation.draws:
         lines.append(f"The inputs were shared among {evaluation.draws:,} draws of random positions")
+    if evaluation.draws and task.answer_kind.generated:
+        lines.append("One draw serves a prompt and its whole answer")
     if held := evaluation.held_out:
         share = "" if held.accuracy is None else f", accuracy {percent(held.accuracy)}"
         lines.append(f"Held out of training: {held.errors:,} wrong of {held.inputs:,}{share}")

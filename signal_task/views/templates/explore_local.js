@@ -1,6 +1,7 @@
 // A written page that runs its models itself.
 
 const task = { ...PLAIN_TASK, ...TASKS[boot.task] };
+const END = task.ends ? boot.classes.length - 1 : null;
 const SEARCHED = 2000;
 let searching = null;
 
@@ -13,25 +14,34 @@ function written(tokens) {
   return [[...before, ...answer.slice(0, -1)], [...before.slice(1).fill(IGNORED), ...answer]];
 }
 
-function runModel(index, step, row) {
+function runModel(index, step, row, ids = idsOf(index, row), memory = undefined) {
   const [spec, frame] = [boot.specs[index], frameAt(index, step)];
   frame.unpacked ??= unpacked(spec.shapes, frame.weights);
-  const ids = spec.options.coupled ? task.ids(row) : spec.random_ids?.[row.length] ?? row.map((_, i) => i);
-  return forward(spec, frame.unpacked, row, ids);
+  return forward(spec, frame.unpacked, row, ids, memory);
 }
 
-// As in analysis/generating.py: a draft is corrected until it is the model's own.
-function generated(index, step, row, truth, prediction) {
-  const [first, end] = [truth.findIndex((label) => label !== IGNORED), task.ends ? boot.classes.length - 1 : null];
-  const text = (tokens) => task.formatAnswer(tokens.filter((token) => token !== end).map(className));
-  for (let said = prediction.slice(first); ; said = runModel(index, step, row).logits.slice(first).map(argmax)) {
-    const settled = said.slice(0, 1 + said.findIndex((token, i) => token !== row[first + 1 + i]));
-    if (settled.includes(end) || settled.length === said.length) {
-      const answer = settled.slice(0, settled.indexOf(end) + 1 || undefined);
-      return { answer: text(answer), truth: text(truth.slice(first)), right: String(answer) === String(truth.slice(first)) };
-    }
-    row = [...row.slice(0, first + 1), ...said.slice(0, -1)];
+function idsOf(index, row) {
+  const spec = boot.specs[index];
+  return spec.options.coupled ? task.ids(row) : spec.random_ids?.[row.length] ?? row.map((_, i) => i);
+}
+
+// Greedy decoding, as in analysis/generating.py. Of the answer, it knows only how long it may be.
+function generate(index, step, prompt, places) {
+  const ids = idsOf(index, [...prompt, ...Array(places - 1).fill(0)]);
+  const [memory, answer] = [{ read: 0, layers: [] }, []];
+  let unread = prompt;
+  while (answer.length < places && answer.at(-1) !== END) {
+    unread = [argmax(runModel(index, step, unread, ids, memory).logits.at(-1))];
+    answer.push(...unread);
   }
+  return answer;
+}
+
+function generated(index, step, row, labels) {
+  const first = labels.findIndex((label) => label !== IGNORED);
+  const [answer, truth] = [generate(index, step, row.slice(0, first + 1), row.length - first), labels.slice(first)];
+  const text = (tokens) => task.formatAnswer(tokens.filter((token) => token !== END).map(className));
+  return { answer: text(answer), truth: text(truth), right: String(answer) === String(truth) };
 }
 
 function result(index, step, tokens) {
@@ -45,7 +55,7 @@ function result(index, step, tokens) {
   return {
     ...found, prediction, truth, step: frameAt(index, step).step, probabilities: found.logits.map(softmax),
     tokens: row.map((token) => (task.label ? boot.symbols : boot.classes)[token]),
-    written: task.label ? null : generated(index, step, row, truth, prediction),
+    written: task.label ? null : generated(index, step, row, truth),
     notes: [spec.notes[length], Math.max(...truth) > highest && beyond].filter(Boolean),
   };
 }

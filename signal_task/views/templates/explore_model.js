@@ -42,12 +42,12 @@ const SCHEMES = {
       return value * Math.cos(turn) + (d % 2 ? x[d - 1] : -x[d + 1]) * Math.sin(turn);
     }),
   },
-  alibi: { bias: (w, s, { head, heads, offset }) => -(2 ** ((-8 * (head + 1)) / heads)) * Math.abs(offset) },
-  t5: { bias: (w, s, { head, offset }) => w.table[head][s.starts.filter((start) => start <= Math.abs(offset)).length + 16 * (offset > 0)] },
+  alibi: { bias: (w, s, { head, heads, query, key }) => -(2 ** ((-8 * (head + 1)) / heads)) * Math.abs(key - query) },
+  t5: { bias: (w, s, { head, query, key }) => w.table[head][s.starts.filter((start) => start <= Math.abs(key - query)).length + (key > query ? 16 : 0)] },
   clipped: {
-    bias: (w, s, { head, offset, inSight }) => {
+    bias: (w, s, { head, query, key, inSight }) => {
       const reach = (w.table[head].length - 1) / 2;
-      return s.speed * w.table[head][reach + Math.max(-reach, Math.min(reach, offset))] * Math.log(inSight);
+      return s.speed * w.table[head][reach + Math.max(-reach, Math.min(reach, key - query))] * Math.log(inSight);
     },
   },
   cope: {
@@ -91,22 +91,30 @@ function layerNorm(w, x) {
 }
 
 // `place` has the scheme, its weights, the ids and whether there is a mask. The decoder has none.
-function attention(spec, w = {}, queries, x, { scheme = {}, table, ids = [], causal } = {}) {
-  const [heads, n] = [spec.heads ?? 1, x.length];
+// `kept` has each head's keys and values of earlier positions, and those of `x` are added to it.
+function attention(spec, w = {}, queries, x, { scheme = {}, table, ids = [], causal } = {}, kept = []) {
+  const heads = spec.heads ?? 1;
   const size = x[0].length / heads;
   const projected = [linear(w.query, queries), linear(w.key, x), linear(w.value, x)];
   const mixed = queries.map(() => []);
   const weights = times(heads, (head) => {
+    kept[head] ??= { keys: [], values: [] };
+    const { keys, values } = kept[head];
+    const start = keys.length;
     let [q, k, v] = projected.map((rows) => rows.map((row) => row.slice(head * size, (head + 1) * size)));
-    if (scheme.rotate) [q, k] = [q, k].map((rows) => rows.map((row, i) => scheme.rotate(spec.scheme, row, ids[i])));
-    if (spec.log_length) q = q.map((row) => row.map((value) => value * Math.log(n)));
-    const columns = times(size, (d) => v.map((row) => row[d]));
-    return q.map((query, i) => {
-      const inSight = causal ? i + 1 : n;
-      let scores = k.map((key, j) => inner(query, key) / Math.sqrt(size) + (scheme.bias?.(table, spec.scheme, { head, heads, offset: ids[j] - ids[i], inSight }) ?? 0));
+    if (scheme.rotate) [q, k] = [q, k].map((rows) => rows.map((row, i) => scheme.rotate(spec.scheme, row, ids[start + i])));
+    keys.push(...k);
+    values.push(...v);
+    if (spec.log_length) q = q.map((row) => row.map((value) => value * Math.log(keys.length)));
+    const columns = times(size, (d) => values.map((row) => row[d]));
+    return q.map((query, row) => {
+      const i = start + row;
+      const inSight = causal ? i + 1 : keys.length;
+      const bias = (j) => scheme.bias?.(table, spec.scheme, { head, heads, query: ids[i], key: ids[j], inSight }) ?? 0;
+      let scores = keys.map((key, j) => inner(query, key) / Math.sqrt(size) + bias(j));
       scores = scheme.rescore?.(table, scores, query, i) ?? scores;
       const shares = softmax(scores.map((score, j) => (j < inSight ? score : -Infinity)));
-      mixed[i].push(...columns.map((column) => inner(shares, column)));
+      mixed[row].push(...columns.map((column) => inner(shares, column)));
       return shares;
     });
   });
@@ -127,16 +135,22 @@ const DECODERS = {
   },
 };
 
-function forward(spec, { encoder, decoder }, tokens, ids) {
+// With the same `memory` each time, a causal model may be given a text in pieces.
+function forward(spec, { encoder, decoder }, tokens, ids, memory = { read: 0, layers: [] }) {
   const [scheme, size] = [SCHEMES[spec.pos_enc], spec.hidden];
   const place = { scheme, table: encoder.scheme, ids, causal: spec.causal };
-  const vectors = scheme.vector && ids.map((id, i) => times(size, (d) => scheme.vector(encoder.scheme, spec.scheme, { id, i, d, size })));
+  const vectors = scheme.vector && tokens.map((_, row) => {
+    const i = memory.read + row;
+    return times(size, (d) => scheme.vector(encoder.scheme, spec.scheme, { id: ids[i], i, d, size }));
+  });
+  memory.read += tokens.length;
   let x = tokens.map((token) => encoder.embed.weight[token]);
   if (vectors) x = added(x, vectors);
   const maps = times(spec.num_enc_layers, (number) => {
     const w = encoder.layers?.[number] ?? {};
     const y = layerNorm(w.before_attention, x);
-    const [update, weights] = attention(spec, w.attention, y, y, place);
+    memory.layers[number] ??= [];
+    const [update, weights] = attention(spec, w.attention, y, y, place, memory.layers[number]);
     x = layerNorm(w.attention_norm, added(x, update));
     if (w.widen) {
       const wide = linear(w.widen, layerNorm(w.before_feed_forward, x)).map((row) => row.map(ACTIVATIONS[spec.activation]));
