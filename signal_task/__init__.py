@@ -23,8 +23,14 @@ if TYPE_CHECKING:
     from signal_task.nn.taps import tap_names as tap_names
     from signal_task.plugins import load_plugin as load_plugin
     from signal_task.sweeps.running import sweep as sweep
+    from signal_task.tasks import DIGITS as DIGITS
+    from signal_task.tasks import GridTask as GridTask
+    from signal_task.tasks import Machine as Machine
     from signal_task.tasks import NextTokenTask as NextTokenTask
+    from signal_task.tasks import Numbers as Numbers
+    from signal_task.tasks import Symbols as Symbols
     from signal_task.tasks import Task as Task
+    from signal_task.tasks import WindowTask as WindowTask
     from signal_task.tasks import make_task as make_task
     from signal_task.training.data import SignalData as SignalData
     from signal_task.training.heatmaps import Heatmaps as Heatmaps
@@ -44,7 +50,17 @@ _HOMES = {
         "nn.taps": ["patch", "record", "tap_names"],
         "plugins": ["load_plugin"],
         "sweeps.running": ["sweep"],
-        "tasks": ["NextTokenTask", "Task", "make_task"],
+        "tasks": [
+            "DIGITS",
+            "GridTask",
+            "Machine",
+            "NextTokenTask",
+            "Numbers",
+            "Symbols",
+            "Task",
+            "WindowTask",
+            "make_task",
+        ],
         "training.data": ["SignalData"],
         "training.heatmaps": ["Heatmaps"],
         "training.module": ["SignalModule"],

@@ -13,6 +13,7 @@ from signal_task.nn.model import Encoder, EncoderLayer, Transformer
 from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import SCHEMES
 from signal_task.tasks import Task
+from signal_task.tasks.checks import grid_scheme
 
 _BUILDING = threading.RLock()  # the first weights come from torch's one generator
 
@@ -25,6 +26,7 @@ def check_scheme(config: Config) -> None:
 def build_model(config: Config, task: Task) -> Transformer:
     """A new model whose weights depend on the config alone. Torch's own generator is left as is."""
     check_scheme(config)
+    scheme_class = grid_scheme(config, task) or SCHEMES[config.pos_enc]
     hidden, heads = config.hidden, config.heads or 1
 
     def attention() -> Attention:
@@ -46,9 +48,7 @@ def build_model(config: Config, task: Task) -> Transformer:
         embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
         nn.init.normal_(embed.weight, std=config.embed_std)
         positions = config.random_positions or task.num_positions
-        scheme = SCHEMES[config.pos_enc].made(
-            config.options, positions, task.signals, hidden, config.pos_std
-        )
+        scheme = scheme_class.made(config.options, positions, task.signals, hidden, config.pos_std)
         for name in scheme.tunable:
             if (value := getattr(config, name)) is not None:
                 setattr(scheme, name, value)

@@ -3,6 +3,7 @@
 from typing import Any
 
 IGNORED = -100  # as in torch's cross_entropy
+ABSENT = -1  # the id of a token that stands in no row, or in no column; and a key that is not there
 
 
 def scored(labels: Any) -> Any:

@@ -29,6 +29,12 @@ class Traits:
     tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that settings of that name replace
     options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     squares: ClassVar[int] = 0  # its memory, in multiples of all the attention maps
+    takes_two_axes: ClassVar[bool] = False  # whether its hooks also understand ids of shape (n, 2)
+
+    @classmethod
+    def with_two_axes(cls) -> Any:
+        """The class that serves a task with rows and columns, or None."""
+        return cls if cls.takes_two_axes else None
 
     @classmethod
     def sees_order(cls, layers: int) -> bool:

@@ -124,6 +124,7 @@ class Written:
     answer: str  # what the model generates
     truth: str | None = None  # None if the task does not know it
     right: bool | None = None  # in every token, the end mark too
+    working: str | None = None  # what the model wrote on the way, such as a grid
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ class WrongBag:
 
 
 @dataclass(frozen=True)
-class WrongSum:
+class WrongAnswer:
     text: str  # as `--input` takes it
     prediction: str
     truth: str
@@ -228,11 +229,14 @@ class Proof:
     bounded: Bounded | None = None
     margin: float | None = None  # the smallest
     margin_of: str | None = None
-    counterexample: WrongBag | WrongSum | None = None
+    counterexample: WrongBag | WrongAnswer | None = None
     confirmed: bool | None = None  # whether the ordinary forward pass was run on it
     reason: str | None = None
     assumes: str | None = None  # what no test can establish, if the task is not ours
-    unit: str = "letters"  # of a length; or digits, where a bag is a sum and a box is a case
+    unit: str = "letters"  # of a length
+    # What the text calls the listed inputs, the part that is bounded, and the pieces of the bound.
+    nouns: tuple[str, str, str] = ("bags", "gate", "boxes")
+    equals: str | None = None  # the rule that "right" refers to, if it is a table
 
     def __bool__(self) -> bool:
         """So that `assert run.prove()` means what it says."""

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from signal_task.config import Config
 from signal_task.proof.bags import BagModel
-from signal_task.proof.door import Unsupported
+from signal_task.proof.checks import Unsupported
 from signal_task.proof.every_input import score_length
 from signal_task.proof.listing import check_declaration, every_bag, number_of_bags
 from signal_task.tasks import Signal, make_task

@@ -103,7 +103,7 @@ def run_example(
         gated=isinstance(model.decoder, Summer),
         class_names=list(task.class_names) if task.class_names else None,
         length=task.answer_kind.input_length(len(typed)),
-        written=None if said is None else _written(task, said, truth),
+        written=None if said is None else _written(task, typed, said, truth),
     )
 
 
@@ -119,6 +119,9 @@ def row_and_labels(model: Transformer, task: Any, typed: Ids) -> tuple[Ids, list
     return rows[0], task.labels(rows)[0].tolist()
 
 
-def _written(task: Any, said: list[int], labels: list[int]) -> Written:
+def _written(task: Any, prompt: Ids, said: list[int], labels: list[int]) -> Written:
     text, truth = task.answer_kind.text, [x for x in labels if x != IGNORED]
-    return Written(text(said), text(truth), said == truth) if truth else Written(text(said))
+    working = task.format_working(prompt, np.array(said))
+    if not truth:
+        return Written(text(said), working=working)
+    return Written(text(said), text(truth), said == truth, working)

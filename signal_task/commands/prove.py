@@ -10,7 +10,7 @@ from signal_task.api import Run, open_run
 from signal_task.commands import flags
 from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.errors import UserError
-from signal_task.results import Proof, WrongBag, WrongSum
+from signal_task.results import Proof, WrongAnswer, WrongBag
 from signal_task.system.files import strict_json
 from signal_task.tasks import Task
 from signal_task.views.terminal import command_line, say, shell_line, working
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
 def _replay(run: Run, proof: Proof) -> str | None:
     if not (bag := proof.counterexample):
         return None
-    if isinstance(bag, WrongSum) or (proof.confirmed and _can_be_typed(bag, run.task)):
+    if isinstance(bag, WrongAnswer) or (proof.confirmed and _can_be_typed(bag, run.task)):
         typed = [f"--input={bag.text}"] if bag.text.startswith("-") else ["--input", bag.text]
         return command_line("test", "--ckpt", run.checkpoint.path, *typed)
     literal = partial(json.dumps, default=str, ensure_ascii=False)  # in quotes that a shell keeps

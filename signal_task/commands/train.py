@@ -23,7 +23,7 @@ def add_flags(parser: Parser) -> None:
         help="an option that the task or the scheme declares; may be repeated",
     )  # fmt: skip
     for name, setting in SETTINGS.items():
-        if name == "options":
+        if name in ("options", "stored"):
             continue
         title, default = setting.metadata["group"], setting.default
         if title not in groups:

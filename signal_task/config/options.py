@@ -16,10 +16,16 @@ class Given(dict[str, Any]):
         joined = Given({**self, **other})
         if self.get("options") and "options" in other:
             joined["options"] = {**self["options"], **other["options"]}
+        if names_a_file(other) and "stored" not in other:
+            joined.pop("stored", None)  # Whoever names a file again means what it holds now.
         return joined
 
     def __ror__(self, other: Any) -> "Given":  # type: ignore[override]
         return Given(other) | self
+
+
+def names_a_file(settings: Mapping[str, Any]) -> bool:
+    return "data" in settings or "table" in (settings.get("options") or {})
 
 
 def is_option(name: object) -> bool:

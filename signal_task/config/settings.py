@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, dataclass, field, fields
 from typing import Any, get_args
 
+from signal_task.config.from_task import WithTaskDefaults, stored_text
 from signal_task.config.numbers import NO, YES, number
 from signal_task.config.options import Given, completed, is_option, option_values
 from signal_task.config.traits import traits_of
@@ -29,11 +30,12 @@ def _setting(group: str, default: Any, help: str, *allowed: Any, bare: str | Non
 
 # fmt: off
 @dataclass(frozen=True)
-class Config:
+class Config(metaclass=WithTaskDefaults):
     task: str = _setting(
         "task", "signal",
         "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
-        "modular_addition, copy, induction, addition, or a plugin's")
+        "modular_addition, copy, induction, addition, subtraction, multiplication, division, "
+        "running_parity, cycle_navigation, even_pairs, s5, machine, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
         "task", None, "train on every length from this to max_len", 1, MAX_LENGTH)
@@ -112,6 +114,10 @@ class Config:
     stagger: float = _setting(
         "recipe", 0.0, "share of the steps by which each head starts after the one before", 0, 1)
     options: Any = field(default=None, hash=False, metadata={"group": "task"})  # see options.py
+    data: str | None = _setting(
+        "task", None, "train on this .txt, .csv, .tsv or .jsonl file of prompts and answers")
+    # This is JSON, which a task that reads a file fills in. It has no flag.
+    stored: str = field(default="", repr=False, metadata={"group": "file"})
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -121,6 +127,7 @@ class Config:
         if task:
             object.__setattr__(self, "options", completed(self.options, task, scheme))
             object.__setattr__(self, "causal", self.causal or task.needs_causal)
+            object.__setattr__(self, "stored", stored_text(self, task))
         if self.lr is None:
             # Each layer adds its own change to the stream. At the shallow rate, six feed-forwards
             # can swamp the letters before the model has found the signal.
@@ -177,6 +184,7 @@ def flat(config: Config) -> dict[str, Any]:
     """For tables: each option beside the settings."""
     settings = asdict(config)
     options = settings.pop("options")
+    del settings["stored"]
     return settings | options
 
 
@@ -216,6 +224,8 @@ def coerce(name: str, value: object) -> Any:
     """The checked value of a setting, from that value or from any usual way to type it."""
     if name == "options":
         return option_values(value)
+    if name == "stored":
+        return str(value or "")
     setting, kind = SETTINGS[name], kind_of(name)
     allowed, bare = setting.metadata["allowed"], setting.metadata["bare"]
     if isinstance(value, list | dict):
@@ -234,7 +244,7 @@ def coerce(name: str, value: object) -> Any:
         return word in YES
     if kind is not str:
         return number(name, text, kind, *allowed)
-    if name == "savepath":
+    if name in ("savepath", "data"):
         return str(value)
     if name == "pos_enc":
         if text in SCHEMES:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from signal_task.errors import UserError
+from signal_task.labels import ABSENT
 from signal_task.nn.positions import Placed as Placed
 
 
@@ -37,12 +38,14 @@ class GivenIds:
 
     def __call__(self, tokens: Tensor) -> Tensor | None:
         found = self.find(tokens.cpu().numpy())
-        ids = None if found is None else torch.tensor(found)
-        if ids is not None and (
-            ids.shape != tokens.shape[1:] or ids.is_floating_point() or ids.min() < 0
-        ):
+        if found is None:
+            return None
+        ids, n = torch.tensor(found), tokens.size(1)
+        lowest = ABSENT if ids.dim() == 2 else 0
+        if ids.shape not in [(n,), (n, 2)] or ids.is_floating_point() or ids.min() < lowest:
             raise UserError(
-                f"position_ids must give {tokens.size(1)} whole numbers from 0, one a position"
+                f"position_ids must give {n} whole numbers from 0, one a position, "
+                f"or {n} pairs of a row and a column"
             )
         return ids
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.errors import UserError
+from signal_task.labels import ABSENT
 from signal_task.nn.precision import wide, wide_dtype
 from signal_task.nn.schemes import Scheme
 from signal_task.registry import SCHEMES as SCHEMES
@@ -209,17 +210,46 @@ class Clipped(Positions):
     def build(self, heads: int, head_size: int) -> None:
         if not 1 <= (reach := self.options["reach"]) <= 10_000:
             raise UserError(f"option reach must be from 1 to 10,000, not {reach}")
-        self.table = nn.Parameter(torch.zeros(heads, 2 * reach + 1))
+        self.table = nn.Parameter(torch.zeros(heads, len(self.offsets())))
+
+    @classmethod
+    def with_two_axes(cls) -> type[Positions] | None:
+        return ClippedGrid if cls is Clipped else super().with_two_axes()
+
+    def offsets(self) -> list[tuple[int | None, ...]]:
+        """The offset that each entry of a head's table stands for."""
+        return [(offset,) for offset in range(-self.options["reach"], self.options["reach"] + 1)]
+
+    def entries(self, ids: Tensor) -> Tensor:
+        """(n, n): the entry that each query uses for each key."""
+        reach = self.options["reach"]
+        return (ids - ids[:, None]).clamp_(-reach, reach).add_(reach)
 
     def exponents(self) -> Tensor:
-        """(heads, offsets), from −reach to +reach."""
+        """(heads, entries), in the order of `offsets`."""
         return self.SPEED * wide(self.table)
 
     def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
-        reach, n = self.options["reach"], query.size(-2)
-        offsets = _offsets(query, ids).clamp_(-reach, reach).add_(reach)
+        n, entries = query.size(-2), self.entries(_numbers(query, ids).int())
         in_sight = torch.arange(1, n + 1) if self.causal else torch.full([n], n)
-        return _look_up(self.exponents(), offsets) * in_sight.to(wide(query)).log()[:, None]
+        return _look_up(self.exponents(), entries) * in_sight.to(wide(query)).log()[:, None]
+
+
+class ClippedGrid(Clipped):
+    """The same for ids (n, 2), each a row and a column. There is an exponent for each pair of
+    offsets. On an axis where either token has no place, the offset is None."""
+
+    def offsets(self) -> list[tuple[int | None, ...]]:
+        along_one_axis = [*super().offsets(), (None,)]
+        return [row + column for row in along_one_axis for column in along_one_axis]
+
+    def entries(self, ids: Tensor) -> Tensor:
+        none, found = 2 * self.options["reach"] + 1, []
+        for axis in ids.unbind(1):
+            absent = axis == ABSENT
+            found.append(super().entries(axis).masked_fill_(absent | absent[:, None], none))
+        rows, columns = found
+        return rows * (none + 1) + columns
 
 
 def _numbers(x: Tensor, ids: Tensor | None) -> Tensor:

@@ -16,7 +16,7 @@ from signal_task.nn.decoders import Summer, Tagger
 from signal_task.nn.model import Transformer
 from signal_task.nn.positions import Marker
 from signal_task.nn.wrappers import is_ours
-from signal_task.proof.door import Unsupported, admitted
+from signal_task.proof.checks import Unsupported, checked_copy
 from signal_task.registry import SCHEMES
 from signal_task.tasks import Task
 
@@ -31,7 +31,7 @@ def bagged(model: nn.Module, task: Task, config: Config) -> "BagModel":
         raise Unsupported(
             f"with {config.pos_enc} positions the answer may depend on the letters' order"
         )
-    built = admitted(model, task, config)
+    built = checked_copy(model, task, config)
     if layers and config.causal:
         raise Unsupported("with a causal mask the answer depends on the letters' order")
     if isinstance(built.decoder, Tagger):

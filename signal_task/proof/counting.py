@@ -1,7 +1,6 @@
 """The argument for counting: list the short bags, bound the long ones, then run real inputs."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from signal_task.analysis.batching import read_taps
 from signal_task.config import Config
 from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.proof import real
-from signal_task.proof.bags import BagModel, bagged
-from signal_task.proof.door import assumption
+from signal_task.proof.bags import bagged
+from signal_task.proof.checks import assumption
+from signal_task.proof.driver import Argument
 from signal_task.proof.gates import GateBounds, bounds_problem
 from signal_task.proof.listing import (
     affordable,
@@ -21,7 +21,7 @@ from signal_task.proof.listing import (
     judge,
     number_of_bags,
 )
-from signal_task.proof.ranges import ROOM
+from signal_task.proof.ranges import MIN_MARGIN
 from signal_task.proof.search import search
 from signal_task.results import Bounded, Enumerated, Progress, Proof, WrongBag
 from signal_task.tasks import Ids, Task
@@ -31,28 +31,17 @@ MAX_BAGS, MAX_BOXES = 10_000_000, 200_000  # the budget; the boxes are for each 
 DECLARED_LENGTHS = (40, 300, 5000, 70_000)  # at which a declaration is compared with `label`
 
 
-def prove(model: Any, task: Task, config: Config, up_to: int | None, progress: Progress) -> Proof:
-    work = _Work(bagged(model, task, config), task, up_to, progress)
-    check_declaration(task, [min(n, up_to or n) for n in DECLARED_LENGTHS])
-    short = partial(work.enumerate, work.reach(FIRST_BAGS, FIRST_LENGTH))
-    longer = partial(work.enumerate, work.reach(MAX_BAGS, LONGEST_CLAIM))
-    for step in (short, work.bound, work.search, longer, work.bound, work.give_up):
-        if (verdict := step()) is not None:
-            break
-    assert verdict is not None
-    return work.tried_for_real(verdict)
+class CountingArgument(Argument):
+    partial_claims = (10**3, 10**4, 10**6, 10**9, 10**12)
 
-
-class _Work:
-    """What is known so far. Each step returns the verdict if it has reached one."""
-
-    def __init__(self, bagged: BagModel, task: Task, up_to: int | None, progress: Progress):
-        self.bagged, self.task, self.up_to, self.progress = bagged, task, up_to, progress
-        self.model = bagged.real
-        self.listed = Enumerated(0, 0, None)  # all right, with room
-        self.bounded: Bounded | None = None
-        self.doubt: str | None = None  # a bag that is neither clearly right nor clearly wrong
+    def __init__(
+        self, model: Any, task: Task, config: Config, up_to: int | None, progress: Progress
+    ) -> None:
+        super().__init__(up_to, progress)
+        self.bagged, self.task = bagged(model, task, config), task
+        self.model = self.bagged.real
         self.exponent: str | None = None  # one that stands in the way of every length
+        check_declaration(task, [min(n, up_to or n) for n in DECLARED_LENGTHS])
 
     def reach(self, bags: int, longest: int) -> int:
         """The length up to which so many bags cover all."""
@@ -64,42 +53,33 @@ class _Work:
             low, high = (middle, high) if fits else (low, middle - 1)
         return low
 
-    def enumerate(self, longest: int) -> Proof | None:
-        if self.doubt or longest <= self.listed.up_to:
+    def list_inputs(self, thorough: bool) -> Proof | None:
+        budget = (MAX_BAGS, LONGEST_CLAIM) if thorough else (FIRST_BAGS, FIRST_LENGTH)
+        if (longest := self.reach(*budget)) <= self.listed.up_to:
             return None
         done, total = self.listed.bags, number_of_bags(self.task, 1, longest)
         margin, right_to = self.listed.margin or math.inf, longest
         for signals, counts in every_bag(self.task, self.listed.up_to + 1, longest):
             judged = judge(self.bagged, self.task, signals, counts)
-            if len(unsure := np.flatnonzero(judged.margin <= ROOM)):
+            if len(unsure := np.flatnonzero(judged.margin <= MIN_MARGIN)):
                 right_to = min(right_to, int(counts[unsure[0]].sum()) - 1)
                 self.doubt = f"a bag of {right_to + 1:,} letters is too close to call"
             margin = judged.margin[counts.sum(1) <= right_to].min(initial=margin)
-            for i in np.flatnonzero(judged.margin < -ROOM)[:3]:
+            for i in np.flatnonzero(judged.margin < -MIN_MARGIN)[:3]:
                 self._note(right_to, margin)
                 if (verdict := self._refuted(judged.bag(self.task, i))) is not None:
                     return verdict
             done += len(counts)
             self.progress(f"scoring all {total:,} bags of up to {longest:,} letters", done / total)
         self._note(right_to, margin)
-        return self._verdict("proved") if right_to == self.up_to else None
-
-    def bound(self) -> Proof | None:
-        self.bounded = self._bounded(self.up_to)
-        return self._verdict("proved") if self.bounded else None
+        return None
 
     def search(self) -> Proof | None:
         shortest, longest = self.listed.up_to + 1, self.up_to or LONGEST_CLAIM
         found = search(self.bagged, self.task, shortest, longest, self.progress)
         return self._refuted(found) if found else None
 
-    def give_up(self) -> Proof:
-        """The bounds may still reach part of the way."""
-        for longest in (10**power for power in (3, 4, 6, 9, 12)):
-            if self.listed.up_to < longest < (self.up_to or math.inf):
-                if not (bounded := self._bounded(longest)):
-                    break
-                self.bounded = bounded
+    def why_undecided(self) -> str:
         reaches_far = self.bounded and self.bounded.up_to == LONGEST_CLAIM
         obstacle = (
             self._obstacle(self.up_to)
@@ -108,12 +88,10 @@ class _Work:
         )
         budget = f"longer bags are past the budget of {affordable(self.bagged, MAX_BAGS):,}"
         reason = self.doubt or f"{budget}, and {obstacle}"
-        return self._verdict("undecided", reason=f"{reason}; a search found no wrong bag")
+        return f"{reason}; a search found no wrong bag"
 
-    def tried_for_real(self, proof: Proof) -> Proof:
-        """No claim stands, for any part of the lengths, unless the real model bears it out."""
-        reached = math.inf if proof.proved_up_to is None else proof.proved_up_to
-        for tokens in real.real_inputs(self.task, reached) if reached else ():
+    def try_real_inputs(self, longest: float) -> Proof | None:
+        for tokens in real.real_inputs(self.task, longest):
             self.progress("running real inputs", 0)
             wrong, length = (
                 real.first_wrong(self.model, self.task, tokens),
@@ -121,11 +99,11 @@ class _Work:
             )
             if wrong is None and not self._outside_the_bounds(tokens):
                 continue
-            self.listed, self.bounded = Enumerated(0, 0, None), None
+            self.withdraw_claims()
             refuted = None if wrong is None else self._refuted(real.bag_of(self.task, wrong))
             reason = f"at length {length:,}, the forward pass or the label departs from the bags"
-            return self._verdict("undecided", reason=reason) if refuted is None else refuted
-        return proof
+            return self.verdict("undecided", reason=reason) if refuted is None else refuted
+        return None
 
     def _outside_the_bounds(self, tokens: Ids) -> bool:
         """Whether a real gate has under half of the margin that was proved for it."""
@@ -144,7 +122,7 @@ class _Work:
             return "there are too many choices of signals to bound"
         return self.doubt
 
-    def _bounded(self, longest: int | None) -> Bounded | None:
+    def bounds(self, longest: int | None) -> Bounded | None:
         if self._obstacle(longest):
             return None
         shortest = self.listed.up_to + 1
@@ -157,7 +135,7 @@ class _Work:
 
     def _refuted(self, bag: WrongBag) -> Proof | None:
         if wrong := real.confirmed(self.model, self.task, bag):
-            return self._verdict(
+            return self.verdict(
                 "refuted", counterexample=wrong, confirmed=bag.length <= real.LONGEST_RUN
             )
         self.doubt = (
@@ -169,15 +147,14 @@ class _Work:
         bags = number_of_bags(self.task, 1, right_to)
         self.listed = Enumerated(right_to, bags, float(margin) if bags else None)
 
-    def _verdict(self, verdict: str, **more: Any) -> Proof:
-        reached = self.bounded.up_to if self.bounded else self.listed.up_to
+    def details(self) -> dict[str, Any]:
         margins = [self.listed.margin] if self.listed.margin else []
         if bounded := self.bounded:
             drift = (self.task.signals + (bounded.up_to or 0)) * math.exp(-bounded.margin)
             margins.append(bounded.margin if self.bagged.rounds else 0.5 - drift)
         measure = "a rounded gate's score" if self.bagged.rounds else "a sum of gates"
-        return Proof(
-            verdict, self.up_to, reached, self.listed, self.bounded, min(margins, default=None),
-            measure if self.bagged.sums else "the gap between two logits",
-            assumes=assumption(self.task), **more,
-        )  # fmt: skip
+        return {
+            "margin": min(margins, default=None),
+            "margin_of": measure if self.bagged.sums else "the gap between two logits",
+            "assumes": assumption(self.task),
+        }

@@ -12,7 +12,7 @@ from signal_task.analysis.lengths import evaluate_length
 from signal_task.config import Config
 from signal_task.config.seeds import stream
 from signal_task.proof.bags import BagModel, bagged
-from signal_task.proof.door import Unsupported
+from signal_task.proof.checks import Unsupported
 from signal_task.proof.gates import GateBounds, bounds_problem
 from signal_task.proof.listing import (
     affordable,

@@ -17,7 +17,7 @@ from signal_task.nn.taps import record
 from signal_task.proof.bags import BagModel
 from signal_task.proof.projections import project
 from signal_task.proof.ranges import (
-    ROOM,
+    MIN_MARGIN,
     SLACK,
     TINY,
     Range,
@@ -74,9 +74,9 @@ class GateBounds:
         x = taps["embeddings"]  # (fronts, kinds, hidden)
         self.last_norm = plain.last_norm
         self.task, self.signals, self.failed = task, signals, 0
-        self.needed = ROOM  # of a gate's score
+        self.needed = MIN_MARGIN  # of a gate's score
         if not bagged.rounds:  # each gate errs by under e^−margin
-            self.needed += math.log((marked + longest) / (0.5 - ROOM))
+            self.needed += math.log((marked + longest) / (0.5 - MIN_MARGIN))
         self.kinds, self.marked = x.size(1), marked
         self.readout = model.decoder.get_parameter("queries") / math.sqrt(x.size(-1))
         counted = torch.tensor(task.counted(signals.numpy()), dtype=x.dtype).mT

@@ -13,7 +13,7 @@ from signal_task.analysis.batching import thread_pool
 from signal_task.config.seeds import stream
 from signal_task.labels import missed
 from signal_task.proof.bags import BagModel
-from signal_task.proof.door import Unsupported
+from signal_task.proof.checks import Unsupported
 from signal_task.results import WrongBag
 from signal_task.tasks import Ids, Task
 

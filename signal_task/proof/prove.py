@@ -5,11 +5,11 @@ from typing import Any
 import torch
 
 from signal_task.config import Config
-from signal_task.proof import addition, counting
-from signal_task.proof.door import Unsupported
+from signal_task.proof.checks import Unsupported
+from signal_task.proof.counting import CountingArgument
+from signal_task.proof.windows import WindowArgument
 from signal_task.results import Progress, Proof, silent
 from signal_task.tasks import Task
-from signal_task.tasks.addition import Addition
 
 
 @torch.no_grad()
@@ -19,9 +19,7 @@ def prove(
     """Whether the model is right on every input of every length, or of up to `up_to`."""
     try:
         with torch.autocast("cpu", enabled=False):
-            if task.answer_kind.generated and not isinstance(task, Addition):
-                raise Unsupported(f"there is no argument for the next-token task {task.name}")
-            argument: Any = addition if isinstance(task, Addition) else counting
-            return argument.prove(model, task, config, up_to, progress)
+            argument = WindowArgument if task.answer_kind.generated else CountingArgument
+            return argument(model, task, config, up_to, progress).run()
     except Unsupported as problem:
         return Proof("unsupported", up_to, reason=str(problem))

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from signal_task.proof.door import Unsupported
+from signal_task.proof.checks import Unsupported
 
 SLACK = 1e-12  # every step widens by this share of its values; float64 errs by about 1e-16
 TINY = 1e-150  # and by this, which covers all that underflows, even in a square
-ROOM = 1e-3  # for rounding: no decision that is closer than this counts as made
+MIN_MARGIN = 1e-3  # for rounding: no decision that is closer than this counts as made
 
 
 @dataclass(frozen=True)

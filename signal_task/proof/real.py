@@ -11,7 +11,7 @@ from signal_task.analysis.batching import answers
 from signal_task.config.seeds import stream
 from signal_task.labels import missed
 from signal_task.nn.model import Transformer
-from signal_task.proof.door import assumption
+from signal_task.proof.checks import assumption
 from signal_task.proof.listing import contradiction, lopsided_inputs
 from signal_task.results import WrongBag
 from signal_task.tasks import Ids, Task

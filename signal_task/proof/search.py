@@ -12,7 +12,7 @@ from signal_task.config.seeds import stream
 from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.errors import UserError, quoted
 from signal_task.proof.bags import BagModel, bagged
-from signal_task.proof.door import Unsupported
+from signal_task.proof.checks import Unsupported
 from signal_task.proof.listing import Judged, affordable, judge, lopsided
 from signal_task.results import Progress, WrongBag
 from signal_task.tasks import Ids, Task

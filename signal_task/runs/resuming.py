@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from signal_task.config import SETTINGS, Config
+from signal_task.config.from_task import same_file
+from signal_task.config.options import names_a_file
 from signal_task.errors import UserError
 
 DEVICE_CHOICE = ("gpus", "accelerator", "devices")
@@ -16,6 +18,9 @@ def resumed_config(stored: Config, given: dict[str, Any]) -> Config:
         given = given | {
             "options": replace(stored, options=stored.options | given["options"]).options
         }
+    if stored.stored and names_a_file(given):
+        stored = _with_moved_file(stored, given)
+        given = {name: value for name, value in given.items() if name != "stored"}
     for name, value in given.items():
         extends = name == "steps" and value > stored.steps
         if value != getattr(stored, name) and name not in FREE_ON_RESUME and not extends:
@@ -26,3 +31,13 @@ def resumed_config(stored: Config, given: dict[str, Any]) -> Config:
     if given.keys() & DEVICE_CHOICE:  # a new choice of device replaces the whole of the old one
         given = {name: SETTINGS[name].default for name in DEVICE_CHOICE} | given
     return replace(stored, **given)
+
+
+def _with_moved_file(stored: Config, given: dict[str, Any]) -> Config:
+    """The run's file may have another name by now, but must hold the same."""
+    options = stored.options | {k: v for k, v in given.get("options", {}).items() if k == "table"}
+    moved = replace(stored, data=given.get("data", stored.data), options=options, stored="")
+    if not same_file(moved, stored):
+        name = moved.data or options["table"]
+        raise UserError(f"{name} has changed since this run began; start a new run")
+    return moved

@@ -14,6 +14,7 @@ from typing import Any
 from signal_task import memory, plugins
 from signal_task.config import SETTINGS, Config
 from signal_task.config.files import find_config, naming, read_config, read_mapping
+from signal_task.config.from_task import stored_content
 from signal_task.config.numbers import number, scored_lengths
 from signal_task.config.options import is_option, option_values
 from signal_task.config.settings import (
@@ -149,7 +150,8 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
 
 def _identity(config: Config, version: str = "") -> str:
     """All that can change what a run learns. A setting that its file lacks has its default."""
-    return repr(asdict(config) | dict.fromkeys(["savepath", *REPORTING])) + version
+    file = {"stored": stored_content(config).get("content")}
+    return repr(asdict(config) | dict.fromkeys(["savepath", *REPORTING]) | file) + version
 
 
 def _names(identity: str, label: str, seed: int) -> Iterator[str]:

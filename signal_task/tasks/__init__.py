@@ -4,13 +4,26 @@ A *length* is the number of symbols after the signals. An input has `signals + l
 """
 
 from signal_task.registry import TASKS
-from signal_task.tasks import addition, arithmetic, copying, sequences
+from signal_task.tasks import (
+    addition,
+    arithmetic,
+    automaton,
+    copying,
+    machines,
+    multiplication,
+    sequences,
+)
 from signal_task.tasks.contract import Ids, Task, make_task
 from signal_task.tasks.counting import Counting, Difference, Signal
+from signal_task.tasks.grid import GridTask
+from signal_task.tasks.machine import Machine
 from signal_task.tasks.next_token import NextTokenTask
+from signal_task.tasks.notations import DIGITS, Numbers, Symbols
 from signal_task.tasks.text import BLANK
+from signal_task.tasks.windows import WindowTask
 
 __all__ = [
-    "BLANK", "TASKS", "Counting", "Difference", "Ids", "NextTokenTask", "Signal", "Task",
-    "addition", "arithmetic", "copying", "make_task", "sequences",
+    "BLANK", "DIGITS", "TASKS", "Counting", "Difference", "GridTask", "Ids", "Machine",
+    "NextTokenTask", "Numbers", "Signal", "Symbols", "Task", "WindowTask", "addition", "arithmetic",
+    "automaton", "copying", "machines", "make_task", "multiplication", "sequences",
 ]  # fmt: skip

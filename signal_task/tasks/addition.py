@@ -4,14 +4,15 @@ import numpy as np
 from numpy.random import Generator
 
 from signal_task.errors import UserError
+from signal_task.labels import ABSENT
 from signal_task.tasks.contract import Ids
-from signal_task.tasks.next_token import NextTokenTask
 from signal_task.tasks.numerals import padded, read_numbers, without_zeros, write_numbers
+from signal_task.tasks.windows import WindowTask, every_combination
 
-PLUS = 10
+PLUS, EQUALS = 10, 11
 
 
-class Addition(NextTokenTask):
+class Addition(WindowTask):
     """Add two numbers. `957+68` gives 1025.
 
     Both are padded to one length and one more zero, and the sum is written units first.
@@ -20,7 +21,14 @@ class Addition(NextTokenTask):
     name = "addition"
     symbols = "0123456789+"
     unit = "digits"
-    ends = False
+    nouns, choices, sharing = ("sums", "column"), 100, 3
+    slots = {  # noqa: RUF012
+        "this column, first number": (1,),
+        "this column, second number": (1,),
+        "column before, first number": (0,),
+        "column before, second number": (0,),
+        "the digit just written": (0,),
+    }
     options = {"coupled": True}  # noqa: RUF012 (whether digits of one significance share an id)
 
     def prompt_size(self, length: int) -> int:
@@ -29,8 +37,18 @@ class Addition(NextTokenTask):
     def longest_answer(self, length: int) -> int:
         return length + 1
 
-    def answer(self, prompt: Ids) -> Ids:
-        return self.answers(prompt[None])[0]
+    def prompts(self, columns: Ids) -> Ids:
+        return prompts_of(*np.divmod(columns, 10))
+
+    def windows(self) -> Ids:
+        """The column before held x and y, and had a carry or none. Before the units, + and = have
+        the id 0 and stand in its place."""
+        a, b = every_combination(range(10), range(10))
+        units = np.broadcast_arrays(EQUALS, a, b, ABSENT, PLUS, EQUALS, (a + b) % 10)
+        x, y, carry, a, b = every_combination(range(10), range(10), range(2), range(10), range(10))
+        carried, written = np.divmod(x + y + carry, 10)
+        later = [written, a, b, x, y, written, (a + b + carried) % 10]
+        return np.vstack([np.column_stack(units), np.column_stack(later)])
 
     def answers(self, prompts: Ids) -> Ids:
         digits = np.add(*operands(prompts))[:, ::-1].copy()
@@ -61,17 +79,12 @@ class Addition(NextTokenTask):
         return prompts_of(a * ~empty, np.where(passes, 9 - a, b) * ~empty)
 
     def landmarks(self, length: int) -> dict[str, Ids]:
-        column = np.arange(length + 1)
-        first, second = length - column, 2 * length + 2 - column
-        before = {"first": first + 1, "second": second + 1, "written": 2 * length + 3 + column}
-        before = {name: np.where(column > 0, place, -1) for name, place in before.items()}
-        return {
-            "this column, first number": first,
-            "this column, second number": second,
-            "column before, first number": before["first"],
-            "column before, second number": before["second"],
-            "the digit just written": before["written"],
-        }
+        """The units have no column before them."""
+        places = super().landmarks(length)
+        for name, offset in self.slots.items():
+            if offset == (0,):
+                places[name][0] = ABSENT
+        return places
 
     def standard_rows(self, rows: Ids) -> Ids:
         """`7+5` and `007+5` are one sum, so both are padded to the longest length."""

@@ -1,16 +1,17 @@
 """Tries a task before training, so that a slip in it gets one line and not an error from torch."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from signal_task.config import Config
 from signal_task.config.seeds import stream
+from signal_task.config.traits import traits_of
 from signal_task.errors import UserError
 from signal_task.tasks.contract import Ids, Task
+from signal_task.tasks.contract import Sampler as Sampler
 
-Sampler = Callable[[Generator, int, int], Ids]
 TRIED_TOKENS = 20_000  # for each sampler and length
 TRIED_LENGTHS = 1000  # each with two inputs; and some of the longer ones
 MOST_REDRAWS = 200
@@ -18,9 +19,10 @@ MOST_REDRAWS = 200
 
 def check_task(config: Config, task: Task) -> None:
     task.answer_kind.check(config)
+    grid_scheme(config, task)
     rng, lengths = stream(0, "example"), task.lengths
     for length in sorted({*lengths[:3], lengths[len(lengths) // 2], lengths[-1]}):
-        for sampler in (task.sample, task.sample_balanced):
+        for sampler in dict.fromkeys([task.sample, task.sample_balanced, *task.training_samplers]):
             tokens = draw(task, sampler, rng, max(3, TRIED_TOKENS // (length + 10)), length)
             training_labels(config, task, tokens)
             _check_ids(config, task, tokens)
@@ -28,6 +30,20 @@ def check_task(config: Config, task: Task) -> None:
                 draw_for_training(task, sampler, rng, 1, length)
     for length in [*lengths[:TRIED_LENGTHS], *lengths[:: -(-len(lengths) // 20)]]:
         training_labels(config, task, draw(task, task.sample, rng, 2, length))
+
+
+def grid_scheme(config: Config, task: Task) -> Any:
+    """The scheme's class for two axes, if the task gives each token a row and a column."""
+    if config.pos_enc == "none" or not task.overrides("position_ids"):
+        return None
+    if np.ndim(task.position_ids(some_rows(task, 1, task.lengths[0]))) < 2:  # type: ignore[arg-type]
+        return None
+    if scheme := traits_of(config.pos_enc).with_two_axes():
+        return scheme
+    raise UserError(
+        f"pos_enc {config.pos_enc} takes one axis, and the {task.name} task gives each token a "
+        "row and a column; use clipped"
+    )
 
 
 def _check_ids(config: Config, task: Task, tokens: Ids) -> None:

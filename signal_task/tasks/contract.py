@@ -1,8 +1,9 @@
 """What a task is: its symbols, its inputs and their labels."""
 
 from abc import ABCMeta
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from inspect import getattr_static
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,8 @@ from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.draws import Ids as Ids
 from signal_task.tasks.draws import even_counts, lots
 from signal_task.tasks.text import alphabet, joint, parse
+
+Sampler = Callable[[Generator, int, int], Ids]
 
 
 class _Whole(ABCMeta):
@@ -46,6 +49,7 @@ class Task(Portable, metaclass=_Whole):
     lengths: Sequence[int]  # those to train on; scores are at the longest
     class_names: Sequence[str] | None = None  # how answers are shown, if not as numbers
     fixed_length = False  # whether it declares one length, and so has no inputs of another
+    training_notice: str | None = None  # It is printed once, when training starts.
     holdout, _seed = 0.0, 0
     _asked: tuple[int | None, int] = None, Config.max_len
 
@@ -78,6 +82,15 @@ class Task(Portable, metaclass=_Whole):
         if len(set(self.symbols)) < max(2, len(self.symbols)) or "" in list(self.symbols):
             raise UserError(f"the {self.name} task needs two or more symbols, all different")
 
+    def default_settings(self) -> dict[str, Any]:
+        """Settings that suit this task. They apply where the user gives no others."""
+        return {}
+
+    @classmethod
+    def read_file(cls, config: Config) -> dict[str, Any]:
+        """What a task that comes from a file stores of it, so that a run does without the file."""
+        return {}
+
     def label(self, tokens: Ids) -> Ids:
         """The right answers (batch, outputs), each from 0 to `classes` − 1, or −100 for none."""
         raise NotImplementedError(f"{type(self).__name__} must define label")
@@ -93,7 +106,8 @@ class Task(Portable, metaclass=_Whole):
         raise NotImplementedError
 
     def position_ids(self, tokens: Ids) -> Ids | None:
-        """(n,): position numbers for a batch of one length, in place of 0, 1, 2, …"""
+        """(n,): position numbers for a batch of one length, in place of 0, 1, 2, …
+        Or (n, 2): a row and a column for each token, with −1 where it has none."""
         return None
 
     def declares(self, method: str) -> bool:
@@ -105,8 +119,9 @@ class Task(Portable, metaclass=_Whole):
                 break
         return False
 
-    def overrides(self, method: str) -> bool:
-        return getattr(type(self), method) is not getattr(Task, method)
+    @classmethod
+    def overrides(cls, method: str) -> bool:
+        return getattr_static(cls, method) is not getattr_static(Task, method)
 
     @cached_property
     def answer_kind(self) -> Answers:
@@ -186,6 +201,11 @@ class Task(Portable, metaclass=_Whole):
         if self.overrides("sample") or len(self.symbols) > 27:  # no shares are worth skewing
             return self.sample(rng, size, length)
         return even_counts(rng, self.sample(rng, size, 0), len(self.symbols), length)
+
+    @property
+    def training_samplers(self) -> tuple[Sampler, Sampler]:
+        """For the `balanced` share of a training batch, and for the rest of it."""
+        return self.sample_balanced, self.sample
 
     def format(self, tokens: Ids) -> str:
         return self._joint.join(self.symbols[token] for token in tokens)

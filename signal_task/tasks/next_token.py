@@ -48,6 +48,10 @@ class NextTokenTask(Task):
     def format_answer(self, answer: Ids) -> str:
         return self._joint.join(self.answer_kind.vocabulary[token] for token in answer)
 
+    def format_working(self, prompt: Ids, answer: Ids) -> str | None:
+        """What the model wrote on the way to its answer, if that is worth showing."""
+        return None
+
     def label(self, tokens: Ids) -> Ids:
         """At each position the next token, if that belongs to the answer."""
         return self.answer_kind.written_out(self.answer_kind.inputs(tokens))[1]

@@ -9,6 +9,7 @@ from pytorch_lightning import Callback, Trainer
 
 from signal_task.checkpoints import check_witnesses
 from signal_task.config import Config
+from signal_task.config.from_task import same_file
 from signal_task.config.settings import coerce_all, settings_in
 from signal_task.errors import UserError
 from signal_task.training.schedule import schedules
@@ -48,6 +49,8 @@ def as_used(config: Config, trainer: Trainer) -> Config:
 
 
 def _compare(config: Config, other: Config, owner: str, names: Iterable[str]) -> None:
+    if config.task == other.task and not same_file(config, other):
+        raise UserError(f"the module and the {owner} were made from files that differ")
     for name in names:
         if (ours := getattr(config, name)) != (theirs := getattr(other, name)):
             raise UserError(f"{name} is {ours} in the module and {theirs} in the {owner}")

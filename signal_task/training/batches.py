@@ -55,10 +55,9 @@ class TrainingBatches:
             )  # (batches, inputs, positions)
             parts = [
                 draw_for_training(task, sampler, rng, len(offsets) * size, length).reshape(shape)
-                for sampler, size in [
-                    (task.sample_balanced, balanced),
-                    (task.sample, config.batchsize - balanced),
-                ]
+                for sampler, size in zip(
+                    task.training_samplers, [balanced, config.batchsize - balanced], strict=True
+                )
             ]
             tokens = np.concatenate(parts, axis=1)
             labels = training_labels(config, task, tokens.reshape(-1, shape[2]))

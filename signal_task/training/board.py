@@ -70,6 +70,8 @@ class Board(Callback):
         config, task, writer = self.module.config, self.module.task, self.logger.experiment
         shown = settings_in(config, "task", "model", "recipe") | {"min_len": task.lengths[0]}
         del shown["options"]
+        if not config.data:
+            del shown["data"]
         shown |= config.options
         shown = {k: 0 if v is None else v for k, v in shown.items()}  # a column has one type
         if not task.signals:

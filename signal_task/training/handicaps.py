@@ -68,7 +68,7 @@ class ScoreNoise(Handicap):
     def edit(self, value: Tensor) -> Tensor:
         n, noise = value.size(-1), 2 * torch.rand_like(value) - 1
         if self.ids is not None:  # keys that share an id are meant to be read together
-            noise = noise[..., self.ids.unique(return_inverse=True)[1]]
+            noise = noise[..., self.ids.unique(dim=0, return_inverse=True)[1]]
         keys = torch.arange(1, n + 1)[:, None] if self.causal else torch.tensor(n)
         return value + noise * self.level * keys.log().to(value)
 

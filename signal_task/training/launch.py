@@ -62,8 +62,8 @@ def launch(
                 write_config(folder / CONFIG, config)
             if verbose:
                 callbacks = [*callbacks, StepProgress(module)]
-                if hardware.notice:
-                    say(hardware.notice)
+                for notice in filter(None, [hardware.notice, task.training_notice]):
+                    say(notice)
                 say(
                     f"Resuming {folder} from step {start.step}"
                     if start

@@ -3,14 +3,12 @@
 import math
 import textwrap
 
-from signal_task.results import EveryInput, Proof, WrongBag, WrongSum
+from signal_task.results import EveryInput, Proof, WrongAnswer, WrongBag
 from signal_task.tasks.text import answers_text
-
-WORDS = {"letters": ("bags", "gate", "boxes"), "digits": ("sums", "column", "cases")}
 
 
 def as_text(proof: Proof) -> str:
-    unit, (inputs, parts, pieces) = proof.unit, WORDS[proof.unit]
+    unit, (inputs, parts, pieces) = proof.unit, proof.nouns
     claim = f"up to {proof.up_to:,} {unit}" if proof.up_to else "every length"
     lines = {
         "proved": [f"proved: right on every input of {claim}"],
@@ -36,13 +34,15 @@ def as_text(proof: Proof) -> str:
         lines.append(f"  bounded:     every {parts}, {span}, in {bounded.boxes:,} {pieces}")
     if proof.margin and proof.verdict != "refuted":
         lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
+    if proof.equals and proof.verdict == "proved":
+        lines.append(f"  equals:      {proof.equals}")
     if proof.assumes:
         lines += textwrap.wrap(f"  assumes:     {proof.assumes}", 100, subsequent_indent=" " * 15)
     return "\n".join(lines)
 
 
-def bag_text(bag: WrongBag | WrongSum) -> str:
-    if isinstance(bag, WrongSum):
+def bag_text(bag: WrongBag | WrongAnswer) -> str:
+    if isinstance(bag, WrongAnswer):
         return f"{bag.text}  generated {bag.prediction}; truth {bag.truth}"
     return f"{bag.text}  predicted {answers_text(bag.prediction)}; truth {answers_text(bag.truth)}"
 

@@ -104,7 +104,10 @@ def _example_text(example: Example) -> str:
             "" if written.right or written.answer != written.truth else "  (but its tokens differ)"
         )
         truth = "not known" if written.truth is None else written.truth
-        return f"{lines[0]}\nAnswer:      {written.answer}{mark}\nTruth:       {truth}"
+        lines = [lines[0], f"Answer:      {written.answer}{mark}", f"Truth:       {truth}"]
+        if written.working:
+            lines.append("Working:     " + written.working.replace("\n", "\n" + 13 * " "))
+        return "\n".join(lines)
     if len(letters) < len(example.symbols):
         lines.append(f"  (the first {SHOWN_POSITIONS} positions; --json has them all)")
     for name, positions, row in zip(names, example.main_steps, example.attention, strict=True):

@@ -27,7 +27,7 @@ class Unsupported(Exception):
     """No argument of ours applies. The message says why."""
 
 
-def admitted(model: Any, task: Task, config: Config) -> Transformer:
+def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
     """A newly built model, in eval mode on the CPU, that equals the one in hand part for part."""
     if not is_ours(model):
         raise Unsupported("this is a model of your own")

@@ -1,0 +1,94 @@
+"""A finite automaton from a YAML table, as in a first course: it accepts or rejects its input."""
+
+from typing import Any
+
+from signal_task.config import Config
+from signal_task.config.files import naming, read_mapping
+from signal_task.config.from_task import stored_content
+from signal_task.config.settings import normal_key
+from signal_task.errors import UserError, did_you_mean, quoted
+from signal_task.system.files import user_path
+from signal_task.tasks.machine import Machine
+from signal_task.tasks.notations import Symbols
+
+KEYS = ("start", "accept", "transitions")
+OTHER_NAMES = {"initial": "start", "accepting": "accept", "final": "accept"}
+
+
+class Automaton(Machine):
+    """Does the automaton of this table accept the input?"""
+
+    name, notation = "machine", Symbols(last_only=True)
+    options = {"table": ""}  # noqa: RUF012
+
+    @classmethod
+    def read_file(cls, config: Config) -> dict[str, Any]:
+        if not (path := config.options["table"]):
+            raise UserError("the machine task needs its table: give --option table=FILE.yaml")
+        with naming(path):
+            return {"content": _checked(read_mapping(user_path(path)))}
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.content = stored_content(config)["content"]
+        self.inputs, self.start = (self.content["alphabet"],), self.content["start"]
+
+    def step(self, state: str, symbol: str) -> tuple[str, str]:
+        state = self.content["transitions"][state][self.content["alphabet"].index(symbol)]
+        return state, "accept" if state in self.content["accept"] else "reject"
+
+
+def _checked(file: dict[str, Any]) -> dict[str, Any]:
+    """In one order, whatever the file's. Each state has a list of where the alphabet leads."""
+    given: dict[str, Any] = {}
+    for key, value in file.items():
+        name = OTHER_NAMES.get(normal_key(key), normal_key(key))
+        if name not in (*KEYS, "alphabet", "states"):
+            hint = did_you_mean(name, KEYS) or f"; a table has {', '.join(KEYS)}"
+            raise UserError(f"unknown key {quoted(key)}{hint}")
+        if name in given:
+            raise UserError(f"duplicate key {name}")
+        given[name] = value
+    if missing := [key for key in KEYS if key not in given]:
+        raise UserError(f"it has no {missing[0]}; a table has {', '.join(KEYS)}")
+    rows = given["transitions"]
+    if not (isinstance(rows, dict) and rows and all(isinstance(x, dict) for x in rows.values())):
+        raise UserError("transitions has a line for each state, such as 'even: {0: even, 1: odd}'")
+    declared = _names(given.get("alphabet", []), "alphabet")
+    alphabet = sorted({*declared, *(symbol for row in rows.values() for symbol in row)})
+    if declared and (extra := [symbol for symbol in alphabet if symbol not in declared]):
+        raise UserError(f"the symbol {quoted(extra[0])} is not in the alphabet")
+    for state, row in rows.items():
+        for symbol in alphabet:
+            if row.get(symbol, "") == "":
+                raise UserError(f"state {quoted(state)} has no transition for {quoted(symbol)}")
+            if not isinstance(row[symbol], str):
+                raise UserError(f"state {quoted(state)} must have one target for {quoted(symbol)}")
+    if not isinstance(given["start"], str):
+        raise UserError(f"start is one state, not {quoted(given['start'])}")
+    accept, states = _names(given["accept"], "accept"), _names(given.get("states", []), "states")
+    for state in [
+        given["start"],
+        *accept,
+        *states,
+        *(x for r in rows.values() for x in r.values()),
+    ]:
+        if state not in rows:
+            raise UserError(f"state {quoted(state)} has no transitions{did_you_mean(state, rows)}")
+    transitions = {state: [rows[state][symbol] for symbol in alphabet] for state in sorted(rows)}
+    return {
+        "alphabet": alphabet,
+        "start": given["start"],
+        "accept": sorted(set(accept)),
+        "transitions": transitions,
+    }
+
+
+def _names(value: Any, key: str) -> list[str]:
+    """A list, a set in braces, or a single name."""
+    if isinstance(value, dict) and not any(value.values()):
+        value = list(value)
+    names = [value] if isinstance(value, str) else value
+    if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
+        raise UserError(f"{key} is a list of names, such as [a, b]")
+    return [name for name in names if name]

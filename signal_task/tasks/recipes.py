@@ -1,0 +1,39 @@
+"""The default settings of the tasks that follow a local rule. All of them use one layer."""
+
+from typing import Any
+
+# Each head starts later than the one before, and so takes the offset that is still missing. Noise
+# on the scores then widens the gaps between a head's exponents, which the proof needs.
+LOCAL_RULE = {
+    "min_len": 1,
+    "pos_enc": "clipped",
+    "hidden": 48,
+    "batchsize": 64,
+    "lr": 0.008,
+    "warmup": 0.05,
+    "beta2": 0.98,
+    "weight_decay": 0.1,
+    "embed_std": 0.2,
+    "stagger": 0.2,
+    "score_noise": 3,
+    "heatmaps": 1,
+    "threads": 1,
+}
+
+
+def machine_recipe(heads: int, transitions: int, written: int, depth: int) -> dict[str, Any]:
+    """The feed-forward part must learn the table by heart, so a large table gets a larger model
+    and more steps. Inputs must be long enough to reach every state, and to go on from it."""
+    return LOCAL_RULE | {"heads": heads, "max_len": max(10, depth * 3 // 2), "balanced": 0.5}
+
+
+def multiplication_recipe(base: int) -> dict[str, Any]:
+    recipe = LOCAL_RULE | {"max_len": 4, "heads": 3, "stagger": 0.1, "batchsize": 32, "lr": 0.005}
+    recipe |= {"balanced": 0.5, "mlp_ratio": 4}
+    return recipe | ({"steps": 1500} if base == 2 else {"hidden": 96, "steps": 6000})
+
+
+def grid_recipe(heads: int) -> dict[str, Any]:
+    """The cell above and to the right is at offset +2, which must not be clipped."""
+    sizes = {"max_len": 5, "heads": heads, "batchsize": 32, "steps": 1500, "stagger": 0.1}
+    return LOCAL_RULE | sizes | {"options": {"reach": 3}}
