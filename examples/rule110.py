@@ -4,7 +4,7 @@ from signal_task import GridTask
 
 
 class Rule110(GridTask):
-    """Each row follows from the row above. `0001` gives [0011][0111][1101][1111]."""
+    """Each row follows from the row above. `0001` gives 0011|0111|1101|1111."""
 
     name = "rule110"
     values = (0, 1)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from signal_task.plugins import load_plugin as load_plugin
     from signal_task.sweeps.running import sweep as sweep
     from signal_task.tasks import DIGITS as DIGITS
+    from signal_task.tasks import BlankSlotTask as BlankSlotTask
     from signal_task.tasks import GridTask as GridTask
     from signal_task.tasks import Machine as Machine
     from signal_task.tasks import NextTokenTask as NextTokenTask
@@ -52,6 +53,7 @@ _HOMES = {
         "sweeps.running": ["sweep"],
         "tasks": [
             "DIGITS",
+            "BlankSlotTask",
             "GridTask",
             "Machine",
             "NextTokenTask",

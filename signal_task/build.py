@@ -57,5 +57,4 @@ def build_model(config: Config, task: Task) -> Transformer:
         layers = [layer() for _ in range(config.num_enc_layers)]
         encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm, given_ids)
         decoder = task.answer_kind.decoder(config, attention)
-        lengths = None if task.answer_kind.generated else task.lengths  # it reads every prefix
-        return Transformer(encoder, decoder, task.signals, lengths)
+        return Transformer(encoder, decoder, task.signals, task.answer_kind.lengths_read)

@@ -57,7 +57,7 @@ def description(config: Config, task: Task, own_model: bool) -> dict[str, Any]:
         "config": asdict(config),
         "plugins": plugins.sources(config.task, config.pos_enc),
         "own_model": own_model,
-        "witnesses": _witnesses(task),
+        "witnesses": _labelled_examples(task),
     }
 
 
@@ -100,7 +100,7 @@ def read_checkpoint(path: str | Path, model: nn.Module | None = None) -> Checkpo
         if (own := bool(content.get("own_model"))) and model is None:
             raise UserError("it holds a model of your own; in Python, give that as model=")
         task = make_task(config)  # users' code runs here and in build_model: its errors are theirs
-        check_witnesses(task, content)
+        check_same_task(task, content)
         memory.require(memory.weight_bytes(config, task), "this model", "use a larger machine")
         filled: Any = build_model(config, task).float() if model is None else model
         with _as_damage():
@@ -126,7 +126,7 @@ def _as_damage() -> Iterator[None]:
         raise UserError("damaged checkpoint: its parts are missing or do not match") from None
 
 
-def _witnesses(task: Task) -> dict[str, Any] | None:
+def _labelled_examples(task: Task) -> dict[str, Any] | None:
     """Some inputs of a user's task, and their labels, by which to know it again."""
     if type(task) is not TASKS.get(getattr(task, "name", "")) or not plugins.source_of(type(task)):
         return None
@@ -141,7 +141,7 @@ def _witnesses(task: Task) -> dict[str, Any] | None:
     }
 
 
-def check_witnesses(task: Task, content: dict[str, Any]) -> None:
+def check_same_task(task: Task, content: dict[str, Any]) -> None:
     stored = content.get("witnesses")
     if stored and (
         stored["symbols"] != list(task.symbols)

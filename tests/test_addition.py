@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 import torch
 from helpers import cli, refused, report, succeeds, untrained
+from signal_task.proof.columns import ColumnBounds, every_case
 from torch.testing import assert_close
 
 import signal_task
 from signal_task import Config, Run, make_task, record
-from signal_task.proof.columns import ColumnBounds, every_case
 from signal_task.tasks.addition import prompts_of
 
 TASK = make_task(Config(task="addition"))

@@ -39,10 +39,20 @@ def evaluate(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Evaluation:
-    """On the task's own inputs of full length. `samples` applies only if it must sample."""
+    """On the inputs that the task lists, or else on those of full length. `samples` applies only
+    if they are not all tried."""
+    if listed := task.scored_inputs(samples or _default_samples(task)):
+        return evaluate_listed(model, task, listed, progress)
     every = is_exhaustive(task)
     total = task.num_inputs if every else samples or _default_samples(task)
     return score(model, task, input_blocks(task, samples, seed), total, every, progress)
+
+
+def evaluate_listed(
+    model: nn.Module, task: Task, inputs: list[Ids], progress: Progress = silent
+) -> Evaluation:
+    rows = map(task.answer_kind.rows, inputs)
+    return score(model, task, rows, sum(map(len, inputs)), False, progress)
 
 
 def evaluate_sample(
@@ -62,6 +72,8 @@ def is_exhaustive(task: Task) -> bool:
 
 
 def input_blocks(task: Task, samples: int | None = None, seed: int = 0) -> Iterator[Ids]:
+    if listed := task.scored_inputs(samples or _default_samples(task)):
+        return map(task.answer_kind.rows, listed)
     if not is_exhaustive(task):
         return _sampled(task, task.sample, task.max_len, samples or _default_samples(task), seed)
     size = max(1, BLOCK_TOKENS // task.num_positions)
@@ -136,8 +148,14 @@ def score(
     right = sum(n for (truth_, said), n in confusion.items() if truth_ == said)
     held_out = HeldOut(held, held_errors, 1 - held_errors / held if held else None)
     return Evaluation(
-        inputs, exhaustive, errors, None if beyond else abs(loss) / confusion.total(), beyond,
-        dict(confusion), failures, held_out if task.holdout else None,
-        right / confusion.total() if "token_accuracy" in kind.figures else None,
-        next(turns) - 1 if random_ids else None,
-    )  # fmt: skip
+        inputs=inputs,
+        exhaustive=exhaustive,
+        errors=errors,
+        loss=None if beyond else abs(loss) / confusion.total(),
+        beyond_classes=beyond,
+        confusion=dict(confusion),
+        failures=failures,
+        held_out=held_out if task.holdout else None,
+        token_accuracy=right / confusion.total() if "token_accuracy" in kind.figures else None,
+        draws=next(turns) - 1 if random_ids else None,
+    )

@@ -59,7 +59,11 @@ def example_tokens(task: Task, typed: str | None, signal: str | None = None, see
     if typed is not None:
         return task.parse(typed)
     drawn = draw(
-        task, task.sample, stream(seed, "example"), 1 + 2000 // task.num_positions, task.max_len
+        task,
+        task.sample,
+        stream(seed, "example"),
+        1 + 2000 // task.num_positions,
+        task.typical_length,
     )
     drawn = task.answer_kind.inputs(drawn)
     if signal is not None:
@@ -80,7 +84,8 @@ def run_example(
         raise UserError(problem)
     kind, typed = task.answer_kind, tokens
     said = generate(model, task, typed) if kind.generated and write else None
-    tokens, truth = row_and_labels(model, task, typed)
+    tokens, labels, known = row_and_labels(model, task, typed)
+    truth = labels.tolist() if known else [IGNORED] * len(labels)
     layers = range(len(model.encoder.layers) if encoder_maps else 0)
     maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
     batch = torch.from_numpy(tokens[None]).to(model.encoder.embed.weight.device)
@@ -107,16 +112,18 @@ def run_example(
     )
 
 
-def row_and_labels(model: Transformer, task: Any, typed: Ids) -> tuple[Ids, list[int]]:
-    """A prompt is followed by its true answer or, if the task knows none, by the model's own."""
+def row_and_labels(model: Transformer, task: Any, typed: Ids) -> tuple[Ids, Ids, bool]:
+    """A prompt is followed by its true answer or, if the task knows none, by the model's own.
+    The last value says whether the labels are the true ones."""
+    kind = task.answer_kind
     try:
-        rows = task.answer_kind.rows(typed[None])
+        rows = kind.rows(typed[None])
     except KeyError:
-        if not task.answer_kind.generated:
+        if not kind.generated:
             raise
-        row = task.answer_kind.row_with(typed, generate(model, task, typed))
-        return row, [IGNORED] * len(row)
-    return rows[0], task.labels(rows)[0].tolist()
+        rows, labels = kind.rows_with(typed[None], [generate(model, task, typed)])
+        return rows[0], labels[0], False
+    return rows[0], task.labels(rows)[0], True
 
 
 def _written(task: Any, prompt: Ids, said: list[int], labels: list[int]) -> Written:

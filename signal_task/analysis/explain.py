@@ -38,7 +38,9 @@ def explain(
 ) -> Explanation:
     rng, kind = stream(seed, "explain"), task.answer_kind
     # Distinct inputs, or a probe would be scored on some that it was fitted to.
-    drawn = rng.permutation(np.unique(draw(task, task.sample, rng, samples, task.max_len), axis=0))
+    drawn = rng.permutation(
+        np.unique(draw(task, task.sample, rng, samples, task.typical_length), axis=0)
+    )
     drawn = drawn[scored(task.labels(drawn))]
     if len(drawn) < 2:
         raise UserError("too few inputs have a label that counts; try more --samples")

@@ -2,12 +2,13 @@
 
 from torch import nn
 
-from signal_task.analysis.evaluate import NothingScored, evaluate_sample
+from signal_task.analysis.evaluate import NothingScored, evaluate_listed, evaluate_sample
 from signal_task.analysis.example import length_problem
 from signal_task.config.seeds import stream
 from signal_task.results import LengthResult, Progress, silent
 from signal_task.tasks import Task
 from signal_task.tasks.checks import draw, outputs_problem
+from signal_task.tasks.contract import NoSuchInputs
 
 SQUARES = 200_000_000  # inputs × positions², for a model that generates
 
@@ -24,6 +25,11 @@ def evaluate_length(
     """`stand_in` gives the model's logits by a quicker way."""
     if problem := length_problem(model, task, length):
         return LengthResult(length, {}, problem)
+    try:
+        if listed := task.scored_inputs(samples or 500, length):
+            return LengthResult(length, {"uniform": evaluate_listed(model, task, listed)}, None)
+    except NoSuchInputs as lacking:
+        return LengthResult(length, {}, str(lacking))
     tried = draw(task, task.sample, stream(seed, "example"), 1, length)
     if problem := outputs_problem(task, tried, task.labels(tried)):
         return LengthResult(length, {}, problem)

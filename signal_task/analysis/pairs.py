@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from signal_task.analysis.batching import device_of
+from signal_task.analysis.example import row_and_labels
 from signal_task.analysis.patching import put_back, residual_sites
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
@@ -18,24 +19,26 @@ from signal_task.tasks import Ids, Task
 MAX_PAIRS, MAX_POSITIONS = 100, 128
 
 
-def checked_pairs(task: Task, clean: list[Ids], corrupted: list[Ids]) -> tuple[Ids, Ids]:
-    """The rows that the model reads."""
+def check_pairs(task: Task, clean: list[Ids], corrupted: list[Ids]) -> None:
     if not 0 < len(clean) == len(corrupted) <= MAX_PAIRS:
         raise UserError(f"give 1 to {MAX_PAIRS} clean inputs, and a corrupted one for each")
     if len({len(x) for x in clean + corrupted}) > 1:
         raise UserError("the clean and the corrupted inputs must all have one length")
     if task.answer_kind.positions(task.answer_kind.input_length(len(clean[0]))) > MAX_POSITIONS:
         raise UserError(f"patching takes inputs of up to {MAX_POSITIONS} positions")
-    return task.answer_kind.rows(np.stack(clean)), task.answer_kind.rows(np.stack(corrupted))
 
 
 @torch.no_grad()
 def patch_pairs(
-    model: Transformer, task: Task, rows: tuple[Ids, Ids], progress: Progress
+    model: Transformer, task: Task, inputs: list[list[Ids]], progress: Progress
 ) -> PairPatching:
     """At the first output whose truth differs, the clean answer leads the corrupted one by some
-    gap in logits. Each figure is the share of that gap which one restored site brings back."""
-    truths = [task.labels(x) for x in rows]
+    gap in logits. Each figure is the share of that gap which one restored site brings back.
+    Where the task knows no answer, the model's own stands in for it."""
+    check_pairs(task, *inputs)
+    sides = [[row_and_labels(model, task, typed) for typed in side] for side in inputs]
+    rows = [np.stack([row for row, _, _ in side]) for side in sides]
+    truths = [np.stack([labels for _, labels, _ in side]) for side in sides]
     differs = (truths[0] != truths[1]) & (truths[0] != IGNORED) & (truths[1] != IGNORED)
     if not differs.any(1).all():
         raise UserError(
@@ -66,8 +69,14 @@ def patch_pairs(
     places = range(clean.size(1))
     heads = {tap: range(values[tap].size(1)) for tap in layers}
     return PairPatching(
-        len(each), [task.answer_kind.vocabulary[x] for x in rows[0][0]], high, low, sites,
-        [[restored(site, i) for i in places] for site in sites],
-        [[restored(tap, head) for head in heads[tap]] for tap in layers],
-        [[[restored(tap, head, i) for i in places] for head in heads[tap]] for tap in layers],
-    )  # fmt: skip
+        pairs=len(each),
+        tokens=[task.answer_kind.vocabulary[x] for x in rows[0][0]],
+        clean_gap=high,
+        corrupted_gap=low,
+        sites=sites,
+        by_position=[[restored(site, i) for i in places] for site in sites],
+        by_head=[[restored(tap, head) for head in heads[tap]] for tap in layers],
+        by_head_and_position=[
+            [[restored(tap, head, i) for i in places] for head in heads[tap]] for tap in layers
+        ],
+    )

@@ -1,19 +1,16 @@
 """`Run`: a trained model, and all that can be asked of it."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from signal_task import memory
-from signal_task.config import Config
-from signal_task.config.numbers import number
+from signal_task.api.base import RunBase
+from signal_task.config.numbers import number, scored_lengths
 from signal_task.config.settings import LONGEST_CLAIM, MAX_LENGTH, coerce
 from signal_task.errors import UserError
 from signal_task.results import (
-    Evaluation,
     Example,
     Explanation,
     LengthResult,
@@ -21,17 +18,16 @@ from signal_task.results import (
     Proof,
     silent,
 )
-from signal_task.runs.folders import find_checkpoint, run_folder_of, snapshots_of
-from signal_task.tasks import Task
+from signal_task.runs.folders import find_checkpoint, snapshots_of
+from signal_task.system.files import user_path
 from signal_task.views import explanation, proofs
-from signal_task.views.captions import heading
 from signal_task.views.terminal import remark
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from torch import nn
+    from torch import Tensor, nn
 
-    from signal_task.checkpoints import Checkpoint
+    from signal_task.api.inside import DrawnCircuits, DrawnLens
 
 
 def open_run(path: str | Path, model: "nn.Module | None" = None) -> "Run":
@@ -41,6 +37,11 @@ def open_run(path: str | Path, model: "nn.Module | None" = None) -> "Run":
     from signal_task.checkpoints import read_checkpoint
 
     return Run(read_checkpoint(path, model))
+
+
+class Tokens(NamedTuple):
+    ids: "Tensor"  # (1, positions), which the model takes as it is
+    symbols: list[str]
 
 
 class PrintedExplanation(Explanation):
@@ -53,36 +54,8 @@ class PrintedProof(Proof):
         return proofs.as_text(self)
 
 
-@dataclass(frozen=True, repr=False)
-class Run:
+class Run(RunBase):
     """A model, with the settings and the task that it was trained on."""
-
-    checkpoint: "Checkpoint"
-    metrics: dict[str, float] | None = None  # the last logged, if just trained here
-
-    def __repr__(self) -> str:
-        return heading(self.checkpoint)
-
-    @property
-    def path(self) -> Path:
-        """The run's folder, or the file if that is not a run's latest checkpoint."""
-        return run_folder_of(self.checkpoint.path) or self.checkpoint.path
-
-    @property
-    def config(self) -> Config:
-        return self.checkpoint.config
-
-    @property
-    def task(self) -> Task:
-        return self.checkpoint.task
-
-    @property
-    def model(self) -> Any:
-        return self.checkpoint.model
-
-    @property
-    def step(self) -> int:
-        return self.checkpoint.step
 
     def predict(self, text: str) -> list[int]:
         """The answers to one input, typed as for test.py."""
@@ -91,13 +64,16 @@ class Run:
         from signal_task.analysis.batching import answers
         from signal_task.nn.wrappers import is_ours
 
-        if self.task.answer_kind.generated:
+        kind = self.task.answer_kind
+        if kind.generated:
             return self._generated(text, silent)
-        tokens = torch.from_numpy(self._tokens(text))
-        if is_ours(self.model):
-            self._require_size(len(tokens))
-            return list(self.model.predict(tokens).tolist())
-        return list(answers(self.model, tokens[None]).flatten().tolist())
+        typed = self._tokens(text)
+        if not is_ours(self.model):
+            said = answers(self.model, torch.from_numpy(kind.rows(typed[None])))
+        else:
+            self._require_size(len(typed))
+            said = self.model.predict(kind.rows(typed[None]))
+        return kind.answered(said.flatten().tolist())
 
     def generate(self, text: str, progress: Progress = silent) -> str:
         """The answer that the model writes after this prompt, each token the likeliest."""
@@ -123,6 +99,64 @@ class Run:
 
         return heatmap_figure(list(example_heatmaps(self.example(text)).values()))
 
+    def tokens(self, text: str) -> Tokens:
+        """The row that the model reads. A prompt is followed by its true answer or, where the
+        task knows none, by the model's own."""
+        import torch
+
+        from signal_task.analysis.example import row_and_labels
+
+        typed = self._tokens(text)
+        self._require_size(len(typed))
+        row, _, _ = row_and_labels(self._on(None), self.task, typed)
+        symbols = [self.task.answer_kind.vocabulary[token] for token in row]
+        return Tokens(torch.from_numpy(row[None]), symbols)
+
+    def record(
+        self, text: str, names: str | Iterable[str] | None = None
+    ) -> "tuple[Tensor, dict[str, Tensor]]":
+        """As `signal_task.record` on that row: the logits, and the value at every tap."""
+        from signal_task.analysis.batching import device_of
+        from signal_task.nn.model import answering
+        from signal_task.nn.taps import record
+
+        model = self._ours()
+        self._require_size(len(self._tokens(text)), maps=True)
+        with answering(model):
+            return record(model, self.tokens(text).ids.to(device_of(model)), names)
+
+    def logit_lens(self, text: str) -> "DrawnLens":
+        """The logits that the readout gives after each layer, on the row of `tokens`."""
+        from signal_task.analysis.inside import logit_lens
+        from signal_task.api.inside import DrawnLens
+
+        return DrawnLens(**vars(logit_lens(self._ours(), self.task, self.tokens(text).ids[0])))
+
+    def circuits(self) -> "DrawnCircuits":
+        """Each head's QK and OV matrices over the vocabulary."""
+        from signal_task.analysis.inside import circuits
+        from signal_task.api.inside import DrawnCircuits
+
+        return DrawnCircuits(**vars(circuits(self._ours(), self.task)))
+
+    def to_transformer_lens(self) -> Any:
+        """A `HookedTransformer` with the same logits. It needs the extra `lens`."""
+        from signal_task.analysis.transformer_lens import check_expressible, to_transformer_lens
+        from signal_task.proof.checks import Unsupported, checked_copy
+
+        check_expressible(self._ours(), self.task, self.config)
+        try:
+            model = checked_copy(self.model, self.task, self.config)
+        except Unsupported as problem:
+            raise UserError(f"TransformerLens cannot express this model: {problem}") from None
+        return to_transformer_lens(model, self.task, self.config)
+
+    def with_options(self, **options: Any) -> "Run":
+        """The same model, to be tested under other options of its task."""
+        from signal_task.api.options import with_options
+
+        return Run(with_options(self.checkpoint, options), None, self.trained_as or self.checkpoint)
+
     def evaluate(
         self,
         samples: int | None = None,
@@ -130,10 +164,18 @@ class Run:
         progress: Progress = silent,
         *,
         gpus: int | None = None,
-    ) -> Evaluation:
-        """On every input, or on `samples` of them if there are too many."""
+        data: str | Path | None = None,
+    ) -> Any:
+        """An `Evaluation` on every input, or on `samples` of them if there are too many. With
+        `data`, it is a `FileScore` on every line of that file."""
         from signal_task.analysis.evaluate import evaluate
+        from signal_task.api.files import evaluate_file
 
+        if data is not None:
+            if samples is not None:
+                raise UserError("every line of a file is scored, so samples does not apply")
+            trained = self.trained_as or self.checkpoint
+            return evaluate_file(self._on(gpus), self.task, trained, user_path(data), progress)
         self._require_memory(self.task.max_len)
         return evaluate(
             self._on(gpus), self.task, _samples(samples), coerce("seed", seed), progress
@@ -141,7 +183,7 @@ class Run:
 
     def evaluate_lengths(
         self,
-        lengths: Iterable[int],
+        lengths: Iterable[int] | str,
         samples: int | None = None,
         seed: int = 0,
         progress: Progress = silent,
@@ -154,6 +196,7 @@ class Run:
         from signal_task.proof.every_input import score_length
 
         model, task = self._on(gpus), self.task
+        lengths = scored_lengths([lengths]) if isinstance(lengths, str) else lengths
         lengths = [number("a length", str(n), int, 1, MAX_LENGTH) for n in lengths]
         for length in lengths:
             if not length_problem(model, task, length):
@@ -191,7 +234,7 @@ class Run:
         """How the model finds its answer, by patching, probing and ablation. Inputs of your own
         are patched too: each `corrupted` one from the `clean` one at the same index."""
         from signal_task.analysis.explain import default_samples, explain
-        from signal_task.analysis.pairs import checked_pairs, patch_pairs
+        from signal_task.analysis.pairs import patch_pairs
 
         samples = _samples(samples, 100, 100_000) or default_samples(self.task)
         needed = memory.analysis_bytes(self.config, self.task, samples)
@@ -203,7 +246,7 @@ class Run:
             ]
             for tokens in given[0][:1]:
                 self._require_size(len(tokens))
-            pairs = patch_pairs(model, self.task, checked_pairs(self.task, *given), progress)
+            pairs = patch_pairs(model, self.task, given, progress)
         found = explain(
             model, self.task, samples, coerce("seed", seed), progress, self._snapshots()
         )
@@ -217,58 +260,6 @@ class Run:
                 yield step, open_run(path).model
             except UserError as error:
                 remark(f"warning: left out {error}")
-
-    def _generated(self, text: str, progress: Progress) -> list[int]:
-        from signal_task.analysis.generating import generate
-
-        prompt = self._tokens(text)
-        self._require_size(len(prompt))
-        return generate(self._on(None), self.task, prompt, progress)
-
-    def _tokens(self, text: str) -> Any:
-        if not isinstance(text, str):
-            raise UserError("an input is text, such as 'BABBCAACBBA'; run.model.predict takes ids")
-        return self.task.parse(text)
-
-    def _on(self, gpus: int | None) -> Any:
-        """The model without any compiling; or a copy on one GPU, if one is asked for and works."""
-        from signal_task.nn.taps import uncompiled
-
-        model = uncompiled(self.model)
-        return copy.deepcopy(model).to(self._gpu) if coerce("gpus", gpus) and self._gpu else model
-
-    @cached_property
-    def _gpu(self) -> str | None:
-        from signal_task.system.devices import find_gpu
-
-        device, problem = find_gpu(None)
-        if problem:
-            remark(f"No GPU to use, as {problem}. Running on the CPU.")
-        return None if problem else device
-
-    def _ours(self, gpus: int | None = None) -> Any:
-        from signal_task.nn.wrappers import is_ours
-
-        if not is_ours(self.model):
-            raise UserError("this needs the taps of our model, and the run trained one of your own")
-        return self._on(gpus)
-
-    def _require_size(self, tokens: int, maps: bool = False) -> None:
-        from signal_task.analysis.example import length_problem
-
-        length = self.task.answer_kind.input_length(tokens)
-        if problem := length_problem(self.model, self.task, length):
-            raise UserError(problem)
-        positions = self.task.answer_kind.positions(length)
-        needed = memory.forward_bytes(self.config, positions)
-        needed += maps * memory.map_bytes(self.config, positions)
-        memory.require(needed, f"length {length:,}", "try a shorter input")
-
-    def _require_memory(self, length: int) -> None:
-        needed = memory.scoring_bytes(
-            self.config, self.task, self.task.answer_kind.positions(length)
-        )
-        memory.require(needed, f"length {length:,}", "try a shorter input")
 
 
 def _samples(samples: int | None, lowest: int = 1, highest: int = 10_000_000) -> int | None:

@@ -44,6 +44,20 @@ def add_setting(parser: Any, name: str, help: str) -> None:
     parser.add_argument(f"--{name}", default=argparse.SUPPRESS, metavar=metavar, help=help, **bare)
 
 
+def add_option_flag(parser: Parser, about: str) -> None:
+    parser.add_argument(
+        "--option", type=_option, action="append", default=[], metavar="NAME=VALUE",
+        help=f"{about}; may be repeated",
+    )  # fmt: skip
+
+
+def _option(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {quoted(text)}")
+    return name.strip(), value
+
+
 def add_checkpoint_flags(parser: Parser) -> None:
     parser.add_argument("--ckpt", required=True, metavar="PATH", help="checkpoint or run folder")
     parser.add_argument(
@@ -84,7 +98,7 @@ def whole(name: str, lowest: int, highest: int) -> Callable[[str], int]:
 
 def lengths(text: str) -> list[int]:
     try:
-        return scored_lengths(text.replace(",", " ").split())
+        return scored_lengths([text])
     except UserError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 

@@ -1,13 +1,22 @@
-"""Show one example, then score a checkpoint on every input."""
+"""Show one example, then score a checkpoint on every input, or on the lines of a file."""
 
 from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.api import open_run
+from signal_task.api import Run, open_run
 from signal_task.commands import flags
 from signal_task.errors import UserError
-from signal_task.system.files import make_writable_folder, strict_json, write_pictures
+from signal_task.system.files import (
+    make_writable_folder,
+    strict_json,
+    write_atomically,
+    write_pictures,
+)
+from signal_task.views import file_scores
 from signal_task.views.scores import Report
+from signal_task.views.tables import as_csv
 from signal_task.views.terminal import remark, say, working
 
 
@@ -15,7 +24,26 @@ def add_flags(parser: flags.Parser) -> None:
     flags.add_report_flags(parser, "heatmaps and a confusion matrix")
     parser.add_argument("--input", metavar="LETTERS", help="the example, such as BABBCAACBBA")
     parser.add_argument("--signal", metavar="LETTER", help="fix only the example's signal")
-    parser.add_argument("--lengths", type=flags.lengths, metavar="N,N", help="score these too")
+    parser.add_argument(
+        "--lengths",
+        type=flags.lengths,
+        metavar="N,N-N:N",
+        help="score these too: 10,20 or 41-100 or 41-500:10",
+    )
+    parser.add_argument(
+        "--data",
+        type=flags.path,
+        dest="file",
+        metavar="FILE",
+        help="score the prompts and answers of this file",
+    )
+    parser.add_argument(
+        "--predictions",
+        type=flags.path,
+        metavar="FILE.csv",
+        help="with --data, write each answer here",
+    )
+    flags.add_option_flag(parser, "test with another value of one of the task's options")
     parser.add_argument(
         "--samples", type=flags.whole("samples", 1, 10_000_000), metavar="N",
         help="inputs to draw where not all can be tried",
@@ -30,6 +58,12 @@ def run(args: Namespace) -> int:
     for name, value in retyped.items():
         if value != (stored := getattr(run.config, name)):
             raise UserError(f"--{name} {value} contradicts the checkpoint's {stored}; leave it out")
+    if args.option:
+        run = run.with_options(**dict(args.option))
+    if args.file:
+        return _score_file(run, args, gpus)
+    if args.predictions:
+        raise UserError("--predictions needs --data FILE")
     example = run.example(args.input, args.signal, seed, maps=bool(args.plot))
     if args.plot:
         make_writable_folder(args.plot)
@@ -44,4 +78,26 @@ def run(args: Namespace) -> int:
 
         write_pictures(args.plot, pictures(report, form), form)
         remark(f"Pictures saved in {args.plot}")
+    return 0
+
+
+def _score_file(run: Run, args: Namespace, gpus: int | None) -> int:
+    for flag in ("input", "signal", "lengths", "samples", "plot"):
+        if getattr(args, flag) is not None:
+            raise UserError(f"--data scores every line of its file, and does not go with --{flag}")
+    if out := args.predictions:
+        inputs = [args.file, *filter(None, [run.config.data])]
+        if out.suffix.lower() != ".csv" or out.resolve() in [Path(x).resolve() for x in inputs]:
+            raise UserError("--predictions needs a name that ends in .csv, and not a data file's")
+        make_writable_folder(out.parent)
+    with working() as progress:
+        score = run.evaluate(progress=progress, gpus=gpus, data=args.file)
+    if args.json:
+        tested = {"checkpoint": str(run.checkpoint.path), "step": run.step, "data": str(args.file)}
+        say(strict_json(tested | {"config": asdict(run.config)} | file_scores.as_json(score)))
+    else:
+        say(f"{run}\n\nOn {args.file}:\n{file_scores.as_text(score)}")
+    if out:
+        write_atomically(out, as_csv([asdict(line) for line in score.predictions]))
+        remark(f"Predictions saved in {out}")
     return 0

@@ -1,13 +1,12 @@
 """Train a model. Defaults come first, then --config, then flags."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from typing import Any
 
 from signal_task import api
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.commands.flags import Parser, add_setting, given_settings
+from signal_task.commands.flags import Parser, add_option_flag, add_setting, given_settings
 from signal_task.config import SETTINGS
-from signal_task.errors import quoted
 from signal_task.system.stopping import Interrupted
 from signal_task.views.captions import limit_text
 from signal_task.views.terminal import command_line, say, shell_line
@@ -18,10 +17,7 @@ def add_flags(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE", help="a preset, such as fast, or a YAML file")
     parser.add_argument("--resume", metavar="RUN", help="run folder or checkpoint to continue")
     groups: dict[str, Any] = {}
-    parser.add_argument(
-        "--option", type=_option, action="append", default=[], metavar="NAME=VALUE",
-        help="an option that the task or the scheme declares; may be repeated",
-    )  # fmt: skip
+    add_option_flag(parser, "an option that the task or the scheme declares")
     for name, setting in SETTINGS.items():
         if name in ("options", "stored"):
             continue
@@ -30,13 +26,6 @@ def add_flags(parser: Parser) -> None:
             groups[title] = parser.add_argument_group(title)
         shown = "" if default is None or default is False else f" (default: {default})"
         add_setting(groups[title], name, setting.metadata["help"] + shown)
-
-
-def _option(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"expected NAME=VALUE, not {quoted(text)}")
-    return name.strip(), value
 
 
 def run(args: Namespace) -> int:
@@ -53,13 +42,16 @@ def run(args: Namespace) -> int:
 
     from signal_task.training.batches import validation_size
 
-    sample, score = f"{validation_size(run.task):,} random inputs", "no label counts"
+    size, score = validation_size(run.task), "no label counts"
+    sample = f"{size:,} random inputs"
+    if listed := run.task.scored_inputs(size):
+        sample = f"{sum(map(len, listed)):,} {run.task.scored_on}"
     if "loss/val" in run.metrics:
         score = (
             f"loss {abs(run.metrics['loss/val']):.4f}, accuracy {run.metrics['accuracy/val']:.1%}"
         )
     say(f"Finished {run.step} steps. On {sample}: {score}")
-    if (held_out := run.metrics.get("accuracy/val_held_out")) is not None:
+    if (held_out := run.metrics.get("accuracy/val_held_out")) is not None and not listed:
         say(f"On those of them that were held out: accuracy {held_out:.1%}")
     say(limit_text(order_blind_limit(run.config, run.task), run.task))
     say("Next:")

@@ -7,7 +7,7 @@ from typing import Any
 
 from signal_task.errors import UserError, quoted
 
-MAX_LENGTHS, LONGEST_SCORED = 50, 100_000  # time can grow with the square of the length
+MAX_LENGTHS, LONGEST_SCORED = 1000, 100_000  # time can grow with the square of the length
 YES, NO = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 PLAIN_NUMBERS = "write numbers as 1500 or 0.5"
 
@@ -43,8 +43,17 @@ def check_commas(items: str) -> None:
             )
 
 
-def scored_lengths(words: Iterable[object]) -> list[int]:
-    lengths = sorted({number("a length", str(word), int, 1, LONGEST_SCORED) for word in words})
+def scored_lengths(items: Iterable[object]) -> list[int]:
+    """Each is a length, a range such as 41-100, or every tenth of a range, as in 41-500:10."""
+    lengths: set[int] = set()
+    text = re.sub(r"\s*([-–:])\s*", r"\1", " ".join(map(str, items)))
+    for word in text.replace(",", " ").split():
+        span = re.fullmatch(r"(\d+)[-–](\d+)(?::(.*))?", word)
+        parts = span.groups("1") if span else (word, word, "1")
+        first, last, step = (number("a length", x, int, 1, LONGEST_SCORED) for x in parts)
+        if first > last:
+            raise UserError(f"the range {word} runs backwards")
+        lengths.update(range(first, last + 1, step))
     if not 1 <= len(lengths) <= MAX_LENGTHS:
-        raise UserError(f"give 1 to {MAX_LENGTHS} lengths, such as 10, 20, 100")
-    return lengths
+        raise UserError(f"give 1 to {MAX_LENGTHS:,} lengths, such as 10,20 or 41-100 or 41-500:10")
+    return sorted(lengths)

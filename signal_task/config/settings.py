@@ -116,6 +116,8 @@ class Config(metaclass=WithTaskDefaults):
     options: Any = field(default=None, hash=False, metadata={"group": "task"})  # see options.py
     data: str | None = _setting(
         "task", None, "train on this .txt, .csv, .tsv or .jsonl file of prompts and answers")
+    query_dropout: float = _setting(
+        "recipe", 0.0, "share of training inputs on which attention goes by position alone", 0, 1)
     # This is JSON, which a task that reads a file fills in. It has no flag.
     stored: str = field(default="", repr=False, metadata={"group": "file"})
     # fmt: on
@@ -123,6 +125,10 @@ class Config(metaclass=WithTaskDefaults):
     def __post_init__(self) -> None:
         for name in SETTINGS:
             object.__setattr__(self, name, coerce(name, getattr(self, name)))
+        if self.data:
+            if self.task not in (Config.task, "data"):
+                raise UserError(f"a data file is a task of its own: leave out the task {self.task}")
+            object.__setattr__(self, "task", "data")
         task, scheme = TASKS.get(self.task), traits_of(self.pos_enc)
         if task:
             object.__setattr__(self, "options", completed(self.options, task, scheme))

@@ -22,7 +22,7 @@ class Search:
     def __init__(self, name: str, checkpoint: Checkpoint, rng: Generator) -> None:
         self.name, self.task, self.rng = f"{name} at step {checkpoint.step}", checkpoint.task, rng
         self.model = copy.deepcopy(checkpoint.model).eval()  # other requests hook the original
-        self.length = min(self.task.max_len, self.task.answer_kind.length(MAX_POSITIONS))
+        self.length = min(self.task.typical_length, self.task.answer_kind.length(MAX_POSITIONS))
         self.every = self.length == self.task.max_len and is_exhaustive(self.task)
         self.total, self.done = SAMPLED + (self.task.num_inputs if self.every else 0), 0
         self.cancelled = False

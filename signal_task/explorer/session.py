@@ -43,7 +43,7 @@ class Session:
         self.too_long = (
             f"the page shows at most {self.task.signals + self.longest} {self.task.unit}"
         )
-        self.length = min(self.longest, *(task.max_len for task in tasks))
+        self.length = min(self.longest, *(task.typical_length for task in tasks))
         self.sums = isinstance(self.task, Addition)
         self.search: Search | None = None
 

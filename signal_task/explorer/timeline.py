@@ -121,7 +121,7 @@ class Timeline:
         checkpoint, task = self.at(step), self.task
         assert checkpoint
         samples = self._samples(SCORED_TOKENS)
-        score = evaluate_sample(checkpoint.model, task, task.sample, task.max_len, samples)
+        score = evaluate_sample(checkpoint.model, task, task.sample, task.typical_length, samples)
         return [step, score.loss, score.accuracy]
 
     def _mechanism(self, step: int) -> dict[str, Any] | None:

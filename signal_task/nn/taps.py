@@ -72,6 +72,8 @@ def record(
     model: nn.Module, tokens: Tensor, names: str | Iterable[str] | None = None
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """Run the model once. Returns its logits and the named values, by default all of them."""
+    if isinstance(tokens, str):
+        raise UserError("record takes a tensor of token ids; for text, use run.record(text)")
     values: dict[str, Tensor] = {}
 
     def keep(name: str, value: Tensor) -> Tensor:

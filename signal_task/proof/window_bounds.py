@@ -30,6 +30,7 @@ from signal_task.tasks.windows import Offset
 
 BATCH_VALUES = 100_000  # in the widest tensor of a batch, so that it stays in the cache
 REFINING_VALUES = 300_000_000  # the budget for the finer ranges, in values of that tensor
+MAX_BOXES = 10_000
 
 
 class WindowBounds:
@@ -90,7 +91,8 @@ class WindowBounds:
                 found.append(margins)
                 progress(f"bounding {len(windows):,} cases", len(found) / len(batches))
         margins = torch.cat(found)
-        boxes = REFINING_VALUES // (self.width * self.projected.updates[..., 0].numel())
+        values_a_box = self.width * self.projected.updates[..., 0].numel()
+        boxes = min(MAX_BOXES, REFINING_VALUES // values_a_box)
         # A few windows that pass already are refined too, so that the margin says more.
         doubtful = margins.argsort()[: int((margins <= MIN_MARGIN).sum()) + boxes // 100]
         for some in doubtful.split(self._fine_batch):

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from signal_task.tasks import Task, make_task
 
 FORMAT_VERSION = 2  # format 1 lacks the fields after `curve`
 RESULT = "result.json"
-SIZES = ("max_len", "vocab_size", "num_signals")
+SIZES = ("data", "max_len", "vocab_size", "num_signals")
 FIGURES = ("accuracy", "token_accuracy", "guessing")
 
 
@@ -36,11 +37,19 @@ class Outcome:
     lengths: dict[str, dict[str, float | None] | None] = field(default_factory=dict)
     guessing: float | None = None
 
-    def at_length(self, length: int, trained: int) -> dict[str, float | None]:
+    def at_length(self, length: int, trained: int | None) -> dict[str, float | None]:
         """At the longest length of training, the main score stands in for the small sample."""
         if length == trained and self.status == "done":
             return {name: getattr(self, name) for name in FIGURES}
         return self.lengths.get(str(length)) or {}
+
+    def unseen(self, lengths: Iterable[int], task: Task, figure: str) -> float | None:
+        """The mean over those lengths that training never saw and that the model can read."""
+        if self.status == "diverged":
+            return 0.0
+        shares = [self.at_length(n, None).get(figure) for n in lengths if n not in task.lengths]
+        known = [share for share in shares if share is not None]
+        return statistics.fmean(known) if known else None
 
     def answers(self, job: Job) -> bool:
         """A sweep that asks for more lengths has its finished runs scored again, not trained."""
@@ -54,6 +63,11 @@ class Outcome:
 
 
 PENDING = Outcome("pending")
+
+
+def main_length(task: Task) -> int | None:
+    """The length of the main score. A task that lists its inputs is scored on all their lengths."""
+    return None if task.scored_on else task.max_len
 
 
 def write_outcome(folder: Path, outcome: Outcome) -> None:
@@ -104,9 +118,14 @@ class Group:
 
     def at_length(self, length: int, figure: str = "accuracy") -> list[float]:
         """Of each seed that has it. A run that diverged counts as 0."""
-        found = [o.at_length(length, self.task.max_len).get(figure) for o in self.ended]
-        diverged = sum(o.status == "diverged" for o in self.ended) * (figure != "guessing")
-        return [share for share in found if share is not None] + [0.0] * diverged
+        found = [o.at_length(length, main_length(self.task)).get(figure) for o in self.ended]
+        diverged = [0.0 for o in self.ended if o.status == "diverged" and figure != "guessing"]
+        return [share for share in found if share is not None] + diverged
+
+    def unseen(self, figure: str = "accuracy") -> list[float]:
+        """For each seed that has it, the mean over the lengths that training never saw."""
+        found = [outcome.unseen(job.lengths, self.task, figure) for job, outcome in self.runs]
+        return [share for share in found if share is not None]
 
     @property
     def solved(self) -> int:

@@ -50,12 +50,14 @@ class Job:
     plugins: tuple[Path, ...] = ()
     version: str = ""  # of those plugins, if it needs them
     varied: tuple[str, ...] = ()  # the settings in the label
+    axes: tuple[str, ...] = ()  # those among them that the grid names
 
 
 class Sweep(list[Config]):
     """The runs of a sweep file."""
 
     lengths: tuple[int, ...] = ()
+    axes: tuple[str, ...] = ()
     without_lr: frozenset[Config] = frozenset()  # those that leave the rate to the default
 
 
@@ -71,9 +73,10 @@ def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
             raise UserError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
         _check_labels.cache_clear()
         points = [point for axes in grids for point in _checked_points(base, axes)]
-        configs = {replace(point, seed=seed): unset for point, unset in points for seed in seeds}
+        configs = {replace(point, seed=seed): no_lr for point, no_lr in points for seed in seeds}
         sweep = Sweep({_identity(config): config for config in configs}.values())
-        sweep.without_lr = frozenset(config for config, unset in configs.items() if unset)
+        sweep.without_lr = frozenset(config for config, no_lr in configs.items() if no_lr)
+        sweep.axes = tuple(dict.fromkeys(name for axes in grids for name in axes))
         if "lengths" in content:
             sweep.lengths = tuple(scored_lengths(_as_list(content["lengths"])))
         for config in sweep:
@@ -131,7 +134,9 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
         return then if begun else config
 
     taken, jobs = set(known.values()), []
-    unlabelled = {"seed", *REPORTING, *["lr"] * sweep.without_lr.issuperset(sweep)}
+    unlabelled = {"seed", *REPORTING}
+    if sweep.without_lr.issuperset(sweep):
+        unlabelled.add("lr")
     tables = [flat(config) for config in sweep]
     names = dict.fromkeys(name for table in tables for name in table if name not in unlabelled)
     varied = tuple(name for name in names if len({table.get(name) for table in tables}) > 1)
@@ -143,7 +148,16 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
             root / name for name in _names(identity, label, config.seed) if root / name not in taken
         )
         jobs.append(
-            Job(config, label, folder, sweep.lengths, tuple(plugins.LOADED), version, varied)
+            Job(
+                config=config,
+                label=label,
+                folder=folder,
+                lengths=sweep.lengths,
+                plugins=tuple(plugins.LOADED),
+                version=version,
+                varied=varied,
+                axes=tuple(name for name in sweep.axes if name in varied),
+            )
         )
     return jobs
 
@@ -221,9 +235,8 @@ def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:
     """One that the model cannot read is not scored, and so needs no memory."""
     task = make_task(config)
     for length in lengths:
-        if (
-            needed := memory.scoring_bytes(config, task, task.answer_kind.positions(length))
-        ) > free_bytes():
+        needed = memory.scoring_bytes(config, task, task.answer_kind.positions(length))
+        if needed > free_bytes():
             from signal_task.analysis.example import length_problem
             from signal_task.build import build_model
 

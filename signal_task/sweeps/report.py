@@ -31,17 +31,24 @@ def summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
 
 def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
     lengths, rows = groups[0].runs[0][0].lengths, []
-    for title, lines in length_panels(groups).items():
+    for (title, lines), peers in zip(
+        length_panels(groups).items(), by_task(groups).values(), strict=True
+    ):
+        unseen = [group.unseen(group.task.answer_kind.across_lengths) for group in peers]
+        means = dict(zip(lines, unseen, strict=False))  # Guessing comes last, and has no mean.
         for line, seeds in lines.items():
-            rows.append([f"{title}: {line}", *(_percents(seeds.get(n, [])) for n in lengths)])
-    return ["settings", *map(str, lengths)], rows
+            cells = [*(seeds.get(n, []) for n in lengths), means.get(line, [])]
+            rows.append([f"{title}: {line}", *map(_percents, cells)])
+    return ["settings", *map(str, lengths), "unseen"], rows
 
 
 def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[float]]]]:
-    """By task, then by the other settings, then by length: each seed's accuracy."""
+    """By task, then by the other settings, then by length: each seed's accuracy. The longest
+    length of training is always among them, so that a line starts from what was learned."""
     panels = {}
     for title, peers in by_task(groups).items():
-        job, figure = peers[0].runs[0][0], peers[0].task.answer_kind.across_lengths
+        job, task = peers[0].runs[0][0], peers[0].task
+        figure, lengths = task.answer_kind.across_lengths, sorted({*job.lengths, task.max_len})
         varied = [n for n in job.varied if len({flat(g.config).get(n) for g in peers}) > 1]
         lines = {}
         guesses: dict[int, list[float]] = {}
@@ -50,10 +57,11 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
             line = " ".join(
                 f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
             )
-            lines[line or "base"] = {n: x for n in job.lengths if (x := group.at_length(n, figure))}
-            guesses |= {n: x[:1] for n in job.lengths if (x := group.at_length(n, "guessing"))}
-        lines[sweep_charts.GUESSING] = dict(sorted(guesses.items()))
-        panels[title + " (per token)" * (figure == "token_accuracy")] = lines
+            lines[line or "base"] = {n: x for n in lengths if (x := group.at_length(n, figure))}
+            guesses |= {n: x[:1] for n in lengths if (x := group.at_length(n, "guessing"))}
+        if guesses:
+            lines[sweep_charts.GUESSING] = dict(sorted(guesses.items()))
+        panels[f"{title} (per token)" if figure == "token_accuracy" else title] = lines
     return panels
 
 
@@ -72,7 +80,7 @@ def summary_row(group: Group) -> list[str]:
     return [
         group.label,
         str(seeds) if ended == seeds else f"{ended} of {seeds}",
-        f"{group.solved}{' (sampled)' * sampled}",
+        f"{group.solved} (sampled)" if sampled else str(group.solved),
         str(group.failed),
         mean_and_spread([100 * share for share in group.accuracies], ".4f")
         + _of(group.accuracies, ended),
@@ -81,7 +89,7 @@ def summary_row(group: Group) -> list[str]:
 
 
 def _of(values: list[float], seeds: int) -> str:
-    return f" (of {len(values)})" * (0 < len(values) < seeds)
+    return f" (of {len(values)})" if 0 < len(values) < seeds else ""
 
 
 def curves_of(group: Group) -> list[np.ndarray]:

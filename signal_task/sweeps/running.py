@@ -19,6 +19,7 @@ from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome, w
 from signal_task.sweeps.plan import Job, plan_jobs, read_sweep
 from signal_task.sweeps.pools import run_here, run_locally
 from signal_task.sweeps.result import SweepResult
+from signal_task.sweeps.two_axes import two_axis_files
 from signal_task.system import machine
 from signal_task.system.environment import without
 from signal_task.system.files import (
@@ -29,6 +30,7 @@ from signal_task.system.files import (
 )
 from signal_task.system.stopping import StopRequest
 from signal_task.tasks import make_task
+from signal_task.views.tables import as_csv
 from signal_task.views.terminal import progress_bar, say
 
 Results = Iterator[tuple[Job, Outcome]]
@@ -81,12 +83,15 @@ def carry_out(
         from signal_task.sweeps import report
 
         groups = group_by_point(outcomes)
-        write_atomically(out / "results.csv", tables.as_csv(tables.result_rows(outcomes)))
-        for file, rows in [("curves", tables.curve_rows), ("lengths", tables.length_rows)]:
-            if found := rows(outcomes):
-                write_atomically(out / f"{file}.csv", tables.as_csv(found))
+        write_atomically(out / "results.csv", as_csv(tables.result_rows(outcomes)))
+        optional = two_axis_files(groups)
+        for kind, rows in [("curves", tables.curve_rows), ("lengths", tables.length_rows)]:
+            optional[f"{kind}.csv"] = as_csv(found) if (found := rows(outcomes)) else ""
+        for file, content in optional.items():
+            if content:
+                write_atomically(out / file, content)
             else:
-                (out / f"{file}.csv").unlink(missing_ok=True)
+                (out / file).unlink(missing_ok=True)
         write_atomically(out / "report.html", report.as_html(name, groups))
         if charts:
             make_writable_folder(out / "charts")

@@ -1,13 +1,11 @@
-"""A sweep's results as rows of plain values, and as CSV."""
+"""A sweep's results as rows of plain values."""
 
-import csv
-import io
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from signal_task.config.settings import flat
-from signal_task.sweeps.outcomes import FIGURES, Outcome
+from signal_task.sweeps.outcomes import FIGURES, Outcome, main_length
 from signal_task.sweeps.plan import Job
 from signal_task.tasks import make_task
 
@@ -20,6 +18,9 @@ def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
     for job, outcome in outcomes.items():
         row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | _settings(job, names)
         row |= {f"{name}_at_{length}": value for length, name, value in _by_length(job, outcome)}
+        if job.lengths:
+            task = make_task(job.config)
+            row |= {f"{x}_unseen": outcome.unseen(job.lengths, task, x) for x in FIGURES[:2]}
         rows.append({k: v for k, v in row.items() if k not in ("curve", "savepath", "lengths")})
     return rows
 
@@ -43,14 +44,6 @@ def length_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
     ]
 
 
-def as_csv(rows: list[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
-    writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
-    return text.getvalue()
-
-
 def _named(job: Job) -> Row:
     return {"run": f"runs/{job.folder.name}"} | _settings(job, [*job.varied, "seed"])
 
@@ -62,12 +55,7 @@ def _settings(job: Job, names: Iterable[str]) -> Row:
 
 
 def _by_length(job: Job, outcome: Outcome) -> list[tuple[int, str, float | None]]:
-    trained = make_task(job.config).max_len
+    trained = main_length(make_task(job.config))
     return [
         (n, name, outcome.at_length(n, trained).get(name)) for n in job.lengths for name in FIGURES
     ]
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -61,11 +61,18 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
         return Outcome("diverged", str(error), curve=validation_curve(job.folder))
     score, rows = run.evaluate(), run.evaluate_lengths(job.lengths, every_input=False)
     return Outcome(
-        "done", None, score.inputs, score.exhaustive, score.errors, score.accuracy, score.loss,
-        validation_curve(job.folder), score.token_accuracy,
-        score.held_out.accuracy if score.held_out else None,
-        {str(row.length): _figures(row) for row in rows}, score.guessing,
-    )  # fmt: skip
+        status="done",
+        inputs=score.inputs,
+        exhaustive=score.exhaustive,
+        errors=score.errors,
+        accuracy=score.accuracy,
+        loss=score.loss,
+        curve=validation_curve(job.folder),
+        token_accuracy=score.token_accuracy,
+        held_out_accuracy=score.held_out.accuracy if score.held_out else None,
+        lengths={str(row.length): _figures(row) for row in rows},
+        guessing=score.guessing,
+    )
 
 
 def _figures(row: LengthResult) -> dict[str, float | None] | None:

@@ -9,10 +9,12 @@ from signal_task.tasks import (
     arithmetic,
     automaton,
     copying,
+    from_file,
     machines,
     multiplication,
     sequences,
 )
+from signal_task.tasks.blank_slots import BlankSlotTask
 from signal_task.tasks.contract import Ids, Task, make_task
 from signal_task.tasks.counting import Counting, Difference, Signal
 from signal_task.tasks.grid import GridTask
@@ -23,7 +25,8 @@ from signal_task.tasks.text import BLANK
 from signal_task.tasks.windows import WindowTask
 
 __all__ = [
-    "BLANK", "DIGITS", "TASKS", "Counting", "Difference", "GridTask", "Ids", "Machine",
-    "NextTokenTask", "Numbers", "Signal", "Symbols", "Task", "WindowTask", "addition", "arithmetic",
-    "automaton", "copying", "machines", "make_task", "multiplication", "sequences",
+    "BLANK", "DIGITS", "TASKS", "BlankSlotTask", "Counting", "Difference", "GridTask", "Ids",
+    "Machine", "NextTokenTask", "Numbers", "Signal", "Symbols", "Task", "WindowTask", "addition",
+    "arithmetic", "automaton", "copying", "from_file", "machines", "make_task", "multiplication",
+    "sequences",
 ]  # fmt: skip

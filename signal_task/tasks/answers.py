@@ -51,6 +51,11 @@ class Answers:
         """All that the model can read."""
         return self.task.symbols
 
+    @property
+    def lengths_read(self) -> Sequence[int] | None:
+        """How many positions follow the signals in the rows of training. None stands for any."""
+        return self.task.lengths
+
     def rows(self, inputs: Ids) -> Ids:
         """What the model reads, for a batch of inputs as they are drawn or typed."""
         return inputs
@@ -78,9 +83,14 @@ class Answers:
     def typed(self, row: Ids) -> str:
         return self.task.format(self.inputs(row))
 
+    def answered(self, outputs: list[int]) -> list[int]:
+        """Of the model's outputs for one row, those that are answers."""
+        return outputs
+
     def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
         """The answers and the truth of a failure."""
-        return np.where(labels == IGNORED, IGNORED, said).tolist(), labels.tolist()
+        said = np.where(labels == IGNORED, IGNORED, said)
+        return self.answered(said.tolist()), self.answered(labels.tolist())
 
     def compared(self, said: list[int], truth: list[int]) -> str:
         names = self.task.class_names

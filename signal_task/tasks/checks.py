@@ -26,7 +26,7 @@ def check_task(config: Config, task: Task) -> None:
             tokens = draw(task, sampler, rng, max(3, TRIED_TOKENS // (length + 10)), length)
             training_labels(config, task, tokens)
             _check_ids(config, task, tokens)
-            if task.holdout:
+            if task.holdout and sampler in task.training_samplers:
                 draw_for_training(task, sampler, rng, 1, length)
     for length in [*lengths[:TRIED_LENGTHS], *lengths[:: -(-len(lengths) // 20)]]:
         training_labels(config, task, draw(task, task.sample, rng, 2, length))
@@ -78,7 +78,7 @@ def draw(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -
 
 def some_rows(task: Task, size: int = 1, length: int | None = None) -> Ids:
     """Real inputs, for a check that needs any. They are always the same."""
-    return draw(task, task.sample, stream(0, "example"), size, length or task.max_len)
+    return draw(task, task.sample, stream(0, "example"), size, length or task.typical_length)
 
 
 def draw_for_training(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:

@@ -24,6 +24,10 @@ from signal_task.tasks.text import alphabet, joint, parse
 Sampler = Callable[[Generator, int, int], Ids]
 
 
+class NoSuchInputs(UserError):
+    """The task has no input of the length that was asked for."""
+
+
 class _Whole(ABCMeta):
     """As in a dataclass, `__post_init__` ends construction, after any subclass's `__init__`."""
 
@@ -146,6 +150,16 @@ class Task(Portable, metaclass=_Whole):
         return "letters" if isinstance(self.symbols, str) else "symbols"
 
     @property
+    def typical_length(self) -> int:
+        """That of the examples which are drawn to be shown or explained."""
+        return self.max_len
+
+    @property
+    def scored_on(self) -> str | None:
+        """A name for the inputs of `scored_inputs`, if the task has such a list."""
+        return None
+
+    @property
     def num_positions(self) -> int:
         return self.answer_kind.positions(self.max_len)
 
@@ -206,6 +220,19 @@ class Task(Portable, metaclass=_Whole):
     def training_samplers(self) -> tuple[Sampler, Sampler]:
         """For the `balanced` share of a training batch, and for the rest of it."""
         return self.sample_balanced, self.sample
+
+    def draw_lengths(self, rng: Generator, size: int) -> Ids:
+        """The lengths of so many training batches."""
+        return np.array([self.lengths[i] for i in rng.integers(len(self.lengths), size=size)])
+
+    def scored_inputs(self, most: int | None = None, length: int | None = None) -> list[Ids]:
+        """A task may list the inputs to score, in blocks of one length. If it lists none, they
+        are enumerated or drawn at the longest length."""
+        return []
+
+    def in_training_lines(self, prompts: Sequence[Ids]) -> list[bool] | None:
+        """A task that trains on a list says here which of these are in it, if it can."""
+        return None
 
     def format(self, tokens: Ids) -> str:
         return self._joint.join(self.symbols[token] for token in tokens)

@@ -1,7 +1,8 @@
 """A rule for the cells of a grid as a whole task, such as a cellular automaton.
 
-The prompt is row 0, and the model writes as many more rows as a row has cells. Each row stands
-between `[` in column 0 and `]` in the column after its last cell.
+The input is row 0, and the model writes as many more rows as a row has cells. Each row starts with
+`|` in column 0. The prompt also holds a right margin of two more `|` for each row that will be
+read, so that a head finds a key at its offset even at the edge.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from signal_task.errors import UserError, quoted
-from signal_task.labels import ABSENT
 from signal_task.tasks.contract import Ids
 from signal_task.tasks.recipes import grid_recipe
-from signal_task.tasks.text import joint, parse
+from signal_task.tasks.text import joint, parse, unused_name
 from signal_task.tasks.windows import WindowTask, every_combination
 
 LEFT, ABOVE = (0, -1), (-1, 0)
@@ -46,8 +46,8 @@ class GridTask(WindowTask):
                 f"{', '.join(map(str, NEIGHBOURS))}"
             )
         self.names = [str(value) for value in self.values]
-        self.symbols, self.choices = [*self.names, "[", "]"], len(self.names)
-        self.opening, self.closing = self.choices, self.choices + 1
+        self.symbols, self.choices = [*self.names, unused_name("|", self.names)], len(self.names)
+        self.edge = self.choices
         # The query is the cell on the left. The token above also shows where a row ends.
         self.read_above = sorted({*self.reads, ABOVE} - {LEFT})
         self.slots = {NEIGHBOURS[row, column]: (row, column + 1) for row, column in self.read_above}
@@ -68,7 +68,7 @@ class GridTask(WindowTask):
     def _next_tokens(self, left: Ids, above_left: Ids, above: Ids, above_right: Ids) -> Ids:
         near = dict(zip(NEIGHBOURS, [left, above_left, above, above_right], strict=True))
         inside = [np.where(near[x] < self.choices, near[x], 0) for x in self.reads]
-        return np.where(above == self.closing, self.closing, self.table[tuple(inside)])
+        return np.where(above == self.edge, self.edge, self.table[tuple(inside)])
 
     def default_settings(self) -> dict[str, Any]:
         return grid_recipe(len(self.slots))
@@ -78,50 +78,53 @@ class GridTask(WindowTask):
         return f"the table of cell, of {self.table.size:,} entries"
 
     def prompt_size(self, length: int) -> int:
-        return length + 2
+        return 1 + length + 2 * length + 1  # It ends with the mark that starts row 1.
 
     def longest_answer(self, length: int) -> int:
-        return length * (length + 2)
+        return length * (length + 1) - 1
 
     def prompts(self, columns: Ids) -> Ids:
-        return np.pad(columns, [(0, 0), (1, 1)], constant_values=(self.opening, self.closing))
+        return np.pad(columns, [(0, 0), (1, 2 * columns.shape[1] + 1)], constant_values=self.edge)
 
     def answers(self, prompts: Ids) -> Ids:
-        length = prompts.shape[1] - 2
-        grid = np.repeat(prompts[:, None], 1 + length, 1)  # Each row keeps the prompt's brackets.
+        length = self.answer_kind.input_length(prompts.shape[1])
+        grid = np.full((len(prompts), 1 + length, length + 2), self.edge)
+        grid[:, 0] = prompts[:, : length + 2]
         for row, column in product(range(1, 1 + length), repeat=2):
             above = grid[:, row - 1, column - 1 : column + 2].T
             grid[:, row, column] = self._next_tokens(grid[:, row, column - 1], *above)
-        return grid[:, 1:].reshape(len(prompts), -1)
+        return grid[:, 1:, :-1].reshape(len(prompts), -1)[:, 1:]
 
     def position_ids(self, tokens: Ids) -> Ids:
         length = self.answer_kind.length(tokens.shape[1])
-        return every_combination(range(length + 1), range(length + 2)).T[:-1]
+        grid = every_combination(range(length + 1), range(length + 1)).T
+        margin = every_combination(range(length), [length + 1, length + 2]).T
+        return np.vstack([grid[: length + 1], margin, grid[length + 1 : -1]])
 
     def windows(self) -> Ids:
-        """Each has the query, the three tokens above from left to right, and the next token."""
-        cells, opening, closing = range(self.choices), [self.opening], [self.closing]
+        """Each has the query, the tokens that are read above it, and the next token."""
+        cells, edge = range(self.choices), [self.edge]
         kinds = [
-            (opening, opening, cells, [*cells, *closing]),  # The next token is a row's first cell.
-            (cells, cells, cells, [*cells, *closing]),
-            (cells, cells, closing, [ABSENT]),  # The row is full.
+            (edge, edge, cells, [*cells, *edge]),  # The next token is a row's first cell.
+            (cells, cells, cells, [*cells, *edge]),
+            (cells, cells, edge, edge),  # The row is full.
         ]
         near = np.hstack([every_combination(*kind) for kind in kinds])
         found = np.vstack([near, self._next_tokens(*near)]).T
-        ends = [[self.closing, x, ABSENT, ABSENT, self.opening] for x in (self.closing, ABSENT)]
         kept = [0, *(2 + column for _, column in self.read_above), 4]
-        return np.unique(np.vstack([found, ends])[:, kept], axis=0)
+        return np.unique(found[:, kept], axis=0)
 
     def parse(self, text: str) -> Ids:
         return self.prompts(np.array([parse(text, self.names, 0)], np.int64))[0]
 
     def format(self, tokens: Ids) -> str:
-        return joint(self.names).join(self.names[token] for token in tokens[1:-1])
+        return joint(self.names).join(self.names[token] for token in tokens if token != self.edge)
 
     def format_answer(self, answer: Ids) -> str:
-        """The rows, each in its brackets."""
+        """The rows, with | between them."""
         return joint(self.names).join(self.symbols[token] for token in answer)
 
     def format_working(self, prompt: Ids, answer: Ids) -> str:
-        rows = np.concatenate([prompt, answer]).reshape(-1, len(prompt))
-        return "\n".join(" ".join(self.symbols[token] for token in row) for row in rows)
+        width = 1 + self.answer_kind.input_length(len(prompt))
+        rows = np.concatenate([prompt[:width], [self.edge], answer]).reshape(-1, width)
+        return "\n".join(" ".join(self.symbols[token] for token in row[1:]) for row in rows)

@@ -16,7 +16,7 @@ from signal_task.labels import ABSENT
 from signal_task.tasks.contract import Ids
 from signal_task.tasks.notations import Numbers, Symbols
 from signal_task.tasks.recipes import machine_recipe
-from signal_task.tasks.text import joint
+from signal_task.tasks.text import joint, unused_name
 from signal_task.tasks.transitions import tabulate
 from signal_task.tasks.windows import WindowTask, every_combination
 
@@ -211,7 +211,5 @@ def _slots(inputs: int) -> dict[str, tuple[int]]:
 def _all_different(names: Iterable[str]) -> list[str]:
     found: dict[str, None] = {}
     for name in names:
-        while name in found:
-            name += "'"
-        found[name] = None
+        found[unused_name(name, found)] = None
     return list(found)

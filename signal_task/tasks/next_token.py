@@ -12,7 +12,7 @@ from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.tasks.answers import EachPosition
 from signal_task.tasks.contract import Ids, Task
-from signal_task.tasks.text import answers_text
+from signal_task.tasks.text import answers_text, unused_name
 
 
 class NextTokenTask(Task):
@@ -48,6 +48,14 @@ class NextTokenTask(Task):
     def format_answer(self, answer: Ids) -> str:
         return self._joint.join(self.answer_kind.vocabulary[token] for token in answer)
 
+    def parse_answer(self, prompt: Ids, text: str) -> Ids | None:
+        """The tokens that stand for this answer. If the task has a format of its own, they are
+        known only for its own answer."""
+        if type(self).format_answer is NextTokenTask.format_answer:
+            return self.parse(text)
+        own = np.asarray(next(iter(self.answers(prompt[None]))))
+        return own if self.format_answer(own) == text else None
+
     def format_working(self, prompt: Ids, answer: Ids) -> str | None:
         """What the model wrote on the way to its answer, if that is worth showing."""
         return None
@@ -67,6 +75,7 @@ class NextTokens(EachPosition):
 
     task: NextTokenTask
     generated, across_lengths = True, "accuracy"
+    lengths_read = None  # The model reads every prefix of a row.
 
     def __init__(self, task: NextTokenTask) -> None:
         super().__init__(task)
@@ -89,9 +98,9 @@ class NextTokens(EachPosition):
     def vocabulary(self) -> list[str]:
         vocabulary = list(self.task.symbols)
         if self.task.separated:
-            vocabulary.append("=")
+            vocabulary.append(unused_name("=", vocabulary))
         if self.task.ends:
-            vocabulary.append(".")
+            vocabulary.append(unused_name(".", vocabulary))
         return vocabulary
 
     @property
@@ -129,10 +138,14 @@ class NextTokens(EachPosition):
         rows[:, : inputs.shape[1]] = inputs
         return rows
 
-    def row_with(self, prompt: Ids, answer: Sequence[int]) -> Ids:
-        """What the model has read by the time that it writes the last token of this answer."""
-        start = self.blank_rows(prompt[None])[0, : self.first(self.input_length(len(prompt))) + 1]
-        return np.concatenate([start, np.array(answer[:-1], np.int64)])
+    def rows_with(self, prompts: Ids, answers: Iterable[Sequence[int]]) -> tuple[Ids, Ids]:
+        """Rows and labels for any answers, each with its end mark. One that is too long is cut."""
+        rows, first = self.blank_rows(prompts), self.first(self.input_length(prompts.shape[1]))
+        labels = np.full_like(rows, IGNORED)
+        for row, answer in zip(labels, answers, strict=True):
+            row[first : first + len(answer)] = answer[: len(row) - first]
+        rows[:, 1:] = np.where(labels[:, :-1] == IGNORED, rows[:, 1:], labels[:, :-1])
+        return rows, labels
 
     def inputs(self, rows: Ids) -> Ids:
         return rows[..., : self.input_size(self.length(rows.shape[-1]))]

@@ -16,6 +16,7 @@ LOCAL_RULE = {
     "embed_std": 0.2,
     "stagger": 0.2,
     "score_noise": 3,
+    "query_dropout": 0.9,
     "heatmaps": 1,
     "threads": 1,
 }

@@ -1,7 +1,7 @@
 """Inputs as people type and read them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from string import ascii_uppercase
 
 from signal_task.config.settings import MAX_LENGTH
@@ -25,6 +25,13 @@ def numbers(size: int) -> list[str]:
 def joint(symbols: Sequence[str]) -> str:
     """What stands between symbols: nothing between single characters, else a space."""
     return "" if all(len(symbol) == 1 for symbol in symbols) else " "
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """With as many primes as it takes to differ from those."""
+    while name in taken:
+        name += "'"
+    return name
 
 
 def parse(text: str, symbols: Sequence[str], signals: int) -> list[int]:

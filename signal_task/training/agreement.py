@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pytorch_lightning import Callback, Trainer
 
-from signal_task.checkpoints import check_witnesses
+from signal_task.checkpoints import check_same_task
 from signal_task.config import Config
 from signal_task.config.from_task import same_file
 from signal_task.config.settings import coerce_all, settings_in
@@ -37,7 +37,7 @@ def check_checkpoint(module: Any, checkpoint: dict[str, Any]) -> None:
     elif config.holdout:
         names += ["holdout", "seed"]
     _compare(config, stored, "checkpoint", names)
-    check_witnesses(module.task, checkpoint)
+    check_same_task(module.task, checkpoint)
 
 
 def as_used(config: Config, trainer: Trainer) -> Config:

@@ -25,6 +25,12 @@ def batches_in(batch: Any) -> list[Batch]:
     return [each for part in parts for each in batches_in(part)]
 
 
+def length_of(batch: Any, task: Task) -> int:
+    """With several loaders, it is the length of the first one's inputs."""
+    tokens, _ = batches_in(batch)[0]
+    return task.answer_kind.length(tokens.size(1))
+
+
 class TrainingBatches:
     """A batch has one length, so no input needs padding."""
 
@@ -42,17 +48,11 @@ class TrainingBatches:
     def _draw(self, chunk: int) -> Iterator[tuple[int, Batch]]:
         config, task = self.config, self.task
         rng = stream(config.seed, "train", chunk)
-        lengths = np.array(
-            [task.lengths[i] for i in rng.integers(len(task.lengths), size=self.chunk_steps)]
-        )
+        lengths = task.draw_lengths(rng, self.chunk_steps)
         balanced = round(config.balanced * config.batchsize)
         for length in sorted(set(lengths.tolist())):
             offsets = np.flatnonzero(lengths == length).tolist()
-            shape = (
-                len(offsets),
-                -1,
-                task.answer_kind.positions(length),
-            )  # (batches, inputs, positions)
+            shape = len(offsets), -1, task.answer_kind.positions(length)  # (batches, inputs, n)
             parts = [
                 draw_for_training(task, sampler, rng, len(offsets) * size, length).reshape(shape)
                 for sampler, size in zip(
@@ -71,9 +71,12 @@ def validation_size(task: Task) -> int:
 
 
 def validation_batches(config: Config, task: Task) -> list[Batch]:
-    """The same uniform inputs of full length every time, whatever the recipe trains on."""
-    rng = stream(config.seed, "val")
-    return split(config, task, draw(task, task.sample, rng, validation_size(task), task.max_len))
+    """The same inputs every time, whatever the recipe trains on: those that the task lists, or
+    else uniform ones of full length."""
+    rng, size = stream(config.seed, "val"), validation_size(task)
+    blocks = [task.answer_kind.rows(inputs) for inputs in task.scored_inputs(size)]
+    blocks = blocks or [draw(task, task.sample, rng, size, task.max_len)]
+    return [batch for rows in blocks for batch in split(config, task, rows)]
 
 
 def split(config: Config, task: Task, tokens: Ids) -> list[Batch]:

@@ -23,7 +23,7 @@ from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.system.devices import find_gpu
 from signal_task.tasks import Task
-from signal_task.training.arithmetic import useful_threads
+from signal_task.training.reproducibility import useful_threads
 
 RENDEZVOUS = "SIGNAL_TASK_RENDEZVOUS"  # names a file at which the ranks meet
 RANKS = ("RANK", "LOCAL_RANK", "NODE_RANK", "GROUP_RANK", "WORLD_SIZE")

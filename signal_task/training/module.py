@@ -17,14 +17,14 @@ from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import loss_of
 from signal_task.tasks import Task, make_task
 from signal_task.training.agreement import DataAgrees
-from signal_task.training.arithmetic import Arithmetic, SeededBatches
-from signal_task.training.batches import Batch, batches_in
+from signal_task.training.attention_edits import attention_edits
+from signal_task.training.batches import Batch, batches_in, length_of
 from signal_task.training.causality import NoLookingAhead
-from signal_task.training.handicaps import handicaps
 from signal_task.training.metrics import Scores, is_logged
 from signal_task.training.recorded import RecordedModule
+from signal_task.training.reproducibility import CpuSettings, SeededBatches
 from signal_task.training.schedule import Schedule, ScheduleFollows
-from signal_task.training.unset import TrainerDefaults
+from signal_task.training.trainer_defaults import TrainerDefaults
 
 
 class SignalModule(TrainerDefaults, RecordedModule):
@@ -68,6 +68,8 @@ class SignalModule(TrainerDefaults, RecordedModule):
             shared = self.trainer.world_size > 1
             self.log("loss/train", loss, prog_bar=True, sync_dist=shared)
             self.log("accuracy/train", right, sync_dist=shared)
+            if len(self.task.lengths) > 1:  # The two figures above are of this length only.
+                self.log("train_length", float(length_of(batch, self.task)))
             self.log("learning_rate", self.trainer.optimizers[0].param_groups[0]["lr"])
         return loss
 
@@ -106,6 +108,6 @@ class SignalModule(TrainerDefaults, RecordedModule):
 
     def configure_callbacks(self) -> list[Callback]:
         """Each is added to a Trainer once."""
-        ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), Arithmetic(), NoLookingAhead()]
-        ours += handicaps(self.config)
+        ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), CpuSettings(), NoLookingAhead()]
+        ours += attention_edits(self.config)
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

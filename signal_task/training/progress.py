@@ -50,4 +50,9 @@ class StepProgress(Callback):
         latest = self.module.trainer.callback_metrics
         if "loss/train" not in latest:
             return ""
-        return f"loss {abs(latest['loss/train']):.4f}  accuracy {latest['accuracy/train']:.1%}"
+        note = f"loss {abs(latest['loss/train']):.4f}  accuracy {latest['accuracy/train']:.1%}"
+        if "train_length" in latest:
+            note += f" at length {latest['train_length']:.0f}"
+            if "accuracy/val" in latest:
+                note += f"  validation {latest['accuracy/val']:.1%}"
+        return note

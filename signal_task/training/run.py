@@ -16,12 +16,12 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from signal_task.errors import RunError, memory_errors
 from signal_task.system.stopping import StopRequest
-from signal_task.training.arithmetic import Arithmetic
 from signal_task.training.board import Board, RunLogger
 from signal_task.training.data import SignalData
 from signal_task.training.hardware import Hardware, strategy_for
 from signal_task.training.heatmaps import Heatmaps
 from signal_task.training.module import SignalModule
+from signal_task.training.reproducibility import CpuSettings
 from signal_task.training.saving import RunCheckpointIO, Saver
 
 # Warnings that our users can do nothing about, or that our flags have already answered.
@@ -46,7 +46,7 @@ def fit(
     with _borrowed_process(hardware), strategy_for(hardware) as strategy:
         logger = RunLogger(folder, module.step)
         saver = Saver(module, folder, stop, logger.flush)
-        callbacks = [Arithmetic(hardware.threads), saver, *extra_callbacks]
+        callbacks = [CpuSettings(hardware.threads), saver, *extra_callbacks]
         if hardware.is_main:
             callbacks.append(Board(module, logger))
             drawn = module.own_model or any(isinstance(x, Heatmaps) for x in callbacks)

@@ -61,7 +61,7 @@ def accuracy_by_length(results: list[LengthResult], task: Task) -> Figure:
     figure, (axes,) = new_figure(7, 4)
     ran = [row for row in results if row.scores]
     for name, label, style in zip(
-        ["uniform", "balanced"], sample_names(task), ["o-", "s--"], strict=True
+        ["uniform", "balanced"], sample_names(task), ["o-", "s--"], strict=False
     ):
         accuracies = [row.scores[name].accuracy for row in ran]
         axes.plot([row.length for row in ran], accuracies, style, label=f"{label} inputs")

@@ -1,6 +1,7 @@
 """What `test.py` prints, as text and as JSON."""
 
 from dataclasses import asdict, dataclass
+from statistics import fmean
 from typing import Any
 
 from signal_task.labels import IGNORED
@@ -26,7 +27,7 @@ class Report:
         task, notes = self.checkpoint.task, example_notes(self.example, self.checkpoint.task)
         parts = [
             heading(self.checkpoint),
-            "\n".join([_example_text(self.example), *(f"Note: {note}" for note in notes)]),
+            "\n".join([_example_text(self.example, task), *(f"Note: {note}" for note in notes)]),
             _counts_text(self.evaluation, task),
             f"{_totals_text(self.evaluation, task)}\n{limit_text(self.limit, task)}",
         ]
@@ -59,7 +60,22 @@ class Report:
                 | {"every_input": _every_json(row), "every_input_note": row.every_input_note}
                 for row in self.lengths
             ],
+            "unseen_lengths": unseen_mean(self.lengths, checkpoint.task),
         }
+
+
+def unseen_mean(lengths: list[LengthResult], task: Task) -> dict[str, Any] | None:
+    """Each length that training never saw counts once, with its score on uniform inputs."""
+    rows = [row for row in lengths if row.scores and row.length not in task.lengths]
+    if not rows:
+        return None
+    scores = [row.scores["uniform"] for row in rows]
+    tokens = [score.token_accuracy for score in scores if score.token_accuracy is not None]
+    return {
+        "lengths": [row.length for row in rows],
+        "accuracy": fmean(score.accuracy for score in scores),
+        "token_accuracy": fmean(tokens) if tokens else None,
+    }
 
 
 def _score_json(evaluation: Evaluation) -> dict[str, Any]:
@@ -75,11 +91,11 @@ def _every_json(row: LengthResult) -> dict[str, Any] | None:
     return {key: value for key, value in asdict(row.every_input).items() if key != "triangle"}
 
 
-def _shortened(letters: str) -> str:
+def shortened(letters: str) -> str:
     return letters if len(letters) <= 70 else f"{letters[:50]}... ({len(letters):,} characters)"
 
 
-def _example_text(example: Example) -> str:
+def _example_text(example: Example, task: Task) -> str:
     letters, several = example.symbols[:SHOWN_POSITIONS], len(example.truth) > 1
     names = [f" ({name})" if several else "" for name in example.output_names]
     kind = "gate" if example.gated else "attention"
@@ -93,10 +109,11 @@ def _example_text(example: Example) -> str:
     said = [
         y if y == IGNORED else x for x, y in zip(example.prediction, example.truth, strict=True)
     ]
+    answered = task.answer_kind.answered
     lines = [
-        f"Input:       {_shortened(example.input)}",
-        f"Prediction:  {answers_text(said, example.class_names)}",
-        f"Truth:       {answers_text(example.truth, example.class_names)}",
+        f"Input:       {shortened(example.input)}",
+        f"Prediction:  {answers_text(answered(said), example.class_names)}",
+        f"Truth:       {answers_text(answered(example.truth), example.class_names)}",
         table(["position", *map(str, range(len(letters)))], rows),
     ]
     if written := example.written:
@@ -111,7 +128,8 @@ def _example_text(example: Example) -> str:
     if len(letters) < len(example.symbols):
         lines.append(f"  (the first {SHOWN_POSITIONS} positions; --json has them all)")
     for name, positions, row in zip(names, example.main_steps, example.attention, strict=True):
-        where = f"position{'s' * (len(positions) > 1)} {answers_text(sorted(positions), most=12)}"
+        noun = "positions" if len(positions) > 1 else "position"
+        where = f"{noun} {answers_text(sorted(positions), most=12)}"
         if example.gated:
             lines.append(
                 f"The gates{name} are open at {where}" if positions else f"No gate{name} is open"
@@ -147,7 +165,7 @@ def _counts_text(evaluation: Evaluation, task: Task) -> str:
         lines.append("Some failures:")
     for failure in evaluation.failures[:SHOWN_FAILURES]:
         compared = task.answer_kind.compared(failure.prediction, failure.truth)
-        lines.append(f"  {_shortened(failure.input)}  {compared}")
+        lines.append(f"  {shortened(failure.input)}  {compared}")
     return "\n".join(lines)
 
 
@@ -158,6 +176,7 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
         every = f"{len(task.symbols)}^{task.signals + task.max_len}"
         scope = f"A random sample, as {every} inputs are too many"
         scope = scope if task.enumerable else "A sample from the task's own sampler"
+        scope = f"On the {task.scored_on}" if task.scored_on else scope
         accuracy += f" (95% confidence interval {percent(interval[0])} to {percent(interval[1])})"
     loss = "undefined" if evaluation.loss is None else f"{evaluation.loss:.4f}"
     lines = [
@@ -169,7 +188,7 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
         lines.append(f"The inputs were shared among {evaluation.draws:,} draws of random positions")
     if evaluation.draws and task.answer_kind.generated:
         lines.append("One draw serves a prompt and its whole answer")
-    if held := evaluation.held_out:
+    if (held := evaluation.held_out) and not task.scored_on:
         share = "" if held.accuracy is None else f", accuracy {percent(held.accuracy)}"
         lines.append(f"Held out of training: {held.errors:,} wrong of {held.inputs:,}{share}")
     lines.append(f"Guessing the commonest answer gets {percent(evaluation.guessing)} of answers")
@@ -183,12 +202,21 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
         )
         return f"{percent(score.accuracy)} ({score.errors:,} wrong of {score.inputs:,}{tokens})"
 
+    names = sample_names(task)
     rows = [
-        [row.length, *(map(cell, row.scores.values()) if row.scores else "--")] for row in lengths
+        [row.length, *(map(cell, row.scores.values()) if row.scores else ["-"] * len(names))]
+        for row in lengths
     ]
     notes = [f"At length {row.length}: {row.note}" for row in lengths if row.note]
-    title = "Accuracy by length, on random samples:"
-    lines = [title, table(["length", *sample_names(task)], rows), *notes]
+    title = f"Accuracy by length, on {task.scored_on or 'random samples'}:"
+    lines = [title, table(["length", *names], rows), *notes]
+    if mean := unseen_mean(lengths, task):
+        lines.append(
+            f"Mean over the {len(mean['lengths']):,} scored lengths that training never saw, on "
+            f"{names[0]} inputs: {percent(mean['accuracy'])}"
+        )
+        if mean["token_accuracy"] is not None:
+            lines[-1] += f"; {percent(mean['token_accuracy'])} of tokens"
     left_out: dict[str, list[str]] = {}
     for row in lengths:
         if every := row.every_input:
@@ -196,9 +224,14 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
             lines += [f"  {bag_text(bag)}" for bag in every.examples[:3]]
         elif row.scores and row.every_input_note:
             left_out.setdefault(row.every_input_note, []).append(str(row.length))
-    lines += [f"Only samples at length {', '.join(at)}, as {why}" for why, at in left_out.items()]
+    for why, at in left_out.items():
+        which = f"length {', '.join(at)}" if len(at) < 8 else f"{len(at):,} of these lengths"
+        lines.append(f"Only samples at {which}, as {why}")
     return "\n".join(lines)
 
 
 def sample_names(task: Task) -> list[str]:
-    return ["uniform" if task.enumerable else "sampled", "count-" * task.counts + "balanced"]
+    if task.scored_on:
+        return ["listed"]
+    balanced = "count-balanced" if task.counts else "balanced"
+    return ["uniform" if task.enumerable else "sampled", balanced]

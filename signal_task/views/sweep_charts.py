@@ -64,7 +64,9 @@ def comparison(
         for i, limit in enumerate(limits):
             axes.axvline(limit[1 - column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
         axes.set(title=f"{name} of each seed", ylim=(len(scores) - 0.5, -0.5))
-        axes.set_yticks(range(len(scores)), [textwrap.fill(k, 40) * (axes is left) for k in scores])
+        axes.set_yticks(
+            range(len(scores)), [textwrap.fill(k, 40) if axes is left else "" for k in scores]
+        )
         axes.grid(axis="y", color="#eeeeee")
     left.xaxis.set_major_formatter(PercentFormatter(1))
     left.locator_params(axis="x", nbins=5)  # close scores get long labels
@@ -93,9 +95,8 @@ def by_length(
     for axes, (title, panel) in zip(grid, panels.items(), strict=False):
         for line, seeds in panel.items():
             if line == GUESSING:
-                axes.plot(
-                    list(seeds), [np.mean(x) for x in seeds.values()], label=line, **LIMIT_STYLE
-                )
+                means = [np.mean(x) for x in seeds.values()]
+                axes.plot(list(seeds), means, label=line, marker="x", **LIMIT_STYLE)
                 continue
             i = [x for x in lines if x != GUESSING].index(line)
             axes.set_prop_cycle(

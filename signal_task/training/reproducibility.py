@@ -21,7 +21,7 @@ def useful_threads(config: Config, task: Task, processes: int = 1) -> int:
     return config.threads or max(1, min(useful, cores) // processes)
 
 
-class Arithmetic(Callback):
+class CpuSettings(Callback):
     """Acts once the ranks exist, as their launcher sets threads too. It undoes its work after."""
 
     def __init__(self, threads: int | None = None) -> None:

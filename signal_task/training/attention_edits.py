@@ -14,7 +14,7 @@ from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import is_ours
 
 
-class Handicap(Callback):
+class AttentionEdit(Callback):
     """Edits one tap of each encoder layer's attention, for the forward pass of a training step."""
 
     setting: str  # that turns it on
@@ -53,7 +53,7 @@ class Handicap(Callback):
         self.hooks.close()
 
 
-class ScoreNoise(Handicap):
+class ScoreNoise(AttentionEdit):
     """A score that is higher by δ log n weighs as much as n^δ keys. So noise of that size stands
     for the crowds of a far longer input. It grows from nothing over the middle third of training,
     as a model that meets it earlier finds the answer less often."""
@@ -76,7 +76,7 @@ class ScoreNoise(Handicap):
         self.ids = encoder.given_ids and encoder.given_ids(inputs[0])
 
 
-class StaggeredHeads(Handicap):
+class StaggeredHeads(AttentionEdit):
     """Heads that start together all go for what helps first, and stay there. One that is silent
     until that is learned goes for what is still missing."""
 
@@ -91,5 +91,21 @@ class StaggeredHeads(Handicap):
         return value
 
 
-def handicaps(config: Config) -> list[Callback]:
-    return [kind() for kind in (ScoreNoise, StaggeredHeads) if getattr(config, kind.setting)]
+class QueryDropout(AttentionEdit):
+    """With queries of zero, only position decides where a head looks. On short inputs a head could
+    also find its key by content, and that would fail on long ones."""
+
+    setting, tap = "query_dropout", "queries"
+
+    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+        self.share = config.query_dropout
+        return True
+
+    def edit(self, value: Tensor) -> Tensor:
+        kept = torch.rand(len(value), 1, 1, 1, device=value.device) >= self.share
+        return value * kept
+
+
+def attention_edits(config: Config) -> list[Callback]:
+    kinds = ScoreNoise, StaggeredHeads, QueryDropout
+    return [kind() for kind in kinds if getattr(config, kind.setting)]

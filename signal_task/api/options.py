@@ -1,0 +1,50 @@
+"""The same model on a task with other options, for a test on a shifted distribution."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from signal_task.checkpoints import Checkpoint
+from signal_task.config.options import names_a_file
+from signal_task.errors import UserError
+from signal_task.registry import declared_options
+from signal_task.tasks import Task, make_task
+from signal_task.tasks.checks import some_rows
+
+
+def with_options(checkpoint: Checkpoint, given: dict[str, Any]) -> Checkpoint:
+    for name, value in given.items():
+        before = checkpoint.config
+        stored = "" if names_a_file({"options": {name: value}}) else before.stored
+        config = replace(before, options=before.options | {name: value}, stored=stored)
+        if config == before:
+            continue
+        task = make_task(config)
+        if name not in declared_options(type(task)):
+            raise UserError(f"option {name} is the positional scheme's, and would change the model")
+        if part := _difference(checkpoint.task, task):
+            raise UserError(f"option {name}={value} would change the model: it changes the {part}")
+        checkpoint = replace(checkpoint, config=config, task=task)
+    return checkpoint
+
+
+def _difference(old: Task, new: Task) -> str | None:
+    """Of all that a model is built from, the first part in which the two tasks differ."""
+    before, after = _interface(old), _interface(new)
+    for part in before:
+        if before[part] != after[part]:
+            return part
+    rows = some_rows(new, 2)
+    same_ids = np.array_equal(old.position_ids(rows), new.position_ids(rows))  # type: ignore[arg-type]
+    return None if same_ids else "position ids"
+
+
+def _interface(task: Task) -> dict[str, object]:
+    kind = task.answer_kind
+    return {
+        "vocabulary": list(kind.vocabulary),
+        "classes": (task.classes, list(task.class_names or [])),
+        "outputs": (type(kind), len(kind.queries)),
+        "signals": task.signals,
+    }

@@ -1,0 +1,45 @@
+"""A sweep over two settings, with one as rows and the other as columns."""
+
+from collections.abc import Callable, Iterator
+
+from signal_task.config.settings import flat
+from signal_task.sweeps.outcomes import Group, mean_and_spread
+from signal_task.views.tables import as_latex, as_markdown
+
+Table = tuple[list[str], list[list[str]]]  # the header and the rows
+
+
+def two_axis_files(groups: list[Group]) -> dict[str, str]:
+    """The content of table.md and of table.tex. It is empty unless the grid has two axes."""
+    found = list(_tables(groups))
+    return {
+        "table.md": "\n".join(f"{title}\n\n{as_markdown(*table)}" for title, table in found),
+        "table.tex": "\n".join(f"% {title}\n{as_latex(*table)}" for title, table in found),
+    }
+
+
+def _tables(groups: list[Group]) -> Iterator[tuple[str, Table]]:
+    if len(groups[0].runs[0][0].axes) != 2:
+        return
+    figures: dict[str, Callable[[Group], list[float]]] = {
+        "Accuracy": lambda group: group.accuracies,
+        "Accuracy on the unseen lengths": lambda group: group.unseen(),
+        "Token accuracy on the unseen lengths": lambda group: group.unseen("token_accuracy"),
+    }
+    for title, shares in figures.items():
+        if any(map(shares, groups)):
+            yield (
+                f"{title} in percent, mean ± standard deviation over seeds",
+                _table(groups, shares),
+            )
+
+
+def _table(groups: list[Group], shares: Callable[[Group], list[float]]) -> Table:
+    axes, cells = groups[0].runs[0][0].axes, {}
+    for group in groups:
+        values = (flat(group.config).get(name) for name in axes)
+        row, column = ("none" if value is None else str(value) for value in values)
+        cells[row, column] = mean_and_spread([100 * share for share in shares(group)], ".1f")
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+    header = [axes[0], *(f"{axes[1]}={column}" for column in columns)]
+    return header, [[row, *(cells.get((row, x), "-") for x in columns)] for row in rows]

@@ -1,0 +1,51 @@
+"""What `test.py --data` prints, as text and as JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from signal_task.predictions import FileScore
+from signal_task.results import percent
+from signal_task.views.scores import SHOWN_FAILURES, shortened
+from signal_task.views.terminal import table
+
+FIGURES = ("inputs", "errors", "accuracy", "token_accuracy", "trained_on")
+
+
+def as_text(score: FileScore) -> str:
+    rows = [[length, *_cells(part)] for length, part in score.by_length.items()]
+    header = ["length", "lines", "wrong", "exact match", "tokens right", "trained on"]
+    lines = [table(header, [*rows, ["all", *_cells(score)]])]
+    if score.trained_on is None:
+        lines.append("The training file is missing or has changed, so the overlap is not known.")
+    else:
+        lines.append(f"{score.trained_on:,} of the {score.inputs:,} prompts were trained on.")
+    if score.foreign_answers:
+        lines.append(
+            f"On {score.foreign_answers:,} lines the file's answer is not the task's own. They "
+            "count in exact match, and are left out of the tokens."
+        )
+    if wrong := [line for line in score.predictions if not line.right][:SHOWN_FAILURES]:
+        lines.append("Some failures:")
+    for line in wrong:
+        prompt, said, answer = map(shortened, [line.prompt, line.prediction, line.answer])
+        lines.append(f"  line {line.line}: {prompt!r} gives {said!r}, and the file has {answer!r}")
+    return "\n".join(lines)
+
+
+def as_json(score: FileScore) -> dict[str, Any]:
+    wrong = [line for line in score.predictions if not line.right][:SHOWN_FAILURES]
+    return _figures(score) | {
+        "foreign_answers": score.foreign_answers,
+        "lengths": [{"length": n} | _figures(part) for n, part in score.by_length.items()],
+        "failures": [asdict(line) for line in wrong],
+    }
+
+
+def _figures(score: FileScore) -> dict[str, Any]:
+    return {name: getattr(score, name) for name in FIGURES}
+
+
+def _cells(score: FileScore) -> list[str]:
+    tokens = "-" if score.token_accuracy is None else percent(score.token_accuracy)
+    seen = "?" if score.trained_on is None else f"{score.trained_on:,}"
+    return [f"{score.inputs:,}", f"{score.errors:,}", percent(score.accuracy), tokens, seen]
