@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: train test lint bench findings floors site
+.PHONY: train test test-lens test-browsers lint bench findings floors site
 
 train: $(READY)
 	$(BIN)/python train.py --pos_enc --gpus 1
@@ -14,6 +14,19 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
+
+# TransformerLens brings many packages of its own, so it gets an environment of its own.
+test-lens:
+	$(PYTHON) -m venv .venv-lens
+	.venv-lens/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" --editable ".[dev,lens]"
+	.venv-lens/bin/python -c "import transformer_lens"
+	.venv-lens/bin/python -m pytest tests/test_inside.py -k transformer_lens
+
+# It needs Firefox with geckodriver, or WebKitWebDriver with a display, such as that of xvfb-run.
+test-browsers: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[browsers]"
+	$(BIN)/python -m pytest -s tests/other_browsers.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed

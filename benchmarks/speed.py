@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import tempfile
 import time
 from collections import defaultdict
@@ -23,6 +24,20 @@ TUNED_BASELINE = (
 )
 LONG_STEPS = {100: 60, 1000: 6}  # max_len: steps to time
 SWEEP_BASE = {"pos_enc": "learned", "steps": 100, "hidden": 16, "max_len": 6}
+MACHINES = ("subtraction", "division", "running_parity", "cycle_navigation", "even_pairs", "s5")
+TRAINED = {
+    **{name: ["--config", name] for name in ("copy", "induction", "addition", *MACHINES)},
+    "untrained addition": ["--config", "addition", "--steps", "1"],
+    "a5": ["--task", "a5"],
+    "base 2": ["--config", "multiplication", "--option", "base=2"],
+    "multiplication": ["--config", "multiplication"],
+}
+NOT_PROVED = ("copy", "induction", "untrained addition")
+GENERATED = {
+    "addition": f"{'9' * 1000}+1",
+    "untrained addition": f"{'9' * 1000}+1",
+    "multiplication": f"{'9' * 30}*{'9' * 30}",
+}
 
 
 def attention_alone(length: int) -> Measure:
@@ -116,19 +131,33 @@ def proof_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
 
 
 def presets_round(scratch: Path) -> list[tuple[str, Measure]]:
-    model, sums = scratch / "addition/version_0", f"'{'9' * 1000}+1'"
-    generating = f"import signal_task; signal_task.open_run({str(model)!r}).generate({sums})"
-    return [
-        *(
-            (
-                f"{name}.yaml process",
-                process("train.py", "--config", name, "--savepath", scratch / name),
-            )
-            for name in ("copy", "induction", "addition")
-        ),
-        ("prove addition", process("-m", "signal_task", "prove", "--ckpt", model)),
-        ("generate 1,000 digits", process("-c", generating)),
-    ]
+    measured = []
+    for name, flags in TRAINED.items():
+        plugin = ["--plugin", "benchmarks/machines.py"] if name == "a5" else []
+        training = process("train.py", *flags, *plugin, "--savepath", scratch / name)
+        measured.append((f"train {name}", training))
+        if name not in NOT_PROVED:
+            proving = "-m", "signal_task", "prove", "--ckpt", scratch / name / "version_0", *plugin
+            measured.append((f"prove {name}", process(*proving)))
+    for name, prompt in GENERATED.items():
+        opened = f"signal_task.open_run({str(scratch / name / 'version_0')!r})"
+        script = f"import signal_task; {opened}.generate({prompt!r})"
+        measured.append((f"generate, {name}", process("-c", script)))
+    return measured
+
+
+def data_round(scratch: Path) -> list[tuple[str, Measure]]:
+    """From the file to a task that can train: reading, checking, the vocabulary and the split."""
+    measured = []
+    for lines in (100_000, 1_000_000):
+        file, numbers = scratch / f"sums_{lines}.txt", random.Random(0)
+        with file.open("w") as out:
+            for _ in range(lines):
+                a, b = numbers.randrange(10**6), numbers.randrange(10**6)
+                out.write(f"{a}+{b}={a + b}\n")
+        script = f"import signal_task as st; st.make_task(st.Config(data={str(file)!r})).split"
+        measured.append((f"load {lines:,} lines", process("-c", script)))
+    return measured
 
 
 def report(runs: dict[str, list[Measure]]) -> None:
@@ -185,7 +214,8 @@ def main() -> None:
             measured += training_round(number, Path(folder))
             if everything and number % 2 == 0:  # three rounds of the slow rows
                 measured += other_round(Path(folder)) + proof_round(number, Path(folder))
-        measured += once(Path(folder)) + presets_round(Path(folder)) if everything else []
+        if everything:
+            measured += once(Path(folder)) + presets_round(Path(folder)) + data_round(Path(folder))
     runs = defaultdict(list)
     for name, measure in measured:
         runs[name].append(measure)

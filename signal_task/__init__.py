@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from signal_task.tasks import DIGITS as DIGITS
     from signal_task.tasks import BlankSlotTask as BlankSlotTask
     from signal_task.tasks import GridTask as GridTask
+    from signal_task.tasks import Lesson as Lesson
     from signal_task.tasks import Machine as Machine
     from signal_task.tasks import NextTokenTask as NextTokenTask
     from signal_task.tasks import Numbers as Numbers
@@ -55,6 +56,7 @@ _HOMES = {
             "DIGITS",
             "BlankSlotTask",
             "GridTask",
+            "Lesson",
             "Machine",
             "NextTokenTask",
             "Numbers",

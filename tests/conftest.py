@@ -58,6 +58,16 @@ def induction_run(trained):
     return trained("--config", "induction", "--steps", 500, "--snapshots", 4)
 
 
+@pytest.fixture(scope="session")
+def subtraction_run(trained):
+    return trained("--config", "subtraction")
+
+
+@pytest.fixture(scope="session")
+def binary_run(trained):
+    return trained("--config", "multiplication", "--option", "base=2")
+
+
 @pytest.fixture
 def registries():
     """Forgets the tasks and schemes that a test defines."""

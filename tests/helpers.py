@@ -7,15 +7,18 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import signal_task
 from signal_task.build import build_model
+from signal_task.checkpoints import Checkpoint
 from signal_task.cli import main
 from signal_task.config import Config
 from signal_task.tasks import make_task
@@ -158,3 +161,28 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def random_machine(seed, states=4, symbols=3, inputs=1, outputs=3):
+    """Defines the task "drawn". A test that calls this needs the fixture `registries`."""
+    rng = np.random.default_rng(seed)
+    targets, results = (
+        rng.integers(n, size=(states, *[symbols] * inputs)) for n in (states, outputs)
+    )
+
+    class Drawn(signal_task.Machine):
+        name, start = "drawn", 0
+
+        def step(self, state, *column):
+            return int(targets[state, *column]), int(results[state, *column])
+
+    Drawn.inputs = [range(symbols)] * inputs
+    return Drawn
+
+
+def with_model(run, model):
+    return signal_task.Run(replace(run.checkpoint, model=model))
+
+
+def as_run(model, task):
+    return signal_task.Run(Checkpoint(Path("model.ckpt"), task.config, task, model, 1, {}))

@@ -9,37 +9,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import cli, refused, report, succeeds, untrained
-from signal_task.proof.columns import ColumnBounds, every_case
+from helpers import ROOT, cli, refused, report, succeeds, untrained, with_model
 from torch.testing import assert_close
 
 import signal_task
 from signal_task import Config, Run, make_task, record
+from signal_task.build import build_model
+from signal_task.proof.window_bounds import WindowBounds
 from signal_task.tasks.addition import prompts_of
 
 TASK = make_task(Config(task="addition"))
-CASES = {tuple(case[:5]): case[5] for case in every_case().tolist()}
 
 
 @pytest.fixture(scope="module")
 def run(addition_run):
     return signal_task.open_run(addition_run)
-
-
-def with_model(run, model):
-    return Run(replace(run.checkpoint, model=model))
-
-
-def damaged(run, seed):
-    """Noise of some size on all weights, or on one tensor; or narrower gaps between exponents."""
-    model, rng = copy.deepcopy(run.model).requires_grad_(False), np.random.default_rng(seed)
-    weights = list(model.parameters())
-    size = 10 ** rng.uniform(-1.7, 0)
-    for weight in weights if seed % 3 == 0 else [weights[rng.integers(len(weights))]]:
-        weight += size * weight.std() * torch.tensor(rng.normal(size=weight.shape))
-    if seed % 3 == 2:
-        model.encoder.scheme.table *= rng.uniform(0.05, 0.6)
-    return model
 
 
 def wrong_by_python(model, length, size=40):
@@ -52,24 +36,6 @@ def wrong_by_python(model, length, size=40):
         int("".join(map(str, x))) + int("".join(map(str, y))) for x, y in zip(a, b, strict=True)
     ]
     return said != [[*map(int, str(total).zfill(length + 1))] for total in sums]
-
-
-def cases_of(rows, length):
-    """For each row and each digit of its answer, read off the text."""
-    a, b, written = (
-        x.tolist()
-        for x in (
-            rows[:, : length + 1].flip(1),
-            rows[:, length + 2 : 2 * length + 3].flip(1),
-            rows[:, 2 * length + 3 :],
-        )
-    )
-    fives = [
-        (x[j - 1], y[j - 1], c[j], x[j], y[j]) if j else (10, -1, 11, x[0], y[0])
-        for x, y, c in zip(a, b, written, strict=True)
-        for j in range(length + 1)
-    ]
-    return torch.tensor([(*five, CASES[five]) for five in fives])
 
 
 @pytest.mark.parametrize("length", [1, 3, 25])
@@ -117,7 +83,7 @@ def test_the_preset_is_proved_and_explained(run):
     assert [run.generate(x) for x in ("957+68", "68 + 957", "0+0")] == ["1025", "1025", "0"]
     found = report("prove", run.path)
     assert (found["verdict"], found["proved_up_to"], found["assumes"]) == ("proved", None, None)
-    assert (found["enumerated"]["bags"], found["bounded"]["boxes"]) == (10_100, len(CASES))
+    assert (found["enumerated"]["bags"], found["bounded"]["boxes"]) == (10_100, 20_100)
     reads = [sum(list(head.reads.values())[:2]) for head in run.explain(100).heads]
     assert sorted(reads) == pytest.approx([0, 1], abs=0.01)
 
@@ -131,59 +97,37 @@ def test_a_proved_model_equals_python_at_1000_digits(run, a, b):
     assert run.generate(f"{a}+{b}") == str(a + b)
 
 
-@pytest.mark.parametrize("settings", [
-    None, {"heads": 2}, {"mlp_ratio": 0},
-    {"heads": 4, "norm": "pre", "activation": "gelu", "options": {"reach": 3}},
-])  # fmt: skip
 @torch.no_grad()
-def test_the_bounds_hold_the_real_attention_and_logits(run, settings):
-    """With gaps so narrow that the other keys matter."""
-    model = (
-        copy.deepcopy(run.model)
-        if settings is None
-        else untrained(task="addition", pos_enc="clipped", **settings)[0]
+def test_gaps_too_wide_for_a_float_do_not_hide_a_larger_content_score(run):
+    """10 ** −330 is 0 as a float, and yet a score for + can outweigh such a gap."""
+    config = replace(run.config, options=run.config.options | {"reach": 6})
+    model = build_model(config, run.task).eval()
+    weights = dict(run.model.state_dict())
+    wanted = weights["encoder.scheme.table"].argmax(1) + 4
+    weights["encoder.scheme.table"] = torch.zeros(2, 13).scatter(1, wanted[:, None], 330 / 16)
+    model.load_state_dict(weights)
+    wide = Run(replace(run.checkpoint, model=model, config=config))
+    assert wide.prove().verdict == "proved"
+
+    attention, embed = model.encoder.layers[0].attention, model.encoder.embed.weight
+    reads_token = torch.linalg.pinv(embed)  # (hidden, tokens)
+    attention.query.weight.zero_()[0] = reads_token.sum(1)
+    attention.key.weight.zero_()[0] = 5000 * 24**0.5 * reads_token[:, 10]
+    assert wide.generate("60494+65125") != "125619"
+    assert (
+        WindowBounds(model, run.task, 3, math.inf).margins(torch.tensor(TASK.windows())).min() < 0
     )
-    table = model.double().encoder.scheme.table
-    middle = table.size(1) // 2
-    if settings is None:
-        table *= 0.3
-    else:
-        table.mul_(0.1)[range(len(table)), [middle + head % 2 for head in range(len(table))]] += 0.2
-    bounds, updates, widest = ColumnBounds(model, 3, math.inf), [], 0
-    model.encoder.layers[0].attention.register_forward_hook(lambda *x: updates.append(x[2]))
-    for length in (3, 4, 10, 60):
-        rows = torch.tensor(
-            TASK.answer_kind.rows(TASK.sample_balanced(np.random.default_rng(0), 12, length))
-        )
-        cases, logits = cases_of(rows, length), model(rows)
-        assert cases[:, 5].tolist() == TASK.labels(rows.numpy())[:, -length - 1 :].ravel().tolist()
-        for held, real in [(bounds.attention(cases), updates[-1]), (bounds.logits(cases), logits)]:
-            (low, high), real = held.bounds(), real[:, -length - 1 :].flatten(0, 1)
-            assert ((low <= real) & (real <= high)).all()
-            widest = max(widest, (high - low).max())
-        lead = real.gather(1, cases[:, 5:])[:, 0] - real.scatter(1, cases[:, 5:], -math.inf).amax(1)
-        assert (bounds.margins(cases) <= lead).all()
-    assert widest > 1e-3
+    assert wide.prove().verdict == "refuted"
 
 
-@torch.no_grad()
-def test_no_damaged_model_with_a_wrong_sum_is_proved(run):
-    """A proof needs every case, so one wrong sum's own cases must already fail their bounds."""
-    wrong = 0
-    for seed in range(200):
-        model = damaged(run, seed)
-        for length in (3, 40):
-            rows = torch.tensor(
-                TASK.answer_kind.rows(
-                    TASK.sample(np.random.default_rng(seed), 120 // length, length)
-                )
-            )
-            cases = cases_of(rows, length)
-            missed = model(rows)[:, -length - 1 :].argmax(-1).flatten() != cases[:, 5]
-            if missed.any():
-                wrong += 1
-                assert (ColumnBounds(model, 3, math.inf).margins(cases[missed]) < 0).all()
-    assert 50 < wrong < 350
+def test_a_run_of_the_last_release_keeps_its_verdict():
+    found = report("prove", ROOT / "tests/fixtures/addition_a44ef51.ckpt")
+    assert (found["verdict"], found["unit"], found["enumerated"]["bags"]) == (
+        "proved",
+        "digits",
+        10_100,
+    )
+    assert (found["bounded"]["shortest"], found["bounded"]["boxes"]) == (3, 20_100)
 
 
 def test_a_gap_under_one_fails_at_length_and_the_sum_replays(run, tmp_path):
@@ -203,7 +147,7 @@ def test_a_gap_under_one_fails_at_length_and_the_sum_replays(run, tmp_path):
     )
 
 
-def test_the_same_door(run):
+def test_only_the_model_that_the_config_builds_is_proved(run):
     hooked = copy.deepcopy(run.model)
     hooked.encoder.given_ids = None
     assert "encoder is not as the config builds it" in with_model(run, hooked).prove().reason

@@ -7,11 +7,16 @@ import signal
 
 import pytest
 from browsing import PHONE, assert_shows_the_model, post, serving
-from helpers import finish, saved_step, started, succeeds, weights
+from helpers import finish, saved_step, started, wait_for
 from playwright.sync_api import expect
 
 import signal_task
 from signal_task.analysis.bounds import signal_limit
+from signal_task.cli import parse
+from signal_task.commands.flags import given_settings
+from signal_task.config.files import write_config
+from signal_task.explorer.bench import earlier_runs, preset
+from signal_task.runs.folders import snapshots_of
 
 GOOD = {"pos_enc": "learned", "num_enc_layers": 1, "heads": None}
 
@@ -28,8 +33,9 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
     page = visit(url, (1280, 720))
     seeing, blind = page.locator(".model").all()
     for card in (seeing, blind):
-        card.locator(".train").click()
+        card.locator(".train").dblclick()
         expect(card.locator(".cells")).to_be_visible()
+    assert page.inner_text("#message") == ""
     page.reload()
     expect(seeing.locator(".outcome")).to_contain_text("Finished: 0 wrong of 177,147")
     expect(blind.locator(".outcome")).to_contain_text("Finished")
@@ -38,13 +44,15 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
     assert 0.57 < score.accuracy <= signal_limit(10, 3, 1)[1] + 1e-9
     expect(blind.locator(".accuracy")).to_contain_text("order-blind limit 59.0%")
     expect(page.locator("#step")).to_have_text("step 1000")
-    expect(seeing.locator(".cells")).to_be_in_viewport(ratio=1)
+    for chart in (".cells", ".accuracy", ".loss"):
+        expect(seeing.locator(chart)).to_be_in_viewport(ratio=1)
     assert_shows_the_model(page, 0, seeing.locator("h2").inner_text())
 
     words = shlex.split(seeing.locator(".command").inner_text())
-    repeated = succeeds(*words[words.index("train") :]).split()[2]
-    assert weights(repeated).equal(weights(seeing.locator("h2").inner_text()))
-    assert repeated.startswith(str(savepath))
+    asked = parse(words[words.index("train") :])
+    config = signal_task.load_config(asked.config, **given_settings(asked))
+    assert config == signal_task.open_run(seeing.locator("h2").inner_text()).config
+    assert config.savepath == str(savepath)
 
 
 def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
@@ -93,6 +101,9 @@ def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(vis
         result = finish(process)
     run = tmp_path / "version_0"
     assert result.code in (129, 143) and f"--resume {run}" in result.out and not result.err
+    expect(page.locator("#message")).to_contain_text("does not answer")
+    for dimmed in (page.locator("#letters"), card.locator(".outcome")):
+        expect(dimmed).to_have_css("opacity", "0.35")
     step = saved_step(run)
     assert 0 < step < 1000
     with serving("--savepath", tmp_path) as url:
@@ -100,5 +111,20 @@ def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(vis
         card.locator("[name=earlier]").select_option("version_0")
         expect(card.locator(".outcome")).to_have_text(f"Saved at step {step} of 1000.")
         expect(card.locator(".resume")).to_contain_text(f"--resume {run}")
+        run.rename(tmp_path / "moved")
         card.locator(".continue").click()
-        expect(card.locator(".outcome")).to_contain_text("Finished: 0 wrong")
+        expect(card.page.locator("#message")).to_contain_text("no longer holds this run")
+        (tmp_path / "moved").rename(run)
+        card.locator(".continue").click()
+        expect(card.locator(".outcome")).to_contain_text("Training")
+        wait_for(lambda: max(snapshots_of(run)) > step)
+        card.locator(".stop").click()
+        expect(card.locator(".outcome")).to_contain_text("Stopped at step")
+
+
+def test_a_folder_that_holds_a_new_run_is_described_by_the_new_settings(tmp_path):
+    (checkpoint := tmp_path / "version_0/checkpoints/last.ckpt").parent.mkdir(parents=True)
+    checkpoint.touch()
+    for scheme in ("learned", "rotary"):
+        write_config(tmp_path / "version_0/config.yaml", preset(pos_enc=scheme))
+        assert [config.pos_enc for config in earlier_runs(tmp_path).values()] == [scheme]

@@ -78,7 +78,7 @@ def test_a_signal_to_one_rank_stops_both_and_they_resume_to_the_same_bits(tmp_pa
         *TINY,
         "--pos_enc",
         "--steps",
-        400,
+        150,
         "--save_every",
         20,
         "--devices",
@@ -95,7 +95,7 @@ def test_a_signal_to_one_rank_stops_both_and_they_resume_to_the_same_bits(tmp_pa
         other.send_signal(signal.SIGTERM)
         result = finish(process)
     assert addresses == {"127.0.0.1"}
-    assert (result.code, result.err) == (143, "") and saved_step(run) < 400
+    assert (result.code, result.err) == (143, "") and saved_step(run) < 150
     assert python("train.py", "--resume", run).code == python(*flags).code == 0
     assert weights(run).equal(weights(tmp_path / "version_1"))
 

@@ -17,7 +17,7 @@ from signal_task.registry import SCHEMES
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = r"(?m)^ +(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
 SHORT = {
-    "train": ["--steps", 3, "--hidden", 8, "--heatmaps", 0],
+    "train": ["--steps", 3, "--hidden", 24, "--heatmaps", 0],
     "test": ["--samples", 20],
     "explain": ["--samples", 100],
     "sweep": ["--dry_run"],
@@ -31,8 +31,8 @@ def run_commands(page):
         words = [script or command, *shlex.split(rest)]
         if words == ["explore"]:  # it serves until it is stopped
             parse(words)
-        elif "--lengths" in words and "addition" in rest:  # 1,000 digits take seconds each
-            succeeds(*words, "--lengths", 12, "--samples", 5)
+        elif "--lengths" in words and re.search("addition|multiplication", rest):
+            succeeds(*words, "--lengths", 6, "--samples", 5)  # Long numbers take seconds each.
         elif command == "prove":
             assert "\nrefuted: " in cli(*words).out  # as is right, after three steps
         else:
@@ -65,6 +65,8 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
         "tasks",
         "next_token",
         "addition",
+        "machines",
+        "multiplication",
     ):
         assert run_commands(f"docs/{name}.md") >= 2
 
@@ -112,8 +114,22 @@ def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):
     assert result.out.endswith(f"{site / 'signal_task/__init__.py'} 400\n")
 
 
-def test_the_tour(tmp_path):
+SHARED_RUNS = """
+import signal_task.api
+def train(config, **settings):
+    if config in {runs}:
+        return signal_task.open_run({runs}[config])
+    return signal_task.api.train(config, **settings | {{"snapshots": 0}})
+signal_task.train = train
+"""
+
+
+def test_the_tour(tmp_path, proved_run, induction_run, addition_run):
+    """It is given those presets that other tests have trained already."""
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", 4)
+    runs = {"proved": proved_run, "induction": induction_run, "addition": addition_run}
+    sharing = SHARED_RUNS.format(runs={name: str(run) for name, run in runs.items()})
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(sharing))
     options = {"resources": {"metadata": {"path": str(tmp_path)}}}
     NotebookClient(notebook, timeout=240, **options).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
@@ -131,10 +147,10 @@ def test_the_tour_is_stored_small_and_with_its_outputs():
 
 def test_the_site(tmp_path):
     runpy.run_path(ROOT / "examples/class_site.py")["build"](
-        tmp_path, steps=1, hidden=8, heatmaps=0
+        tmp_path, steps=1, hidden=12, heatmaps=0
     )
-    links = re.findall(r'href="(.*?)"', (tmp_path / "index.html").read_text())
-    assert len(links) == 3 and all(
+    links = re.findall(r'href="(\w+\.html)"', (tmp_path / "index.html").read_text())
+    assert len(links) == 5 and all(
         '"editable":true' in (tmp_path / x).read_text("utf-8") for x in links
     )
 

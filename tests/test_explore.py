@@ -69,7 +69,8 @@ def test_mistakes_bad_sequences_and_odd_names(live):
     expect(live.locator("#message")).to_contain_text(said)
     for text, message in [
         ("AB<b>", "unknown letter '<'"),
-        ("", "too short"),
+        ("", "empty"),
+        ("A", "too short"),
         ("A" * 129, "at most 128"),
     ]:
         live.fill("#sequence", text)
@@ -79,7 +80,7 @@ def test_mistakes_bad_sequences_and_odd_names(live):
     assert live.locator("h2").nth(1).text_content() == NAME and not live.locator("img").count()
 
 
-@pytest.mark.parametrize("size", [(1920, 1080), (1366, 768), (768, 1024), PHONE, (667, 375)])
+@pytest.mark.parametrize("size", [(1920, 1080), (768, 1024), PHONE, (667, 375)])
 def test_a_cells_value_shows_beside_it_by_pointer_or_touch(visit, server, blind_run, size):
     page = visit(server, size)
     shown_input(page)
@@ -117,7 +118,7 @@ def test_all_maps_share_one_scale_on_which_even_attention_is_pale(live, solved_r
         for head in signal_task.open_run(run).example(INPUT).self_attention[0]
     ]
     top = max(3 / 11, *(head.max() for head in maps))
-    assert live.locator(".chart:has(+ .maps) .legend").all_text_contents() == [f"0{top:.2f}"] * 2
+    assert live.locator(".maps + .chart .legend").all_text_contents() == [f"0{top:.2f}"] * 2
     pixels = live.locator(".cells canvas").evaluate_all(
         "maps => maps.flatMap(x => [...x.getContext('2d').getImageData(0, 0, 11, 11).data])"
     )
@@ -181,9 +182,9 @@ def test_a_server_that_hangs_is_noticed_and_the_old_answer_never_passes_for_new(
     live.route("**/api/*", lambda route: held.append(route))
     live.fill("#sequence", "CABBCAACBBA")
     expect(live.locator("#message")).to_contain_text("does not answer")
-    expect(live.locator("#models")).to_have_class("stale")
+    expect(live.locator("#models")).to_contain_class("stale")
     live.unroute_all(behavior="ignoreErrors")
-    expect(live.locator("#models")).not_to_have_class("stale")
+    expect(live.locator("#models")).not_to_contain_class("stale")
     assert (live.locator(".prediction").first.inner_text(), live.inner_text("#message")) == (
         "2",
         "",

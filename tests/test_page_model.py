@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from browsing import assert_shows_the_model, shown_input
-from helpers import ROOT, TINY, refused, succeeds, train, untrained
+from helpers import ROOT, TINY, random_machine, refused, succeeds, train, untrained
 from playwright.sync_api import expect
 
 from signal_task import Config, record, registry
@@ -34,6 +34,10 @@ VARIANTS = [
     {"task": "induction", "vocab_size": 8, "pos_enc": "rotary"},
     {"task": "addition", "pos_enc": "clipped", "heads": 2},
     {"task": "addition", "pos_enc": "sinusoidal", "options": {"coupled": False}},
+    *({"task": name} for name in ("subtraction", "division", "running_parity", "even_pairs", "s5")),
+    {"task": "cycle_navigation", "pos_enc": "rotary"},
+    {"task": "machine", "options": {"table": str(ROOT / "examples/threes.yaml")}},
+    {"task": "multiplication", "hidden": 6, "max_len": 3},
 ]  # fmt: skip
 
 
@@ -54,13 +58,29 @@ def opened(visit, tmp_path):
 
 @pytest.mark.parametrize("settings", VARIANTS, ids=lambda x: "-".join(map(str, x.values())))
 def test_the_page_equals_torch_and_the_server(opened, settings):
-    page, session = opened(**settings)
+    assert_equals_python(*opened(**settings))
+
+
+def test_a_users_machine_and_a_data_file_run_in_the_page(opened, registries, tmp_path):
+    assert_equals_python(*opened(task=random_machine(1, symbols=12, inputs=2), max_len=4))
+    (tmp_path / "a.txt").write_text("".join(f"{x} <b>={x} {x}\n" for x in range(20)))
+    page, session = opened(data=tmp_path / "a.txt", options={"words": True}, pos_enc="rotary")
+    assert_equals_python(page, session)
+    (found,) = page.evaluate("backend.run('<b> 7 7', null).models")
+    (expected,) = session.run("<b> 7 7")["models"]
+    assert all(found[key] == expected[key] for key in ("written", "tokens", "truth"))
+
+
+def assert_equals_python(page, session):
     task, rng = session.task, np.random.default_rng(0)
     drawn = [task.sample_balanced(rng, 1, n)[0] for n in (task.max_len, task.max_len, 2)]
     for text in [*map(task.format, drawn), page.evaluate("backend.random().input")]:
         (found,), (expected,) = (
             page.evaluate("x => backend.run(x, null).models", text),
             session.run(text)["models"],
+        )
+        assert (
+            page.evaluate("x => backend.run(x, null).symbols", text) == session.run(text)["symbols"]
         )
         rows = torch.tensor(task.answer_kind.rows(task.parse(text)[None]))
         logits = record(session.cards[0].model, rows)[0][0].numpy()
@@ -82,10 +102,9 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
         }
 
     configs = [Config(**{"causal": x.get("pos_enc") == "cope"} | x) for x in VARIANTS]
-    for table, setting in [("SCHEMES", "pos_enc"), ("TASKS", "task")]:
-        built_in = ours(getattr(registry, table))
-        assert set(page.evaluate(f"Object.keys({table})")) == built_in
-        assert {getattr(config, setting) for config in configs} == built_in
+    assert set(page.evaluate("Object.keys(SCHEMES)")) == ours(registry.SCHEMES)
+    assert {config.pos_enc for config in configs} == ours(registry.SCHEMES)
+    assert {config.task for config in configs} | {"data"} == ours(registry.TASKS)
     readouts = {name for name, kind in vars(decoders).items() if hasattr(kind, "loss")}
     assert set(page.evaluate("Object.keys(DECODERS)")) == readouts
     for name in settings_in(Config(), "model"):
@@ -101,6 +120,9 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     ({"task": "counting"}, ["'A', ' ', _b"]),
     ({"task": "modular_addition", "vocab_size": 31}, ["20, 15", "7*2", "31 1", "1 2 3"]),
     ({"task": "addition"}, [" 957 + 68 =", "007+5", "5+070", "-1+2", "1+2+3", "9" * 50 + "+1"]),
+    ({"task": "multiplication", "hidden": 6}, ["95 × 8", "９x1=", "1*", "1234567*1"]),
+    ({"task": "subtraction"}, ["5 - 07", "-5-1"]),
+    ({"task": "s5"}, ["a, r*3", "AX"]),
     ({"task": "induction"}, ["ABA", "ABC", "A"]),
 ])  # fmt: skip
 def test_it_reads_and_refuses_what_the_server_does(opened, settings, texts):
@@ -138,16 +160,6 @@ def test_two_default_models_take_under_2_mb(tmp_path):
     run, out = train(tmp_path, "--steps", 1, "--pos_enc", "--heatmaps", 0), tmp_path / "page.html"
     succeeds("explore", "--ckpt", run, "--ckpt", run, "--out", out)
     assert out.stat().st_size < 2e6
-
-
-def test_the_digits_that_each_head_reads(opened):
-    page, session = opened(task="addition", pos_enc="clipped", heads=2)
-    page.fill("#sequence", "957+68")
-    page.click("#model-0-digit-0-0-2-2")
-    weights = session.run("957+68")["models"][0]["self_attention"][0][1][11]  # it writes column 2
-    for (row, column), position in {(0, 2): 1, (1, 1): 7, (2, 1): 11}.items():
-        cell = page.locator(f"#model-0-digit-0-1-{row}-{column}")
-        expect(cell).to_have_attribute("title", f"{weights[position]:.0%}")
 
 
 def test_the_modulus_is_stated(opened):

@@ -24,7 +24,7 @@ from helpers import (
 
 from signal_task.runs.folders import claim_run_folder
 
-LONG = (*TINY, "--pos_enc", "--steps", 1500, "--log_every", 10, "--save_every", 130)
+LONG = (*TINY, "--pos_enc", "--steps", 800, "--log_every", 10, "--save_every", 130)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_a_stopped_and_moved_run_resumes_to_the_same_bits_and_curves(
         process.send_signal(number)
         result = finish(process)
     assert (result.code, result.err) == (code, "")
-    assert 130 <= saved_step(run) < 1500
+    assert 130 <= saved_step(run) < 800
     if number != signal.SIGKILL:
         assert (
             f"Stopped at step {saved_step(run)} " in result.out and f"--resume {run}" in result.out

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.findings import claims, generalising, lengths, next_token, sections
+from benchmarks.findings import claims, generalising, lengths, next_token, proofs, sections
 from benchmarks.findings.runs import Section
 from signal_task.system.files import write_atomically, write_pictures
 from signal_task.views.charts import render
@@ -28,6 +28,9 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "scale": next_token.scale,
     "addition": next_token.addition,
     "coupling": next_token.coupling,
+    "machines": proofs.machines,
+    "random_machines": proofs.random_machines,
+    "multiplication": proofs.multiplication,
     "holdout": generalising.holdout,
     "grokking": generalising.grokking,
     "paper": generalising.paper,

@@ -144,7 +144,7 @@ def section() -> Section:
             dots(axes, row, values, COLOURS[row])
         if claim.line is not None:
             axes.axvline(claim.line, label="published", **LIMIT_STYLE)
-        axes.set_yticks(range(3), [name * (index % 4 == 0) for name in recipes])
+        axes.set_yticks(range(3), [name if index % 4 == 0 else "" for name in recipes])
         axes.set_ylim(2.5, -0.5)
         axes.set_title(f"{claim.text[:2]} {claim.measure}", fontsize=10)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="lower right", frameon=False)

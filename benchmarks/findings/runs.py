@@ -56,7 +56,7 @@ def percents(shares: Iterable[float], form: str = ".0f") -> str:
 
 
 def score_cells(group: Group) -> list[str]:
-    failed = f" ({group.failed} diverged)" * bool(group.failed)
+    failed = f" ({group.failed} diverged)" if group.failed else ""
     solved = f"{group.solved} of {len(group.runs)}{failed}"
     return [solved, percents(group.accuracies, ".4f"), mean_and_spread(group.losses, ".4f")]
 

@@ -114,7 +114,7 @@ def positions() -> Section:
     groups, named = finished("default", "positions"), {}
     for group in groups:
         config = group.config
-        larger = ", larger model" * (config.num_enc_layers > 1)
+        larger = ", larger model" if config.num_enc_layers > 1 else ""
         if larger or not config.heads:
             named[("causal mask only" if config.causal else config.pos_enc) + larger] = group
     scores = {name: (g.accuracies, g.losses) for name, g in named.items()}
@@ -133,5 +133,6 @@ def tasks() -> Section:
         group = finished(name)[0]
         wrong = ", ".join(f"{outcome.errors:,}" for outcome in group.ended)
         first = group.ended[0]
-        rows.append([f"`{name}`", f"{first.inputs:,}{' sampled' * (not first.exhaustive)}", wrong])
+        inputs = f"{first.inputs:,}" if first.exhaustive else f"{first.inputs:,} sampled"
+        rows.append([f"`{name}`", inputs, wrong])
     return markdown(["Preset", "Inputs", "Wrong, on seeds 0 to 4"], rows), None

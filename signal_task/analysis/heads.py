@@ -66,12 +66,17 @@ def describe_heads(
     shares = landmark_shares(model, task, tokens)
     return [
         Head(
-            layer, head, previous, induction, lost[f"layer {layer} head {head}"],
-            {name: share[layer, head].item() for name, share in shares.items()}, control,
+            layer=layer,
+            head=head,
+            previous_token=previous,
+            induction=induction,
+            cost=lost[f"layer {layer} head {head}"],
+            reads={name: share[layer, head].item() for name, share in shares.items()},
+            induction_by_position=control,
         )
         for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
         for head, (previous, induction, control) in enumerate(heads)
-    ]  # fmt: skip
+    ]
 
 
 def formation(

@@ -67,12 +67,17 @@ def find_mechanism(
     points, variance = _plane(vectors)
     followed, followed_balanced = (x[layer].mean().nan_to_num().item() for x in (plain, far))
     return Mechanism(
-        layer, head, _ladder(on_matches[:, head], counts),
-        [[*xy, n] for xy, n in zip(points[:POINTS].tolist(), counts.tolist(), strict=False)],
-        variance, plain.size(1), followed, followed_balanced,
-        [[rung.count, rung.mean] for rung in _ladder(moved[layer, own], counts[lender])],
-        task.num_positions,
-    )  # fmt: skip
+        layer=layer,
+        head=head,
+        ladder=_ladder(on_matches[:, head], counts),
+        points=[[*xy, n] for xy, n in zip(points[:POINTS].tolist(), counts.tolist(), strict=False)],
+        variance=variance,
+        interventions=plain.size(1),
+        followed=followed,
+        followed_balanced=followed_balanced,
+        answers=[[rung.count, rung.mean] for rung in _ladder(moved[layer, own], counts[lender])],
+        positions=task.num_positions,
+    )
 
 
 def _pairs(kinds: Tensor, counts: Tensor, usable: Tensor) -> tuple[Tensor, Tensor]:

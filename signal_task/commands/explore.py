@@ -73,10 +73,10 @@ def run(args: Namespace) -> int:
             return _serve(session, inputs, args.port)
     make_writable_folder(args.out.parent)
     write_atomically(args.out, render_page("explore.html", boot=boot))
-    say(
-        f"Wrote {args.out}"
-        + f", with stored inputs only, as {boot['fallback']}" * (not boot["editable"])
-    )
+    if boot["editable"]:
+        say(f"Wrote {args.out}")
+    else:
+        say(f"Wrote {args.out}, with stored inputs only, as {boot['fallback']}")
     return 0
 
 

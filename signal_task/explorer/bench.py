@@ -42,8 +42,16 @@ def earlier_runs(savepath: Path) -> dict[Path, Config]:
     return {folder: config for folder, config in with_config if config}
 
 
-@lru_cache(MAX_EARLIER)
 def _of_the_page(folder: Path) -> Config | None:
+    """A folder's name may be used again by a new run, so the cache goes by the file's content."""
+    try:
+        return _if_offered(folder, (folder / CONFIG).read_bytes())
+    except OSError:
+        return None
+
+
+@lru_cache(MAX_EARLIER)
+def _if_offered(folder: Path, _content: bytes) -> Config | None:
     with suppress(UserError):
         config = load_config(folder / CONFIG)
         chosen = {name: getattr(config, name) for name in CHOICES}
@@ -74,8 +82,9 @@ class Bench:
             if (value, type(value)) not in [(x, type(x)) for x in CHOICES[name]]:
                 raise UserError(f"{name} must be one of {', '.join(map(str, CHOICES[name]))}")
         self._require_idle()
-        self.open(preset(savepath=self.savepath, **settings), claim_run_folder(self.savepath))
-        return self.resume()
+        folder = claim_run_folder(self.savepath)
+        self.open(preset(savepath=self.savepath, **settings), folder)
+        return self._train_in(folder)
 
     def open(self, config: Config, folder: Path) -> None:
         self._require_idle()
@@ -86,15 +95,19 @@ class Bench:
         self._require_idle()
         if not self.folder:
             raise UserError("there is no run to continue; press Train")
-        config, folder = self.config, self.folder
+        if not (self.folder / CHECKPOINT).exists() or _of_the_page(self.folder) != self.config:
+            raise UserError(f"{self.folder} no longer holds this run; open another, or press Train")
+        return self._train_in(self.folder)
+
+    def _train_in(self, folder: Path) -> tuple[Config, Path]:
         self.ticket = folder / f".ticket-{uuid.uuid4().hex}"
         self.ticket.touch()
         try:
             self.worker.submit(int).result()
         except BrokenProcessPool:
             self._start_worker()
-        self.work = self.worker.submit(_train, config, folder, self.ticket)
-        return config, folder
+        self.work = self.worker.submit(_train, self.config, folder, self.ticket)
+        return self.config, folder
 
     def stop(self) -> None:
         if self.ticket:
@@ -118,7 +131,8 @@ class Bench:
             if (value := settings[name]) != getattr(Config, name)
             for word in (f"--{name}", value)
         ]
-        flags += ["--savepath", self.savepath] * (self.savepath != Path(Config.savepath))
+        if self.savepath != Path(Config.savepath):
+            flags += ["--savepath", self.savepath]
         outcome = None if busy else f"Saved at step {saved} of {self.config.steps}."
         if self.work and not busy:
             error = self.work.exception()

@@ -11,6 +11,7 @@ from signal_task.analysis.example import length_problem
 from signal_task.config.settings import settings_in
 from signal_task.errors import UserError
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline
+from signal_task.explorer.twins import twin_of
 from signal_task.nn.decoders import Summer
 from signal_task.nn.positions import T5, Clipped
 from signal_task.results import Progress
@@ -22,7 +23,8 @@ MAX_BYTES = 24_000_000
 
 def fallback(cards: list[Timeline]) -> str | None:
     """Why the page cannot run these models."""
-    if any(plugins.sources(card.config.task, card.config.pos_enc) for card in cards):
+    own_scheme = any(plugins.source_of(type(card.model.encoder.scheme)) for card in cards)
+    if own_scheme or not twin_of(cards[0].task):
         return "it cannot run a plugin's code"
     weights = sum(len(c.paths) * sum(x.numel() for x in c.model.parameters()) for c in cards)
     if (size := 4 * weights * 4 / 3) > MAX_BYTES:
@@ -42,7 +44,7 @@ def runnable(cards: list[Timeline], progress: Progress) -> dict[str, Any]:
 def stored(cards: list[Timeline], inputs: list[Ids], progress: Progress) -> dict[str, Any]:
     size = 8 * sum(len(c.paths) * c.numbers(len(row)) for c in cards for row in inputs)
     if size > MAX_BYTES:
-        snapshots = ", or one snapshot's file" * any(len(c.paths) > 1 for c in cards)
+        snapshots = ", or one snapshot's file" if any(len(c.paths) > 1 for c in cards) else ""
         raise UserError(
             f"the page would take about {size / 1e6:,.0f} MB, over the limit of "
             f"{MAX_BYTES / 1e6:.0f}; give fewer or shorter inputs{snapshots}"
@@ -64,6 +66,7 @@ def _frames(
             mechanism = card.mechanism(step)
             found.append(
                 {"step": step, "mechanism": mechanism and mechanism | {"points": []}}
+                | {"roles": card.roles(step)}
                 | content(card, step)
             )
     return frames
@@ -86,8 +89,9 @@ def _spec(card: Timeline) -> dict[str, Any]:
             "scale": getattr(scheme, "position_scale", None),
             "starts": torch.tensor(T5.STARTS, dtype=torch.float32).tolist(),
             "speed": Clipped.SPEED,
+            "reach": card.config.options.get("reach"),
         },
         "random_ids": [random_ids.for_answering(n).tolist() for n in sizes] or None,
-        "refusals": [length_problem(model, task, length) for length in lengths],
+        "refusals": {n: length_problem(model, task, n) for n in range(-task.signals, len(lengths))},
         "notes": [length_note(task, length) for length in lengths],
     }

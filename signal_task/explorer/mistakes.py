@@ -39,7 +39,9 @@ class Search:
             if len(wrong := tokens[missed(answers, self.task.labels(tokens))]):
                 return wrong[0]
             self.done += len(tokens)
-        inputs = f"inputs of length {self.length}{' after the signal' * bool(self.task.signals)}"
+        inputs = f"inputs of length {self.length}"
+        if self.task.signals:
+            inputs += " after the signal"
         if self.every:
             return f"There is none: {self.name} is right on all {self.task.num_inputs:,} {inputs}."
         return f"None found: {self.name} was right on {SAMPLED:,} random {inputs}."

@@ -83,6 +83,10 @@ def make_app(session: Session, inputs: list[str]) -> Flask:
     def bad_input(error: UserError) -> tuple[dict[str, str], int]:
         return {"error": str(error)}, 400
 
+    @app.errorhandler(OSError)
+    def lost_file(error: OSError) -> tuple[dict[str, str], int]:
+        return {"error": f"{error.filename}: {error.strerror}"}, 400
+
     @app.errorhandler(HTTPException)
     def bad_request(error: HTTPException) -> tuple[dict[str, str], int]:
         return {"error": error.name}, error.code or 500

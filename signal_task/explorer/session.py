@@ -3,6 +3,8 @@
 import threading
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,12 @@ from signal_task.errors import UserError, quoted
 from signal_task.explorer import export
 from signal_task.explorer.bench import CHOICES, Bench, earlier_runs, preset
 from signal_task.explorer.mistakes import Search
+from signal_task.explorer.teaching import lesson_of
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
+from signal_task.explorer.twins import split_into_tiles, tiles_of, twin_of
 from signal_task.results import Progress, silent
 from signal_task.runs.folders import CHECKPOINT
-from signal_task.tasks import Ids
-from signal_task.tasks.addition import Addition
+from signal_task.tasks import Ids, Machine
 from signal_task.tasks.checks import draw
 from signal_task.tasks.text import joint
 from signal_task.views.captions import describe, question
@@ -36,7 +39,9 @@ class Session:
             names = distinct_names([checkpoint.path for checkpoint in checkpoints])
             self.cards = list(map(Timeline.of, names, checkpoints))
         tasks = [card.task for card in self.cards]
-        if len({(task.name, tuple(task.symbols), task.signals) for task in tasks}) > 1:
+        twins = [twin_of(task) if isinstance(task, Machine) else None for task in tasks]
+        kinds = {(task.name, tuple(task.symbols), task.signals) for task in tasks}
+        if len(kinds) > 1 or twins[0] != twins[-1]:
             raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
         self.task, self.rng = tasks[0], stream(0, "example", 1)
         self.longest = self.task.answer_kind.length(MAX_POSITIONS)
@@ -44,7 +49,7 @@ class Session:
             f"the page shows at most {self.task.signals + self.longest} {self.task.unit}"
         )
         self.length = min(self.longest, *(task.typical_length for task in tasks))
-        self.sums = isinstance(self.task, Addition)
+        self.tiles, self.lesson = tiles_of(self.task), lesson_of(self.task)
         self.search: Search | None = None
 
     def first_inputs(self, typed: list[str], live: bool) -> list[str]:
@@ -53,15 +58,31 @@ class Session:
         tokens = [*map(self.task.parse, typed)] or [self._telling() for _ in range(drawn)]
         return [self._results(row, None)["input"] for row in tokens]
 
+    def readable_tries(self) -> dict[str, str]:
+        """Those of the lesson's inputs that these models can read, each as the page writes it."""
+        found = {}
+        for label, text in self.lesson.tries.items():
+            with suppress(UserError):
+                found[label] = self._results(self.task.parse(text), None)["input"]
+        return found
+
     def boot(self, inputs: list[str], live: bool, progress: Progress = silent) -> dict[str, Any]:
         """All that the page needs to start. Without a server, it is all that the page gets."""
         task, tokens = self.task, [*map(self.task.parse, inputs)]
         fallback = None if live else export.fallback(self.cards)
+        tries = self.readable_tries()
+        if fallback:
+            tokens += [
+                task.parse(text) for text in dict.fromkeys(tries.values()) if text not in inputs
+            ]
         boot: dict[str, Any] = {
             "live": live,
             "editable": not fallback,
             "fallback": fallback,
-            "sums": self.sums,
+            "lesson": asdict(self.lesson) | {"tries": list(tries.items())},
+            "twin": twin_of(task),
+            "tiles": self.tiles,
+            "reorders": not self.tiles and (task.enumerable or not task.answer_kind.generated),
             "length": self.length,
             "longest": self.longest,
             "tooLong": self.too_long,
@@ -166,7 +187,7 @@ class Session:
 
     def _telling(self) -> Ids:
         """If it can, one in which no two letters tie, so that another signal has another answer."""
-        for _ in range(100 * bool(self.task.signals)):
+        for _ in range(100 if self.task.signals else 0):
             times = np.bincount(tokens := self._drawn(), minlength=len(self.task.symbols))
             if len(set(times)) == len(times) and times.min() > 1:
                 return tokens
@@ -180,7 +201,9 @@ class Session:
         reply = self._results(tokens, step)
         shown = [card.at(step) for card in self.cards]
         found = [x and card.mechanism(x.step) for card, x in zip(self.cards, shown, strict=True)]
-        return reply | {"mechanisms": found, "names": [card.name for card in self.cards]}
+        roles = [x and card.roles(x.step) for card, x in zip(self.cards, shown, strict=True)]
+        names = [card.name for card in self.cards]
+        return reply | {"mechanisms": found, "roles": roles, "names": names}
 
     def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
         if self.task.answer_kind.input_length(len(tokens)) > self.longest:
@@ -193,5 +216,6 @@ class Session:
 
     def _named(self, tokens: Ids) -> dict[str, Any]:
         text = self.task.format(tokens)
-        symbols = list(text) if self.sums else [self.task.symbols[token] for token in tokens]
-        return {"input": text, "symbols": symbols}
+        if self.tiles:
+            return {"input": text, "symbols": split_into_tiles(text, self.tiles)}
+        return {"input": text, "symbols": [self.task.symbols[token] for token in tokens]}

@@ -7,23 +7,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
+from signal_task.analysis.batching import read_taps
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.analysis.evaluate import evaluate_sample
 from signal_task.analysis.example import length_problem, run_example
+from signal_task.analysis.generating import generate
 from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.errors import UserError
-from signal_task.results import Progress, silent
+from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles
+from signal_task.proof.prove import prove
+from signal_task.results import Progress, Proof, silent
 from signal_task.runs.folders import run_folder_of, snapshots_of
-from signal_task.tasks import Ids, make_task
+from signal_task.tasks import Ids, WindowTask, make_task
 from signal_task.views.captions import describe, example_notes
-from signal_task.views.explanation import mechanism_sentence
+from signal_task.views.explanation import ENOUGH_PAIRS, PARTLY, mechanism_sentence
 from signal_task.views.terminal import remark
 
 MAX_POSITIONS = 128  # beyond this a heatmap's cells are too small to point at
 SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
+ROLE_TOKENS = 2000
+WRITTEN = ("answer", "truth", "right")
 
 
 class Timeline:
@@ -34,6 +41,8 @@ class Timeline:
         self.last: Checkpoint | None = None  # held, as a live run replaces that file
         self._read, self._opens = lru_cache(8)(read_checkpoint), cache(self._try)
         self._point, self.mechanism = cache(self._score), cache(self._mechanism)
+        self.roles = cache(self._roles)
+        self._proofs: dict[int, Proof] = {}
 
     @classmethod
     def of(cls, name: str, checkpoint: Checkpoint) -> "Timeline":
@@ -70,6 +79,9 @@ class Timeline:
         return {
             "name": self.name,
             "about": describe(self.config),
+            "plain": about_model(self.config, self.task),
+            "blind": self.config.order_blind,
+            "proved": self._proof(progress),
             "gated": self.config.readout == "sum",
             "steps": list(self.paths),
             "total": self.config.steps,
@@ -86,13 +98,13 @@ class Timeline:
         ):
             return {"error": problem}
         example = run_example(checkpoint.model, self.task, tokens)
-        norms = example.position_norms
-        return {
+        norms, written = example.position_norms, example.written
+        return self._own_pass(checkpoint.model, tokens) | {
             "step": checkpoint.step,
             "prediction": example.prediction,
             "truth": example.truth,
             "tokens": example.symbols,
-            "written": example.written and asdict(example.written),
+            "written": written and {key: getattr(written, key) for key in WRITTEN},
             "notes": example_notes(example, self.task),
             "probabilities": _rounded(example.probabilities),
             "decoder_attention": _rounded(example.decoder_attention),
@@ -106,6 +118,41 @@ class Timeline:
         outputs = self.task.answer_kind.outputs(positions)
         rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
         return rows * positions + outputs * max(positions, self.task.classes)
+
+    def _own_pass(self, model: Any, prompt: Ids) -> dict[str, Any]:
+        """For the sheet: the prompt and what the model itself writes, and the attention
+        [layer][head][written token][position] with which it does so."""
+        if not isinstance(self.task, WindowTask):
+            return {}
+        kind, written = self.task.answer_kind, generate(model, self.task, prompt)
+        rows, _ = kind.rows_with(prompt[None], [written])
+        taps = [f"encoder.layers.{i}.attention.weights" for i in range(self.config.num_enc_layers)]
+        maps = read_taps(model, torch.from_numpy(rows), taps).values()
+        return {
+            "own_tokens": [*rows[0].tolist(), written[-1]],
+            "own_attention": [_rounded(x[0, :, -len(written) :].numpy()) for x in maps],
+        }
+
+    def _proof(self, progress: Progress) -> str | None:
+        """It is tried once, for a model of a kind that can be proved and that makes no mistake."""
+        provable = self.config.round_gates or isinstance(self.task, WindowTask)
+        if not (self.last and provable and self._point(self.last.step)[2] == 1):
+            return None
+        if self.last.step not in self._proofs:
+            self._proofs[self.last.step] = prove(self.model, self.task, self.config, None, progress)
+        if not (proof := self._proofs[self.last.step]):
+            return None
+        assumed = f" The proof assumes that {proof.assumes}." if proof.assumes else ""
+        return f"It is proved right on every input of every length.{assumed}"
+
+    def _roles(self, step: int) -> list[list[Role]] | None:
+        checkpoint, layers = self.at(step), self.config.num_enc_layers
+        assert checkpoint
+        if mechanism := self.mechanism(step):
+            return counting_roles(mechanism, layers, self.config.heads or 1)
+        if self.task.answer_kind.generated and layers:
+            return head_roles(checkpoint.model, self.task, self._samples(ROLE_TOKENS))
+        return None
 
     def _try(self, snapshot: Path) -> bool:
         try:
@@ -133,7 +180,9 @@ class Timeline:
             return None
         found = find_mechanism(checkpoint.model, self.task, self._samples(PROBED_TOKENS))
         points = np.array(found.points).round(3).tolist()
-        return asdict(found) | {"points": points, "sentence": mechanism_sentence(found)}
+        counts = found.interventions >= ENOUGH_PAIRS and found.followed > PARTLY
+        words = {"sentence": mechanism_sentence(found), "counts": counts}
+        return asdict(found) | {"points": points} | words
 
 
 def distinct_names(paths: Sequence[Path]) -> list[str]:

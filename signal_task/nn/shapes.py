@@ -19,7 +19,8 @@ def checked_call(
     heads: int | None = None,
     width: int | None = None,
 ) -> Tensor | None:
-    """The door of attention. Returns the mask, fitted to the scores. A module has `heads`."""
+    """Checks the inputs of attention, and gives the mask the shape of the scores. A module also
+    gives its number of `heads`."""
     check_inputs(query, key, value, heads and 3, width)
     if mask is None:
         return None

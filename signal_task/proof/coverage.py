@@ -76,14 +76,19 @@ def fingerprints(windows: Ids) -> np.ndarray:
     return (windows.astype(np.uint64) * factors).sum(-1, dtype=np.uint64)
 
 
-def window_assumption(task: WindowTask) -> str | None:
-    """What a verdict takes on trust: nothing, if our code makes both labels and windows."""
+def changed_names(task: WindowTask) -> set[str]:
+    """What a user's subclass has defined in place of something of ours."""
     classes = type(task).__mro__
-    ours: list[Any] = [x for x in classes if x.__module__.startswith("signal_task.")]
-    base = ours[0]
+    ours = [x for x in classes if x.__module__.startswith("signal_task.")]
     changed = {name for x in classes if x not in ours and x is not object for name in vars(x)}
     changed |= {name for name, value in vars(task).items() if callable(value)}
-    changed = {name for name in changed - base.authored - HARMLESS if hasattr(base, name)}
+    return {name for name in changed - HARMLESS if hasattr(ours[0], name)}
+
+
+def window_assumption(task: WindowTask) -> str | None:
+    """What a verdict takes on trust: nothing, if our code makes both labels and windows."""
+    base: Any = next(x for x in type(task).__mro__ if x.__module__.startswith("signal_task."))
+    changed = changed_names(task) - base.authored
     if not changed:
         return None
     return (

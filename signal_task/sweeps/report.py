@@ -65,9 +65,9 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     return panels
 
 
-def length_chart(groups: list[Group]) -> Figure:
+def length_chart(groups: list[Group], narrow: bool = False) -> Figure:
     panels, trained = length_panels(groups), (x[0].task.max_len for x in by_task(groups).values())
-    return sweep_charts.by_length(panels, dict(zip(panels, trained, strict=True)))
+    return sweep_charts.by_length(panels, dict(zip(panels, trained, strict=True)), narrow)
 
 
 def _percents(shares: list[float]) -> str:
@@ -102,7 +102,7 @@ def limits_of(groups: list[Group]) -> list[tuple[float, float]]:
     return sorted({(x.loss, x.accuracy) for x in limits if x.loss and x.accuracy})
 
 
-def charts(groups: list[Group]) -> Iterator[tuple[str, Figure, Figure]]:
+def charts(groups: list[Group], narrow: bool = False) -> Iterator[tuple[str, Figure, Figure]]:
     """For each task, a few rows at a time: its title, learning curves and final scores."""
     most = sweep_charts.MOST_CURVES
     for title, peers in by_task(groups).items():
@@ -111,8 +111,8 @@ def charts(groups: list[Group]) -> Iterator[tuple[str, Figure, Figure]]:
             scores = {g.label: (g.accuracies, g.losses) for g in some}
             yield (
                 title,
-                sweep_charts.learning_curves(curves, limits),
-                sweep_charts.comparison(scores, limits),
+                sweep_charts.learning_curves(curves, limits, narrow),
+                sweep_charts.comparison(scores, limits, narrow),
             )
 
 
@@ -132,15 +132,22 @@ def as_html(name: str, groups: list[Group]) -> str:
     settings = [settings_in(group.config, "task", "model", "recipe") for group in groups]
     shared = {k: v for k, v in settings[0].items() if all(other[k] == v for other in settings)}
     rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
+    by_length = None
+    if has_lengths(groups):
+        chart = _embedded(length_chart(groups), length_chart(groups, narrow=True))
+        by_length = BY_LENGTH, length_summary(groups), chart
+    drawn = [
+        (title, *map(_embedded, wide, narrow))
+        for (title, *wide), (_, *narrow) in zip(charts(groups), charts(groups, True), strict=True)
+    ]
     return render_page(
         "report.html",
         name=name,
         results=summary(groups),
         best=[groups.index(max(scored, key=_rank)) for scored in rivals if scored],
         shared={k: v for k, v in shared.items() if k != "seed" and v not in (None, {})},
-        lengths=has_lengths(groups)
-        and (BY_LENGTH, length_summary(groups), _embedded(length_chart(groups))),
-        pictures=[(title, *map(_embedded, figures)) for title, *figures in charts(groups)],
+        lengths=by_length,
+        pictures=drawn,
         failures=[run for group in groups for run in group.runs if run[1].error],
     )
 
@@ -149,5 +156,5 @@ def _rank(group: Group) -> tuple[float, float]:
     return float(np.mean(group.accuracies)), -float(np.mean(group.losses))
 
 
-def _embedded(figure: Figure) -> str:
-    return base64.b64encode(render(figure)).decode()
+def _embedded(wide: Figure, narrow: Figure) -> list[str]:
+    return [base64.b64encode(render(figure)).decode() for figure in (wide, narrow)]

@@ -18,6 +18,7 @@ from signal_task.tasks.blank_slots import BlankSlotTask
 from signal_task.tasks.contract import Ids, Task, make_task
 from signal_task.tasks.counting import Counting, Difference, Signal
 from signal_task.tasks.grid import GridTask
+from signal_task.tasks.lessons import Lesson
 from signal_task.tasks.machine import Machine
 from signal_task.tasks.next_token import NextTokenTask
 from signal_task.tasks.notations import DIGITS, Numbers, Symbols
@@ -26,7 +27,7 @@ from signal_task.tasks.windows import WindowTask
 
 __all__ = [
     "BLANK", "DIGITS", "TASKS", "BlankSlotTask", "Counting", "Difference", "GridTask", "Ids",
-    "Machine", "NextTokenTask", "Numbers", "Signal", "Symbols", "Task", "WindowTask", "addition",
-    "arithmetic", "automaton", "copying", "from_file", "machines", "make_task", "multiplication",
-    "sequences",
+    "Lesson", "Machine", "NextTokenTask", "Numbers", "Signal", "Symbols", "Task", "WindowTask",
+    "addition", "arithmetic", "automaton", "copying", "from_file", "machines", "make_task",
+    "multiplication", "sequences",
 ]  # fmt: skip

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
 from signal_task.tasks.contract import Ids
+from signal_task.tasks.lessons import Lesson, addition_lesson
 from signal_task.tasks.numerals import padded, read_numbers, without_zeros, write_numbers
 from signal_task.tasks.windows import WindowTask, every_combination
 
@@ -30,6 +31,10 @@ class Addition(WindowTask):
         "the digit just written": (0,),
     }
     options = {"coupled": True}  # noqa: RUF012 (whether digits of one significance share an id)
+
+    @property
+    def lesson(self) -> Lesson:
+        return addition_lesson(self.max_len)
 
     def prompt_size(self, length: int) -> int:
         return 2 * (length + 1) + 1
@@ -72,10 +77,8 @@ class Addition(WindowTask):
     def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
         """Many columns add up to 9, and so pass a carry on. Others are empty, and show it."""
         a, b = rng.integers(10, size=(2, size, length))
-        passes, empty = rng.random((2, size, length)) < rng.random((2, size, 1)) * [
-            [[1]],
-            [[0.5]],
-        ]
+        draws, shares = rng.random((2, size, length)), rng.random((2, size, 1))
+        passes, empty = draws[0] < shares[0], draws[1] < shares[1] / 2
         return prompts_of(a * ~empty, np.where(passes, 9 - a, b) * ~empty)
 
     def landmarks(self, length: int) -> dict[str, Ids]:

@@ -19,6 +19,7 @@ from signal_task.registry import TASKS, Portable, chosen_options
 from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.draws import Ids as Ids
 from signal_task.tasks.draws import even_counts, lots
+from signal_task.tasks.lessons import Lesson
 from signal_task.tasks.text import alphabet, joint, parse
 
 Sampler = Callable[[Generator, int, int], Ids]
@@ -153,6 +154,11 @@ class Task(Portable, metaclass=_Whole):
     def typical_length(self) -> int:
         """That of the examples which are drawn to be shown or explained."""
         return self.max_len
+
+    @property
+    def lesson(self) -> Lesson | None:
+        """What the task's page teaches. With None, the page makes do with the docstring."""
+        return None
 
     @property
     def scored_on(self) -> str | None:

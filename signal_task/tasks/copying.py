@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from signal_task.errors import UserError
 from signal_task.tasks.contract import Ids
+from signal_task.tasks.lessons import INDUCTION, Lesson
 from signal_task.tasks.next_token import NextTokenTask
 
 
@@ -24,6 +25,10 @@ class Induction(NextTokenTask):
     separated = ends = False
     shortest = 2
     STRETCH = 4  # symbols after the first, which is the only one that cannot be known
+
+    @property
+    def lesson(self) -> Lesson:
+        return INDUCTION
 
     def longest_answer(self, length: int) -> int:
         return max(1, min(self.STRETCH, length - 2, len(self.symbols) - 2))

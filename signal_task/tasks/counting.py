@@ -7,6 +7,7 @@ import numpy as np
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.tasks.contract import Ids, Task
+from signal_task.tasks.lessons import Lesson, signal_lesson
 from signal_task.tasks.text import BLANK
 
 
@@ -28,6 +29,11 @@ class Signal(Task):
     @property
     def output_names(self) -> list[str]:
         return [f"signal {i + 1}" for i in range(self.signals)] if self.signals > 1 else ["count"]
+
+    @property
+    def lesson(self) -> Lesson | None:
+        usual = type(self) is Signal and self.signals == 1
+        return signal_lesson(self.max_len, len(self.symbols)) if usual else None
 
     def label(self, tokens: Ids) -> Ids:
         signals, letters = tokens[:, : self.signals], tokens[:, self.signals :]

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
 from signal_task.tasks.contract import Ids
+from signal_task.tasks.lessons import Lesson, longer, longer_is_the_point
 from signal_task.tasks.notations import Numbers, Symbols
 from signal_task.tasks.recipes import machine_recipe
 from signal_task.tasks.text import joint, unused_name
@@ -98,12 +99,26 @@ class Machine(WindowTask):
         head only if the state must be read off the column before."""
         reads_back = not (self.writes_state or self.table.output_settles_state)
         depth = max(map(len, self.table.paths))
-        return machine_recipe(2 if reads_back else 1, self.written.size, len(self.outputs), depth)
+        return machine_recipe(2 if reads_back else 1, self.written.size, depth)
 
     @property
     def rule(self) -> str:
         states, columns = self.table.output.shape
         return f"the machine's table, of {states:,} states and {states * columns:,} transitions"
+
+    @property
+    def lesson(self) -> Lesson:
+        rng = np.random.default_rng(0)
+        short, long = (self.format(self.sample(rng, 1, n)[0]) for n in (3, longer(self.max_len)))
+        return Lesson(
+            f"{self.name.replace('_', ' ').capitalize()}: a transformer runs a state machine",
+            [
+                "The model writes one token for each column of the input. What is right depends "
+                f"on the state, which sums up the columns so far. {self.notation.explanation}",
+                longer_is_the_point(self.max_len, self.unit),
+            ],
+            {"A short input": short, "Longer than in training": long},
+        )
 
     def prompt_size(self, length: int) -> int:
         return len(self.alphabets) * self.longest_answer(length)

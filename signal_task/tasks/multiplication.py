@@ -15,6 +15,7 @@ from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
 from signal_task.tasks.contract import Ids, Sampler
+from signal_task.tasks.lessons import Lesson, multiplication_lesson
 from signal_task.tasks.numerals import padded, read_numbers, without_zeros, write_numbers
 from signal_task.tasks.recipes import multiplication_recipe
 from signal_task.tasks.windows import WindowTask, every_combination
@@ -56,6 +57,10 @@ class Multiplication(WindowTask):
 
     def default_settings(self) -> dict[str, Any]:
         return multiplication_recipe(self.base)
+
+    @property
+    def lesson(self) -> Lesson:
+        return multiplication_lesson(self.max_len, self.base)
 
     def prompt_size(self, length: int) -> int:
         return 2 * length + 1 + length + (1 + 2 * length) + 1  # It ends with the mark of row 1.

@@ -22,6 +22,10 @@ class Symbols:
     separator: str = "|"
     last_only: bool = False
 
+    @property
+    def explanation(self) -> str:
+        return "The last output is the answer." if self.last_only else ""
+
     def check(self, alphabets: Alphabets) -> None:
         if len(alphabets) > 1 and any(self.separator in x for each in alphabets for x in each):
             raise UserError(f"{quoted(self.separator)} separates the inputs, so no symbol has it")
@@ -58,6 +62,15 @@ class Numbers(Symbols):
 
     separator: str = ","
     units_first: bool = True
+
+    @property
+    def explanation(self) -> str:
+        if not self.units_first:
+            return "The model works from the highest digit down."
+        return (
+            "The digits are reversed, units first, because the state moves from right to left. "
+            "A short number is padded with zeros, so that every column is full."
+        )
 
     def check(self, alphabets: Alphabets) -> None:
         digits = [str(digit) for digit in DIGITS[: len(alphabets[0])]]

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-# Each head starts later than the one before, and so takes the offset that is still missing. Noise
-# on the scores then widens the gaps between a head's exponents, which the proof needs.
+# Each head starts later than the one before, and so takes the offset that is still missing. Query
+# dropout makes it find that offset by position. Noise on the scores then widens the gaps between
+# a head's exponents, which the proof needs.
 LOCAL_RULE = {
     "min_len": 1,
     "pos_enc": "clipped",
@@ -22,10 +23,16 @@ LOCAL_RULE = {
 }
 
 
-def machine_recipe(heads: int, transitions: int, written: int, depth: int) -> dict[str, Any]:
+def machine_recipe(heads: int, transitions: int, depth: int) -> dict[str, Any]:
     """The feed-forward part must learn the table by heart, so a large table gets a larger model
     and more steps. Inputs must be long enough to reach every state, and to go on from it."""
-    return LOCAL_RULE | {"heads": heads, "max_len": max(10, depth * 3 // 2), "balanced": 0.5}
+    if transitions <= 300:
+        size = {"steps": 1500}
+    elif transitions <= 1200:
+        size = {"steps": 2000, "hidden": 64, "mlp_ratio": 4}
+    else:
+        size = {"steps": max(3000, transitions), "hidden": 96, "mlp_ratio": 4}
+    return LOCAL_RULE | size | {"heads": heads, "max_len": max(6, depth + 3), "balanced": 0.5}
 
 
 def multiplication_recipe(base: int) -> dict[str, Any]:

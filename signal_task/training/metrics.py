@@ -22,7 +22,7 @@ def is_logged(trainer: Any) -> bool:
 
 
 class Scores(nn.ModuleDict):
-    """Those of each loader apart. With several, the tags end as Lightning's do."""
+    """Keeps separate scores for each loader. With several, the tags end as Lightning's do."""
 
     def __init__(self, task: Task) -> None:
         super().__init__()
@@ -34,8 +34,9 @@ class Scores(nn.ModuleDict):
         cast(LoaderScores, self[str(loader)]).update(tokens, logits, labels)
 
     def tags(self, split: str) -> dict[str, Tensor]:
+        several = list(self) != ["0"]
         return {
-            tag + f"/dataloader_idx_{loader}" * (list(self) != ["0"]): value
+            f"{tag}/dataloader_idx_{loader}" if several else tag: value
             for loader, scores in self.items()
             for tag, value in cast(LoaderScores, scores).tags(split).items()
         }

@@ -23,7 +23,7 @@ def describe(config: Config) -> str:
     return ", ".join([
         f"{config.task} task",
         f"{'no' if config.pos_enc == 'none' else config.pos_enc} positions",
-        f"{config.num_enc_layers} layer{'s' * (config.num_enc_layers != 1)}",
+        "1 layer" if config.num_enc_layers == 1 else f"{config.num_enc_layers} layers",
         attention,
         *(name for name, on in extras.items() if on),
     ])  # fmt: skip
@@ -38,8 +38,9 @@ def question(task: Task) -> str:
     if type(task) is Signal:
         return f"The first {task.signals} letters are signals. How often does each occur after?"
     text = (type(task).__doc__ or "").strip().partition("\n\n")[0].replace("`", "")
-    blank = f" {BLANK} is a blank: a position without a letter." * (BLANK in list(task.symbols))
-    return f"The {task.name} task. {' '.join(text.split())}{blank}"
+    if BLANK in list(task.symbols) and not task.answer_kind.generated:
+        text += f" {BLANK} is a blank: a position without a letter."
+    return " ".join(text.split()) or f"The {task.name} task."
 
 
 def heading(checkpoint: Stored) -> str:

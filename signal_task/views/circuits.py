@@ -86,11 +86,10 @@ def pairs_text(found: PairPatching) -> str:
         for layer, heads in enumerate(found.by_head)
         for head, share in enumerate(heads)
     ]
-    return (
+    text = (
         f"Patching {found.pairs} pair(s) of yours. The clean answer's logit leads by "
         f"{found.clean_gap:.1f}, and by {found.corrupted_gap:.1f}\nwhen corrupted. How much "
         f"of that returns when one site is restored?\n"
         f"{table(places, [['clean', *found.tokens], *rows])}"
-        + f"\n{table(['at all positions', 'returns'], wholes)}"
-        * bool(wholes)
     )
+    return f"{text}\n{table(['at all positions', 'returns'], wholes)}" if wholes else text

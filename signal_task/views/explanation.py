@@ -67,7 +67,9 @@ def mechanism_sentence(mechanism: Mechanism) -> str:
         return "Too few inputs could be given another count's attention to say how it counts."
     conclusion = "This model does not count by"
     if mechanism.followed > PARTLY:
-        conclusion = f"This model counts{' only partly' * (mechanism.followed < MOST)} by"
+        conclusion = "This model counts only partly by"
+    if mechanism.followed >= MOST:
+        conclusion = "This model counts by"
     return (
         f"{conclusion} the share of the signal's attention that goes to matching letters: with "
         f"that share set to another count's in layer {mechanism.layer}, the answer follows in "

@@ -39,7 +39,8 @@ def heatmap_figure(heatmaps: list[Heatmap]) -> Figure:
         axes.set_xticks(range(len(ticks)), ticks, fontsize=8)
         axes.set_yticks(range(len(grid.rows)), grid.rows, fontsize=8)
         axes.set_title(f"{heatmap.title}\n{grid.caption}", fontsize=10)
-        axes.set_xlabel("position" + "; [ ] marks the signal" * bool(heatmap.signals), fontsize=8)
+        label = "position; [ ] marks the signal" if heatmap.signals else "position"
+        axes.set_xlabel(label, fontsize=8)
         aspect = 20 if heatmap.rows is None else math.ceil(3 * len(grid.rows))
         figure.colorbar(image, ax=axes, aspect=aspect, ticks=[0, grid.top], format="%.2g", pad=0.02)
     return figure

@@ -15,8 +15,8 @@ def as_text(proof: Proof) -> str:
         "refuted": [f"refuted: not right on every input of {claim}"],
         "undecided": [f"undecided for {claim}: {proof.reason}"],
         "unsupported": [
-            f"unsupported: {proof.reason}. test.py scores this model on every input of the "
-            "length that it was trained on, or on a sample if they are too many."
+            f"unsupported: {proof.reason}. You can still score the model with test.py, on every "
+            "input of the length that it was trained on, or on a sample if they are too many."
         ],
     }[proof.verdict]
     lines = textwrap.wrap(lines[0], 100, subsequent_indent="  ")

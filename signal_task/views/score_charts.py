@@ -90,7 +90,7 @@ def bag_triangles(every: EveryInput, length: int, task: Task) -> Figure:
         for name, (x, y) in zip(task.symbols, corners, strict=True):
             axes.text(x, y + (0.07 if y else -0.08), f"all {name}", ha="center", va="center")
         first_of = "first signal" if task.signals > 1 else "signal"
-        axes.set(title=f"{first_of} {letter}" * bool(task.signals), aspect="equal")
+        axes.set(title=f"{first_of} {letter}" if task.signals else "", aspect="equal")
         axes.set(xlim=(-0.1, 1.1), ylim=(-0.14, 1))
         axes.set_axis_off()
     note = "a mark covers several bags, and is wrong if any is" if side < length else None

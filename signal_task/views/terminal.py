@@ -68,9 +68,11 @@ def working() -> Iterator[Callable[[str, float], None]]:
     def show(what: str, share: float) -> None:
         nonlocal due, shown
         if time.monotonic() >= due:
-            line = f"{what}: {share:.0%}"
+            bar = f" [{'#' * round(20 * share):.<20}]" if live else ""
+            line = f"{what}:{bar} {share:.0%}"
             print(line.ljust(shown), end="\r" if live else "\n", file=sys.stderr, flush=True)
-            due, shown = time.monotonic() + (0.2 if live else LINE_SECONDS), live * len(line)
+            due = time.monotonic() + (0.2 if live else LINE_SECONDS)
+            shown = len(line) if live else 0
 
     try:
         yield show
@@ -100,9 +102,8 @@ def shell_line(program: str, *arguments: object) -> str:
             str(Path(ours).relative_to(Path.cwd())) if Path.cwd() in Path(ours).parents else ours
         )
     # A path must not be taken for a flag, nor for somebody's home.
-    odd = [isinstance(x, Path) and str(x).startswith(("-", "~")) for x in arguments]
-    words = [
-        program,
-        *(f".{os.sep}" * guard + str(x) for x, guard in zip(arguments, odd, strict=True)),
-    ]
+    words = [program]
+    for argument in arguments:
+        odd = isinstance(argument, Path) and str(argument).startswith(("-", "~"))
+        words.append(f".{os.sep}{argument}" if odd else str(argument))
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -7,27 +7,71 @@ function shuffled(symbols) {
   return keyed.sort((a, b) => a[0] - b[0]).map(([, symbol]) => symbol);
 }
 
+const tileJoint = boot.tiles ? (boot.tiles.joints.find(Boolean) ?? "") : boot.joint;
+const joinTiles = (letters) => letters.join(tileJoint);
+
 // The tiles change at once, so that a quick second click builds on the first.
-const edit = (letters) => press({ letters, input: letters.join(boot.joint) });
+const edit = (letters) => press({ letters, input: joinTiles(letters) });
+
+// The symbols through which a click takes this tile.
+function alphabetAt(letters, place) {
+  if (!boot.tiles) return boot.symbols;
+  const { alphabets, separator } = boot.tiles;
+  const part = letters.slice(0, place).filter((letter) => letter === separator).length;
+  return alphabets[Math.min(part, alphabets.length - 1)];
+}
+
+function clicked(letters, place) {
+  const [letter, cycle] = [letters[place], alphabetAt(letters, place)];
+  const next = cycle[(cycle.indexOf(letter) + 1) % cycle.length];
+  // An induction prompt must end in a letter that came before, so that letter changes everywhere.
+  const everywhere = boot.task === "induction" && letter === letters.at(-1);
+  return letters.map((other, i) =>
+    i === place || (everywhere && other === letter) ? next : other,
+  );
+}
 
 function slot(letter, place, letters) {
-  const [isSignal, cycle] = [place < boot.signals, boot.symbols.filter((symbol) => !(boot.sums && symbol === "+"))];
-  const role = isSignal ? "signal" : letters.slice(0, boot.signals).includes(letter) ? "match" : "";
-  const tile = element("button", {
-    id: `letter-${place}`, className: `letter ${role}`, disabled: !boot.editable || !cycle.includes(letter), ariaLabel: `Position ${place}: ${letter}. Change it.`,
-    onclick: () => edit(letters.with(place, cycle[(cycle.indexOf(letter) + 1) % cycle.length])),
-  }, letter);
-  const toFront = element("button", {
-    id: `front-${place}`, className: "to-front", ariaLabel: `Move position ${place} to the front`, title: "Move to the front",
-    onclick: () => edit([letter, ...letters.toSpliced(place, 1)]),
-  }, "← front");
-  return div("slot", tile, isSignal ? div("role", "signal") : boot.editable && place && !boot.sums ? toFront : "");
+  const isSignal = place < boot.signals;
+  const matches = !isSignal && letters.slice(0, boot.signals).includes(letter);
+  const tile = element(
+    "button",
+    {
+      id: `letter-${place}`,
+      className: "letter",
+      disabled: !boot.editable || !alphabetAt(letters, place).includes(letter),
+      ariaLabel: `Position ${place}: ${letter}. Change it.`,
+      onclick: () => edit(clicked(letters, place)),
+    },
+    letter,
+  );
+  tile.classList.toggle("signal", isSignal);
+  tile.classList.toggle("match", matches);
+  if (isSignal) return div("slot", tile, div("role", "signal"));
+  if (!(boot.editable && boot.reorders && place)) return div("slot", tile);
+  const toFront = element(
+    "button",
+    {
+      id: `front-${place}`,
+      className: "to-front",
+      ariaLabel: `Move position ${place} to the front`,
+      title: "Move to the front",
+      onclick: () => edit([letter, ...letters.toSpliced(place, 1)]),
+    },
+    "← front",
+  );
+  return div("slot", tile, toFront);
 }
 
 function showLetters() {
-  if (boot.editable && byId("sequence").value !== page.input) byId("sequence").value = page.input;
-  for (const button of byId("chosen").children) button.ariaPressed = String(button.textContent === page.input);
-  byId("letters").classList.toggle("stale", page.answered?.question === question() && Boolean(page.answered.error));
+  if (boot.editable) {
+    const box = byId("sequence");
+    if (box.value !== page.input) box.value = page.input;
+    box.style.width = `calc(${page.input.length + 1} * (1ch + .1em) + 1.8rem)`;
+  }
+  for (const button of document.querySelectorAll("#chosen button, #tries button")) {
+    button.ariaPressed = String(button.value === page.input);
+  }
   if (JSON.stringify(page.letters) === tiles) return; // replacing a button would lose a click on it
   tiles = JSON.stringify(page.letters);
   byId("letters").classList.toggle("many", page.letters.length > 24);
@@ -38,7 +82,7 @@ function showLetters() {
 async function take(finding) {
   const mine = presses;
   const reply = await finding;
-  if (!reply.input) change({ notice: page.trouble ? "" : reply.error ?? reply.message });
+  if (!reply.input) change({ notice: page.trouble ? "" : (reply.error ?? reply.message) });
   else if (mine === presses) change({ input: reply.input });
 }
 
@@ -52,17 +96,22 @@ async function findMistake(model) {
   if (mine === searches) change({ search: null });
 }
 
+const inputButton = (label, input) =>
+  element("button", { value: input, onclick: () => press({ input, pick: null }) }, label);
+byId("tries").append(...boot.lesson.tries.map(([label, input]) => inputButton(label, input)));
 if (boot.results.length > 1 || !boot.editable) {
-  byId("chosen").append(...boot.results.map(({ input }) => element("button", { onclick: () => press({ input }) }, input)));
+  byId("chosen").append(...boot.results.map(({ input }) => inputButton(input, input)));
 }
 if (boot.editable) {
   byId("sequence").oninput = (event) => press({ input: event.target.value });
   byId("shuffle").onclick = () => edit(shuffled(page.letters));
-  byId("shuffle").hidden = boot.sums;
+  byId("shuffle").hidden = !boot.reorders;
   byId("random").onclick = () => {
     press();
     take(backend.random());
   };
   byId("cancel").onclick = () => backend.cancel();
-  cards.forEach((card, model) => (card.querySelector(".find-wrong").onclick = () => findMistake(model)));
+  cards.forEach((card, model) => {
+    card.querySelector(".find-wrong").onclick = () => findMistake(model);
+  });
 }

@@ -7,11 +7,19 @@ let [restarted, updates] = [false, 0];
 
 // A search may take long, so there it is `watch` that notices a server that hangs.
 async function post(route, body = {}) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json", "X-Server": boot.state.server }, body: JSON.stringify(body) };
-  if (new Blob([options.body]).size > MAX_REQUEST_BYTES) return { error: `This text is too long: ${boot.tooLong}.` };
+  const options = {
+    method: "POST",
+    headers: { "Content-Type": "application/json", "X-Server": boot.state.server },
+    body: JSON.stringify(body),
+  };
+  if (new Blob([options.body]).size > MAX_REQUEST_BYTES)
+    return { error: `This text is too long: ${boot.tooLong}.` };
   const signal = route === "wrong" ? null : AbortSignal.timeout(PATIENCE);
-  const reply = await fetch(`api/${route}`, { ...options, signal }).then((response) => response.json()).catch(() => ({ error: NO_SERVER }));
-  if (!restarted && (reply.restarted || reply.error === NO_SERVER)) change({ trouble: reply.error, search: null });
+  const reply = await fetch(`api/${route}`, { ...options, signal })
+    .then((response) => response.json())
+    .catch(() => ({ error: NO_SERVER }));
+  if (!restarted && (reply.restarted || reply.error === NO_SERVER))
+    change({ trouble: reply.error, search: null });
   restarted ||= reply.restarted;
   return reply;
 }
@@ -21,14 +29,16 @@ async function update(route, body) {
   const reply = await post(route, body);
   if (restarted || reply.error === NO_SERVER) return;
   if (reply.error) change({ notice: reply.error });
-  else if (mine === updates) change({ runs: reply, trouble: "", search: page.search && (reply.search ?? page.search) });
+  else if (mine === updates || route !== "state")
+    change({ runs: reply, trouble: "", search: page.search && (reply.search ?? page.search) });
 }
 
 // Slowly when all is quiet: another tab may start a run, and the server may restart.
 async function watch() {
   for (let quiet = 0; !restarted; quiet++) {
     await pause(200);
-    if (page.search || page.runs.models.some(({ run }) => run && !run.outcome) || quiet % 5 === 4) await update("state");
+    if (page.search || page.runs.models.some(({ run }) => run && !run.outcome) || quiet % 5 === 4)
+      await update("state");
   }
 }
 

@@ -1,63 +1,98 @@
 // A written page that runs its models itself.
 
-const task = { ...PLAIN_TASK, ...TASKS[boot.task] };
+const task = { ...PLAIN_TASK, ...TASKS[boot.twin.kind]() };
 const END = task.ends ? boot.classes.length - 1 : null;
 const SEARCHED = 2000;
 let searching = null;
 
+const prompted = (tokens) => (task.separated ? [...tokens, boot.symbols.length] : tokens);
+
+function trueAnswer(tokens) {
+  const answer = task.answer(tokens);
+  return answer && task.ends ? [...answer, END] : answer;
+}
+
+// How many tokens the model may write, with the end mark.
+function placesFor(tokens) {
+  return task.longestAnswer
+    ? task.longestAnswer(task.length(tokens)) + 1
+    : trueAnswer(tokens).length;
+}
+
 // What the model reads, and the labels. An answer's tokens are labels one position earlier.
-function written(tokens) {
+function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens)) {
   if (task.label) return [tokens, task.label(tokens)];
-  const marks = (present, token) => (present ? [token] : []);
-  const before = [...tokens, ...marks(task.separated, boot.symbols.length)];
-  const answer = [...task.answer(tokens), ...marks(task.ends, boot.classes.length - 1)];
-  return [[...before, ...answer.slice(0, -1)], [...before.slice(1).fill(IGNORED), ...answer]];
+  const [prompt, places] = [prompted(tokens), placesFor(tokens)];
+  return [
+    [...prompt, ...times(places - 1, (i) => answer[i] ?? END)],
+    [...prompt.slice(1).fill(IGNORED), ...times(places, (i) => answer[i] ?? IGNORED)],
+  ];
 }
 
-function runModel(index, step, row, ids = idsOf(index, row), memory = undefined) {
-  const [spec, frame] = [boot.specs[index], frameAt(index, step)];
-  frame.unpacked ??= unpacked(spec.shapes, frame.weights);
-  return forward(spec, frame.unpacked, row, ids, memory);
-}
-
-function idsOf(index, row) {
+// One choice of position ids serves an input and its whole answer.
+function idsOf(index, tokens) {
   const spec = boot.specs[index];
-  return spec.options.coupled ? task.ids(row) : spec.random_ids?.[row.length] ?? row.map((_, i) => i);
+  const n = task.label ? tokens.length : prompted(tokens).length + placesFor(tokens) - 1;
+  return task.ids(task.length(tokens), spec.options) ?? spec.random_ids?.[n] ?? times(n, (i) => i);
+}
+
+// Gives a function that runs the model of that step on a row which starts with these tokens.
+function modelFor(index, step, tokens) {
+  const [spec, frame, ids] = [boot.specs[index], frameAt(index, step), idsOf(index, tokens)];
+  frame.unpacked ??= unpacked(spec.shapes, frame.weights);
+  return (row, memory) => forward(spec, frame.unpacked, row, ids, memory);
 }
 
 // Greedy decoding, as in analysis/generating.py. Of the answer, it knows only how long it may be.
-function generate(index, step, prompt, places) {
-  const ids = idsOf(index, [...prompt, ...Array(places - 1).fill(0)]);
+function generate(model, prompt, places) {
   const [memory, answer] = [{ read: 0, layers: [] }, []];
   let unread = prompt;
   while (answer.length < places && answer.at(-1) !== END) {
-    unread = [argmax(runModel(index, step, unread, ids, memory).logits.at(-1))];
+    unread = [argmax(model(unread, memory).logits.at(-1))];
     answer.push(...unread);
   }
   return answer;
 }
 
-function generated(index, step, row, labels) {
-  const first = labels.findIndex((label) => label !== IGNORED);
-  const [answer, truth] = [generate(index, step, row.slice(0, first + 1), row.length - first), labels.slice(first)];
-  const text = (tokens) => task.formatAnswer(tokens.filter((token) => token !== END).map(className));
-  return { answer: text(answer), truth: text(truth), right: String(answer) === String(truth) };
+function classified(model, tokens) {
+  const names = tokens.map((token) => boot.symbols[token]);
+  return { ...model(tokens), truth: task.label(tokens), tokens: names, written: null };
+}
+
+function generated(model, tokens) {
+  const truth = trueAnswer(tokens);
+  const said = generate(model, prompted(tokens), placesFor(tokens));
+  const [row, labels] = rowAndLabels(tokens, truth ?? said);
+  const text = (answer) => task.formatAnswer(answer.filter((token) => token !== END));
+  const right = truth && String(said) === String(truth);
+  const found = {
+    ...model(row),
+    truth: truth ? labels : labels.fill(IGNORED),
+    tokens: row.map(tokenName),
+    written: { answer: text(said), truth: truth && text(truth), right },
+  };
+  if (!SHEETS[boot.twin.kind]) return found;
+  const own = [...prompted(tokens), ...said];
+  const maps = right ? found.self_attention : model(own.slice(0, -1)).self_attention;
+  const whileWriting = maps.map((heads) => heads.map((weights) => weights.slice(-said.length)));
+  return { ...found, own_tokens: own, own_attention: whileWriting };
 }
 
 function result(index, step, tokens) {
   const [spec, length] = [boot.specs[index], task.length(tokens)];
-  const error = spec.refusals[Math.max(0, length)];
-  if (error) return { error };
-  const [row, truth] = written(tokens);
-  const found = runModel(index, step, row);
-  const [prediction, highest] = [found.logits.map(argmax), found.logits[0].length - 1];
-  const beyond = `the true ${boot.counts ? "count" : "answer"}, ${Math.max(...truth)}, is beyond the classifier's highest class, ${highest}: the model cannot give it`;
-  return {
-    ...found, prediction, truth, step: frameAt(index, step).step, probabilities: found.logits.map(softmax),
-    tokens: row.map((token) => (task.label ? boot.symbols : boot.classes)[token]),
-    written: task.label ? null : generated(index, step, row, truth),
-    notes: [spec.notes[length], Math.max(...truth) > highest && beyond].filter(Boolean),
-  };
+  if (spec.refusals[length]) return { error: spec.refusals[length] };
+  const found = (task.label ? classified : generated)(modelFor(index, step, tokens), tokens);
+  const notes = spec.notes[length] ? [spec.notes[length]] : [];
+  const [largest, lastClass] = [Math.max(...found.truth), found.logits[0].length - 1];
+  if (largest > lastClass) {
+    const noun = boot.counts ? "count" : "answer";
+    notes.push(
+      `the true ${noun}, ${largest}, is beyond the classifier's highest class, ` +
+        `${lastClass}: the model cannot give it`,
+    );
+  }
+  const [prediction, probabilities] = [found.logits.map(argmax), found.logits.map(softmax)];
+  return { ...found, prediction, probabilities, notes, step: frameAt(index, step).step };
 }
 
 const drawn = (pick = () => below(boot.symbols.length)) => task.draw(boot.length, pick);
@@ -67,20 +102,29 @@ const backend = {
     try {
       const tokens = task.parse(input);
       if (task.length(tokens) > boot.longest) throw new Refusal(boot.tooLong);
-      const [models, text] = [boot.specs.map((_, i) => result(i, step, tokens)), task.format(tokens)];
+      const [models, text] = [
+        boot.specs.map((_, i) => result(i, step, tokens)),
+        task.format(tokens),
+      ];
       if (models.every((model) => model.error)) return models[0];
-      return { input: text, symbols: boot.joint ? text.split(" ") : [...text], models, mechanisms: mechanismsAt(step) };
+      const symbols = boot.tiles
+        ? splitIntoTiles(text)
+        : tokens.map((token) => boot.symbols[token]);
+      return { input: text, symbols, models, ...findingsAt(step) };
     } catch (error) {
       if (error instanceof Refusal) return { error: error.message };
       throw error;
     }
   },
   random: () => ({ input: task.format(drawn()) }),
-  cancel: () => (searching = null),
+  cancel() {
+    searching = null;
+  },
 
   // Every other input favours one symbol, as rare counts are where mistakes are left.
   async wrong(index, step) {
-    const mine = (searching = { name: `${page.runs.models[index].name} at step ${frameAt(index, step).step}` });
+    const mine = { name: `${page.runs.models[index].name} at step ${frameAt(index, step).step}` };
+    searching = mine;
     for (let [done, paused] = [0, 0]; done < SEARCHED; done++) {
       if (performance.now() > paused + 50) {
         change({ search: { name: mine.name, share: done / SEARCHED } });
@@ -90,9 +134,13 @@ const backend = {
       if (searching !== mine) return { message: "The search was cancelled." };
       const [favourite, share] = [below(boot.symbols.length), (done % 2) * Math.random()];
       const tokens = drawn(() => (Math.random() < share ? favourite : below(boot.symbols.length)));
-      const [row, truth] = written(tokens);
-      if (runModel(index, step, row).logits.some((logits, i) => ![IGNORED, argmax(logits)].includes(truth[i]))) return { input: task.format(tokens) };
+      const [row, labels] = rowAndLabels(tokens);
+      const said = modelFor(index, step, tokens)(row).logits.map(argmax);
+      if (labels.some((label, i) => label !== IGNORED && label !== said[i]))
+        return { input: task.format(tokens) };
     }
-    return { message: `None found: ${mine.name} was right on ${SEARCHED.toLocaleString("en")} random inputs.` };
+    return {
+      message: `None found: ${mine.name} was right on ${SEARCHED.toLocaleString("en")} random inputs.`,
+    };
   },
 };

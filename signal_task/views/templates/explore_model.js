@@ -1,6 +1,5 @@
 // The model's forward pass, as in signal_task/nn. A matrix is a list of rows; n is the positions.
 
-const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));
 const total = (values) => values.reduce((a, b) => a + b, 0);
 const argmax = (values) => values.reduce((best, value, i) => (value > values[best] ? i : best), 0);
 const added = (x, y) => x.map((row, i) => row.map((value, d) => value + y[i][d]));
@@ -22,77 +21,62 @@ function softmax(scores) {
 // x Φ(x), by the series Φ(x) = ½ + φ(x) (x + x³/3 + x⁵/15 + …).
 function gelu(x) {
   if (Math.abs(x) > 7) return Math.max(x, 0);
-  let sum = x;
-  for (let [term, k] = [x, 3]; Math.abs(term) > 1e-12 * Math.abs(sum); k += 2) sum += term *= (x * x) / k;
+  let [sum, term] = [x, x];
+  for (let k = 3; Math.abs(term) > 1e-12 * Math.abs(sum); k += 2) {
+    term *= (x * x) / k;
+    sum += term;
+  }
   return x * (0.5 + (sum * Math.exp((-x * x) / 2)) / Math.sqrt(2 * Math.PI));
 }
 
 const ACTIVATIONS = { relu: (x) => Math.max(x, 0), gelu };
-const angle = (id, d, size, base) => id * base ** (-(d - (d % 2)) / size);
-
-// The hooks of nn/positions.py, each for one value: `w` has the scheme's weights and `s` its settings.
-const SCHEMES = {
-  none: {},
-  learned: { vector: (w, s, { id, d }) => w.table[id][d] },
-  marker: { vector: (w, s, { i, d }) => w.marks[i]?.[d] ?? 0 },
-  sinusoidal: { vector: (w, s, { id, d, size }) => (d % 2 ? Math.cos : Math.sin)(angle(id, d, size, s.base)) * (s.scale ?? size ** -0.5) },
-  rotary: {
-    rotate: (s, x, id) => x.map((value, d) => {
-      const turn = angle(id, d, x.length, s.base);
-      return value * Math.cos(turn) + (d % 2 ? x[d - 1] : -x[d + 1]) * Math.sin(turn);
-    }),
-  },
-  alibi: { bias: (w, s, { head, heads, query, key }) => -(2 ** ((-8 * (head + 1)) / heads)) * Math.abs(key - query) },
-  t5: { bias: (w, s, { head, query, key }) => w.table[head][s.starts.filter((start) => start <= Math.abs(key - query)).length + (key > query ? 16 : 0)] },
-  clipped: {
-    bias: (w, s, { head, query, key, inSight }) => {
-      const reach = (w.table[head].length - 1) / 2;
-      return s.speed * w.table[head][reach + Math.max(-reach, Math.min(reach, key - query))] * Math.log(inSight);
-    },
-  },
-  cope: {
-    rescore: (w, scores, query, i) => {
-      const [atWhole, last] = [w.table.map((row) => inner(row, query)), w.table.length - 1];
-      const changed = [...scores];
-      for (let [j, sum] = [i, 0]; j >= 0; j--) {
-        const place = Math.min(last, (sum += sigmoid(scores[j])));
-        const whole = Math.floor(place);
-        changed[j] += atWhole[whole] + (place - whole) * (atWhole[Math.min(last, whole + 1)] - atWhole[whole]);
-      }
-      return changed;
-    },
-  },
-};
 
 // From base64 of float32, to nested objects by the dots in the names.
 function unpacked(shapes, packed) {
   const values = new Float32Array(Uint8Array.from(atob(packed), (x) => x.charCodeAt(0)).buffer);
   let used = 0;
-  const take = (n) => Array.from(values.subarray(used, (used += n)));
+  const take = (n) => {
+    used += n;
+    return Array.from(values.subarray(used - n, used));
+  };
   const weights = {};
   for (const [name, shape] of shapes) {
     const parts = name.split(".");
-    const owner = parts.slice(0, -1).reduce((node, part) => (node[part] ??= {}), weights);
+    let owner = weights;
+    for (const part of parts.slice(0, -1)) {
+      owner[part] ??= {};
+      owner = owner[part];
+    }
     owner[parts.at(-1)] = shape.length > 1 ? times(shape[0], () => take(shape[1])) : take(shape[0]);
   }
   return weights;
 }
 
 // A part that has no weights is not there.
-const linear = (w, x) => (w ? x.map((row) => w.weight.map((line, i) => inner(line, row) + (w.bias?.[i] ?? 0))) : x);
+const linear = (w, x) =>
+  w ? x.map((row) => w.weight.map((line, i) => inner(line, row) + (w.bias?.[i] ?? 0))) : x;
 
 function layerNorm(w, x) {
-  return !w ? x : x.map((row) => {
-    const mean = total(row) / row.length;
-    const centred = row.map((value) => value - mean);
-    const spread = Math.sqrt(inner(centred, centred) / row.length + 1e-5);
-    return centred.map((value, d) => (value / spread) * w.weight[d] + w.bias[d]);
-  });
+  return !w
+    ? x
+    : x.map((row) => {
+        const mean = total(row) / row.length;
+        const centred = row.map((value) => value - mean);
+        const spread = Math.sqrt(inner(centred, centred) / row.length + 1e-5);
+        return centred.map((value, d) => (value / spread) * w.weight[d] + w.bias[d]);
+      });
 }
 
 // `place` has the scheme, its weights, the ids and whether there is a mask. The decoder has none.
 // `kept` has each head's keys and values of earlier positions, and those of `x` are added to it.
-function attention(spec, w = {}, queries, x, { scheme = {}, table, ids = [], causal } = {}, kept = []) {
+function attention(
+  spec,
+  w = {},
+  queries,
+  x,
+  { scheme = {}, table, ids = [], causal } = {},
+  kept = [],
+) {
   const heads = spec.heads ?? 1;
   const size = x[0].length / heads;
   const projected = [linear(w.query, queries), linear(w.key, x), linear(w.value, x)];
@@ -101,8 +85,13 @@ function attention(spec, w = {}, queries, x, { scheme = {}, table, ids = [], cau
     kept[head] ??= { keys: [], values: [] };
     const { keys, values } = kept[head];
     const start = keys.length;
-    let [q, k, v] = projected.map((rows) => rows.map((row) => row.slice(head * size, (head + 1) * size)));
-    if (scheme.rotate) [q, k] = [q, k].map((rows) => rows.map((row, i) => scheme.rotate(spec.scheme, row, ids[start + i])));
+    let [q, k, v] = projected.map((rows) =>
+      rows.map((row) => row.slice(head * size, (head + 1) * size)),
+    );
+    if (scheme.rotate)
+      [q, k] = [q, k].map((rows) =>
+        rows.map((row, i) => scheme.rotate(spec.scheme, row, ids[start + i])),
+      );
     keys.push(...k);
     values.push(...v);
     if (spec.log_length) q = q.map((row) => row.map((value) => value * Math.log(keys.length)));
@@ -110,7 +99,9 @@ function attention(spec, w = {}, queries, x, { scheme = {}, table, ids = [], cau
     return q.map((query, row) => {
       const i = start + row;
       const inSight = causal ? i + 1 : keys.length;
-      const bias = (j) => scheme.bias?.(table, spec.scheme, { head, heads, query: ids[i], key: ids[j], inSight }) ?? 0;
+      const bias = (j) =>
+        scheme.bias?.(table, spec.scheme, { head, heads, query: ids[i], key: ids[j], inSight }) ??
+        0;
       let scores = keys.map((key, j) => inner(query, key) / Math.sqrt(size) + bias(j));
       scores = scheme.rescore?.(table, scores, query, i) ?? scores;
       const shares = softmax(scores.map((score, j) => (j < inSight ? score : -Infinity)));
@@ -130,8 +121,17 @@ const DECODERS = {
   },
   Summer: (spec, w, x) => {
     const gate = (score) => (spec.round_gates ? Number(score > 0) : sigmoid(score));
-    const gates = w.queries.map((query) => x.map((row) => gate(inner(query, row) / Math.sqrt(row.length))));
-    return [gates.map(total).map((sum) => times(x.length - spec.signals + 1, (count) => -spec.sharpness * Math.abs(sum - count))), [gates]];
+    const gates = w.queries.map((query) =>
+      x.map((row) => gate(inner(query, row) / Math.sqrt(row.length))),
+    );
+    return [
+      gates
+        .map(total)
+        .map((sum) =>
+          times(x.length - spec.signals + 1, (count) => -spec.sharpness * Math.abs(sum - count)),
+        ),
+      [gates],
+    ];
   },
 };
 
@@ -139,10 +139,14 @@ const DECODERS = {
 function forward(spec, { encoder, decoder }, tokens, ids, memory = { read: 0, layers: [] }) {
   const [scheme, size] = [SCHEMES[spec.pos_enc], spec.hidden];
   const place = { scheme, table: encoder.scheme, ids, causal: spec.causal };
-  const vectors = scheme.vector && tokens.map((_, row) => {
-    const i = memory.read + row;
-    return times(size, (d) => scheme.vector(encoder.scheme, spec.scheme, { id: ids[i], i, d, size }));
-  });
+  const vectors =
+    scheme.vector &&
+    tokens.map((_, row) => {
+      const i = memory.read + row;
+      return times(size, (d) =>
+        scheme.vector(encoder.scheme, spec.scheme, { id: ids[i], i, d, size }),
+      );
+    });
   memory.read += tokens.length;
   let x = tokens.map((token) => encoder.embed.weight[token]);
   if (vectors) x = added(x, vectors);
@@ -153,11 +157,18 @@ function forward(spec, { encoder, decoder }, tokens, ids, memory = { read: 0, la
     const [update, weights] = attention(spec, w.attention, y, y, place, memory.layers[number]);
     x = layerNorm(w.attention_norm, added(x, update));
     if (w.widen) {
-      const wide = linear(w.widen, layerNorm(w.before_feed_forward, x)).map((row) => row.map(ACTIVATIONS[spec.activation]));
+      const wide = linear(w.widen, layerNorm(w.before_feed_forward, x)).map((row) =>
+        row.map(ACTIVATIONS[spec.activation]),
+      );
       x = layerNorm(w.feed_forward_norm, added(x, linear(w.narrow, wide)));
     }
     return weights;
   });
   const [logits, read] = DECODERS[spec.decoder](spec, decoder, layerNorm(encoder.last_norm, x));
-  return { logits, self_attention: maps, decoder_attention: read, position_norms: vectors?.map((row) => Math.hypot(...row)) ?? null };
+  return {
+    logits,
+    self_attention: maps,
+    decoder_attention: read,
+    position_norms: vectors?.map((row) => Math.hypot(...row)) ?? null,
+  };
 }

@@ -5,11 +5,22 @@ function frameAt(index, step) {
   return frames.findLast((frame) => step === null || frame.step <= step) ?? frames[0];
 }
 
-const mechanismsAt = (step) => boot.frames.map((_, i) => frameAt(i, step).mechanism);
+// What was measured of each model at that step, whatever the input.
+function findingsAt(step) {
+  const frames = boot.frames.map((_, i) => frameAt(i, step));
+  return {
+    mechanisms: frames.map((frame) => frame.mechanism),
+    roles: frames.map((frame) => frame.roles),
+  };
+}
 
 const storedAnswers = {
   run(input, step) {
     const index = boot.results.findIndex((result) => result.input === input);
-    return { ...boot.results[index], models: boot.frames.map((_, i) => frameAt(i, step).results[index]), mechanisms: mechanismsAt(step) };
+    return {
+      ...boot.results[index],
+      models: boot.frames.map((_, i) => frameAt(i, step).results[index]),
+      ...findingsAt(step),
+    };
   },
 };

@@ -2,6 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const div = (className, ...children) => element("div", { className }, ...children);
+const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));
 const cursor = element("div", { className: "cursor" });
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 let reading = null; // { id, at }: it outlives the chart's elements, which each update replaces
@@ -19,29 +20,50 @@ function setText(node, text) {
 }
 
 // `node` is a grid of equal cells, unless `edges` gives each column's left and right as shares.
-function readable(node, id, name, rows, columns, describe, edges = (x) => [x / columns, (x + 1) / columns]) {
+function readable(
+  node,
+  id,
+  name,
+  rows,
+  columns,
+  describe,
+  edges = (x) => [x / columns, (x + 1) / columns],
+) {
   const read = (row, column) => {
     reading = { id, at: [clamp(row, 0, rows - 1), clamp(column, 0, columns - 1)] };
     showReading();
   };
-  Object.assign(node, { id, tabIndex: 0, role: "application", ariaLabel: `${name}. The arrow keys read its values.` });
+  Object.assign(node, {
+    id,
+    tabIndex: 0,
+    role: "application",
+    ariaLabel: `${name}. The arrow keys read its values.`,
+  });
   node.classList.add("readable");
   node.grid = { rows, columns, describe, edges };
   node.onpointerdown = node.onpointermove = (event) => {
     const box = node.getBoundingClientRect();
     let column = 0;
-    while (column < columns - 1 && edges(column)[1] <= (event.clientX - box.left) / box.width) column++;
+    while (column < columns - 1 && edges(column)[1] <= (event.clientX - box.left) / box.width)
+      column++;
     read(Math.floor((rows * (event.clientY - box.top)) / box.height), column);
   };
   node.onfocus = () => reading?.id === id || read(0, 0);
-  node.onpointerleave = (event) => { // a finger leaves at once, so its value stays for a moment
+  node.onpointerleave = (event) => {
+    // a finger leaves at once, so its value stays for a moment
     const last = reading;
-    if (event.pointerType === "touch") setTimeout(() => reading?.id === id && String(reading.at) === String(last?.at) && stopReading(id), 2500);
+    if (event.pointerType === "touch")
+      setTimeout(
+        () => reading?.id === id && String(reading.at) === String(last?.at) && stopReading(id),
+        2500,
+      );
     else stopReading(id);
   };
   node.onblur = () => setTimeout(() => document.activeElement.id === id || stopReading(id));
   node.onkeydown = (event) => {
-    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+    const move = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[
+      event.key
+    ];
     if (event.key === "Escape") stopReading(id);
     if (!move) return;
     event.preventDefault();
@@ -69,8 +91,10 @@ function showReading() {
   tip.value = describe(row, column);
   const [cell, page] = [cursor.getBoundingClientRect(), document.documentElement];
   const above = cell.top - tip.offsetHeight - 8; // a finger hides what is below
-  tip.style.top = `${clamp(above < 0 ? cell.bottom + 8 : above, 0, page.clientHeight - tip.offsetHeight)}px`;
-  tip.style.left = `${clamp((cell.left + cell.right - tip.offsetWidth) / 2, 4, page.clientWidth - tip.offsetWidth - 4)}px`;
+  const top = above < 0 ? cell.bottom + 8 : above;
+  const centred = (cell.left + cell.right - tip.offsetWidth) / 2;
+  tip.style.top = `${clamp(top, 0, page.clientHeight - tip.offsetHeight)}px`;
+  tip.style.left = `${clamp(centred, 4, page.clientWidth - tip.offsetWidth - 4)}px`;
   tip.hidden = cell.bottom < 0 || cell.top > page.clientHeight;
 }
 
@@ -84,4 +108,7 @@ function keepingPlace(replace) {
 }
 
 addEventListener("scroll", showReading);
-addEventListener("pointerdown", (event) => event.target.closest(".readable") || stopReading(reading?.id));
+addEventListener(
+  "pointerdown",
+  (event) => event.target.closest(".readable") || stopReading(reading?.id),
+);

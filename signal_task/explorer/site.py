@@ -1,0 +1,25 @@
+"""Written pages that link to each other, and their index."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from signal_task.checkpoints import read_checkpoint
+from signal_task.explorer.session import Session
+from signal_task.system.files import make_writable_folder, write_atomically
+from signal_task.views.pages import render_page
+
+
+def write_site(out: Path, pages: Mapping[str, Sequence[Path]]) -> None:
+    """`pages` has each page's name and its one or two runs. A page opens on its lesson's first
+    input."""
+    make_writable_folder(out)
+    links = [(f"{name}.html", name.capitalize()) for name in pages]
+    index = []
+    for (file, _), runs in zip(links, pages.values(), strict=True):
+        session = Session([read_checkpoint(run) for run in runs])
+        first = list(session.readable_tries().values())[:1]
+        boot = session.boot(session.first_inputs(first, live=False), live=False)
+        page = render_page("explore.html", boot=boot, links=links, here=file)
+        write_atomically(out / file, page)
+        index.append((file, session.lesson.title, boot["question"]))
+    write_atomically(out / "index.html", render_page("index.html", pages=index))

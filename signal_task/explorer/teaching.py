@@ -1,0 +1,91 @@
+"""A page's words about its task and its models. Those about a model follow from measurements."""
+
+from typing import Any
+
+import torch
+
+from signal_task.analysis.heads import head_scores, landmark_shares
+from signal_task.config import Config
+from signal_task.tasks import Lesson, Task
+from signal_task.tasks.checks import some_rows
+from signal_task.views.circuits import READ, SCORE
+
+Role = dict[str, str] | None  # a `name` for a head, and the `detail` behind it
+
+POSITIONS = {
+    "learned": "learns a vector for each position",
+    "sinusoidal": "adds fixed waves that show each position",
+    "marker": "marks the signal, and no other position",
+    "rotary": "sees how far apart two tokens are (rotary positions)",
+    "alibi": "prefers near tokens to far ones (ALiBi)",
+    "t5": "learns how much to prefer each distance (T5)",
+    "cope": "counts tokens to measure distance (CoPE)",
+    "clipped": "learns which nearby places to read",
+}
+
+
+def lesson_of(task: Task) -> Lesson:
+    if task.lesson:
+        return task.lesson
+    if task.answer_kind.generated:
+        how = "The model reads the prompt, and writes its answer one token at a time."
+    else:
+        how = "The model reads the whole input at once. Attention decides which parts it uses."
+    examples = [task.answer_kind.typed(row) for row in some_rows(task, 2)]
+    tries = dict(zip(["An example", "Another example"], examples, strict=True))
+    return Lesson(f"A transformer learns the {task.name.replace('_', ' ')} task", [how], tries)
+
+
+def about_model(config: Config, task: Task) -> str:
+    if config.order_blind and task.signals:
+        return "This model cannot see order, so it cannot tell which letter is first."
+    if config.order_blind:
+        return "This model cannot see the order of its input."
+    if config.pos_enc == "none":
+        return "This model has no positions, but each token sees only those before it."
+    return f"This model {POSITIONS.get(config.pos_enc, f'has {config.pos_enc} positions')}."
+
+
+@torch.no_grad()
+def head_roles(model: Any, task: Task, samples: int) -> list[list[Role]]:
+    """[layer][head] of a next-token model, by the scores and the thresholds of `explain`."""
+    rows = some_rows(task, samples)
+    tokens, labels = torch.from_numpy(rows), torch.from_numpy(task.labels(rows))
+    shares = landmark_shares(model, task, tokens)
+    return [
+        [
+            _reader({place: x[layer, head].item() for place, x in shares.items()})
+            if shares
+            else _copier(previous, induction)
+            for head, (previous, induction, _) in enumerate(heads)
+        ]
+        for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
+    ]
+
+
+def _reader(shares: dict[str, float]) -> Role:
+    """A place such as "this column, first number" goes by the words before its comma."""
+    read = {place: share for place, share in shares.items() if share >= READ}
+    if sum(read.values()) <= SCORE:
+        return None
+    places = " and ".join(dict.fromkeys(place.partition(",")[0] for place in read))
+    detail = f"On random inputs, {sum(read.values()):.0%} of its attention goes there."
+    return {"name": f"reads {places}", "detail": detail}
+
+
+def _copier(previous: float, induction: float) -> Role:
+    if induction > SCORE:
+        detail = "In the underlined rows, it finds what followed this letter before."
+        return {"name": "copies (induction head)", "detail": detail}
+    if previous > SCORE:
+        detail = f"Over all rows, {previous:.0%} of its attention is on the letter before."
+        return {"name": "looks one back", "detail": detail}
+    return None
+
+
+def counting_roles(mechanism: dict[str, Any], layers: int, heads: int) -> list[list[Role]]:
+    roles: list[list[Role]] = [[None] * heads for _ in range(layers)]
+    if mechanism["counts"]:
+        detail = "In the first row, the signal looks at its own letter."
+        roles[mechanism["layer"]][mechanism["head"]] = {"name": "counts", "detail": detail}
+    return roles

@@ -1,0 +1,96 @@
+"""What each task's page tells a student who has read nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    paragraphs: Sequence[str]  # They follow the task's question, and say how the model sees it.
+    tries: Mapping[str, str] = field(default_factory=dict)  # each button's words, and its input
+
+
+def signal_lesson(length: int, letters: int) -> Lesson:
+    text = ("BABBCAACBBA" * length)[: 1 + min(length, 100)]
+    text = text if letters > 2 else text.replace("C", "A")
+    place = max(text.find("C"), 1)
+    return Lesson(
+        "Counting: why a transformer needs positions",
+        [
+            "Attention takes averages, so without positions a model sees only which letters occur. "
+            "The best score that it can then reach is called the order-blind limit."
+        ],
+        {
+            "Start with B in front": text,
+            f"Move the {text[place]} to the front": text[place] + text[:place] + text[place + 1 :],
+            "Make all letters alike": "A" * len(text),
+        },
+    )
+
+
+INDUCTION = Lesson(
+    "Induction heads: how a transformer copies",
+    [
+        "The stretch can stand anywhere, so two heads must work together. One looks one position "
+        "back, and so marks each letter with the letter before it. An induction head in the next "
+        "layer finds the letter that is marked with the present one, and copies it."
+    ],
+    {
+        "Stretch in the middle": "QRSTABCDEUVWXYZA",
+        "Stretch at the start": "ABCDEQRSTUVWXYZA",
+        "Other letters": "QRSTUVWHOPEXYZFH",
+    },
+)
+
+
+def addition_lesson(longest: int) -> Lesson:
+    return Lesson(
+        "Addition: where the carry comes from",
+        [
+            "The model writes the sum reversed, units first, because a carry moves from right to "
+            "left. Both numbers are padded with zeros, so that every column has two digits and "
+            "the last carry has a place.",
+            longer_is_the_point(longest, "digits"),
+        ],
+        {
+            "One carry": "27+15",
+            "A chain of carries": "9999+1",
+            "Longer than in training": f"{repeated('9578', longer(longest))}+68",
+        },
+    )
+
+
+def multiplication_lesson(longest: int, base: int) -> Lesson:
+    top = str(base - 1)
+    first, second = ("957", "68") if base == 10 else (f"{top}0{top}", f"1{top}")
+    return Lesson(
+        "Long multiplication, one cell at a time",
+        [
+            "The model writes the working on a grid, with a row for each digit of the second "
+            "number. Each row is the row above, moved one place to the left, plus the first "
+            "number times that digit. The last row is the product.",
+            longer_is_the_point(longest, "digits"),
+        ],
+        {
+            "A small product": f"{first}*{second}",
+            "The largest carries": f"{top * 3}*{top * 3}",
+            "Longer than in training": "*".join(repeated(x, longest + 2) for x in (first, second)),
+        },
+    )
+
+
+def longer_is_the_point(longest: int, unit: str) -> str:
+    return (
+        f"It was trained on at most {longest} {unit}. A longer input is no error: it is the "
+        "point, as it shows whether the model has learned the rule."
+    )
+
+
+def longer(longest: int) -> int:
+    """A length beyond training that still fits on a page."""
+    return longest + min(longest, 10)
+
+
+def repeated(digits: str, length: int) -> str:
+    return (digits * length)[:length]

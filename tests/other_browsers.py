@@ -1,0 +1,47 @@
+"""The written page in Firefox and WebKit. `make test-browsers` runs this, and CI does not."""
+
+import shutil
+
+import pytest
+from helpers import succeeds
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
+
+import signal_task
+
+
+@pytest.fixture(scope="module", params=["geckodriver", "WebKitWebDriver"])
+def driver(request):
+    if not (program := shutil.which(request.param)):
+        pytest.skip(f"needs {request.param} on PATH")
+    if request.param == "geckodriver":
+        options = webdriver.FirefoxOptions()
+        options.add_argument("-headless")
+        opened = webdriver.Firefox(options, webdriver.FirefoxService(program))
+    else:
+        opened = webdriver.WebKitGTK(
+            webdriver.WebKitGTKOptions(), webdriver.WebKitGTKService(program)
+        )
+    with opened:
+        print(opened.capabilities["browserName"], opened.capabilities["browserVersion"])
+        yield opened
+
+
+@pytest.mark.parametrize(("name", "text"), [
+    ("solved_run", "CBABBAACBBA"), ("induction_run", "QRSTUVWHOPEXYZFH"),
+    ("addition_run", "999999999957+68"), ("subtraction_run", "1000-1"), ("binary_run", "1101*111"),
+])  # fmt: skip
+def test_a_typed_input_gets_the_models_answer(request, driver, tmp_path, name, text):
+    run = signal_task.open_run(request.getfixturevalue(name))
+    succeeds("explore", "--ckpt", run.path, "--out", tmp_path / "page.html")
+    driver.get((tmp_path / "page.html").as_uri())
+    driver.execute_script("document.getElementById('sequence').select()")
+    driver.find_element("id", "sequence").send_keys(text)
+    expected = run.generate(text) if run.task.answer_kind.generated else str(run.predict(text)[0])
+    shown = "return [page.shown.input, document.querySelector('.prediction').textContent]"
+    WebDriverWait(driver, 30).until(lambda _: driver.execute_script(shown) == [text, expected])
+    assert driver.find_element("id", "message").text == ""
+    assert driver.find_element("css selector", ".cells canvas").size["width"] > 100
+    driver.find_element("css selector", "#tries button").click()
+    WebDriverWait(driver, 30).until(lambda _: driver.execute_script(shown)[0] != text)
+    driver.save_screenshot(tmp_path / "page.png")
