@@ -110,9 +110,19 @@ class GridTask(WindowTask):
             (cells, cells, edge, edge),  # The row is full.
         ]
         near = np.hstack([every_combination(*kind) for kind in kinds])
+        near = near[:, self._can_occur(*near[:3])]
         found = np.vstack([near, self._next_tokens(*near)]).T
         kept = [0, *(2 + column for _, column in self.read_above), 4]
         return np.unique(found[:, kept], axis=0)
+
+    def _can_occur(self, left: Ids, above_left: Ids, above: Ids) -> Any:
+        """The cell on the left was written from two of the same neighbours. A window in which no
+        choice of its other two neighbours gives that cell is in no grid."""
+        possible = left == self.edge
+        for others in product(range(self.edge + 1), repeat=2):
+            further_left = [np.full_like(left, token) for token in others]
+            possible |= self._next_tokens(*further_left, above_left, above) == left
+        return possible
 
     def parse(self, text: str) -> Ids:
         return self.prompts(np.array([parse(text, self.names, 0)], np.int64))[0]

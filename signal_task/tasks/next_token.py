@@ -160,7 +160,7 @@ class NextTokens(EachPosition):
         )
         last = np.full((len(prompts), 1), len(self.vocabulary) - 1)  # It is written and never read.
         whole = np.hstack([self.blank_rows(prompts), last])
-        answers = [*map(np.asarray, task.answers(prompts))]
+        answers = [*map(np.asarray, task.answers(prompts))] if len(prompts) else []
         if any(x.ndim != 1 or (x.size and x.dtype.kind not in "iub") for x in answers):
             raise UserError(f"the {task.name} task's answer must be a list of ids")
         sizes = np.array([len(x) for x in answers], np.int64)

@@ -21,6 +21,9 @@ LOCAL_RULE = {
     "heatmaps": 1,
     "threads": 1,
 }
+# On a grid of few symbols, many wrong cells say a little about the answer, and a head can settle on
+# one of them. A high rate and strong weight decay shake it free.
+FEW_SYMBOLS = {"steps": 1200, "lr": 0.02, "weight_decay": 1, "stagger": 0}
 
 
 def machine_recipe(heads: int, transitions: int, depth: int) -> dict[str, Any]:
@@ -36,12 +39,13 @@ def machine_recipe(heads: int, transitions: int, depth: int) -> dict[str, Any]:
 
 
 def multiplication_recipe(base: int) -> dict[str, Any]:
-    recipe = LOCAL_RULE | {"max_len": 4, "heads": 3, "stagger": 0.1, "batchsize": 32, "lr": 0.005}
-    recipe |= {"balanced": 0.5, "mlp_ratio": 4}
-    return recipe | ({"steps": 1500} if base == 2 else {"hidden": 96, "steps": 6000})
+    recipe = LOCAL_RULE | {"max_len": 4, "heads": 3, "batchsize": 32, "balanced": 0.5}
+    if base == 2:
+        return recipe | FEW_SYMBOLS | {"mlp_ratio": 4}
+    return recipe | {"hidden": 96, "mlp_ratio": 4, "steps": 6000, "lr": 0.005, "stagger": 0.1}
 
 
 def grid_recipe(heads: int) -> dict[str, Any]:
     """The cell above and to the right is at offset +2, which must not be clipped."""
-    sizes = {"max_len": 5, "heads": heads, "batchsize": 32, "steps": 1500, "stagger": 0.1}
-    return LOCAL_RULE | sizes | {"options": {"reach": 3}}
+    sizes = {"max_len": 5, "heads": heads, "batchsize": 32, "options": {"reach": 3}}
+    return LOCAL_RULE | FEW_SYMBOLS | sizes | {"lr": 0.03, "weight_decay": 1.5}
