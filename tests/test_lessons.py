@@ -92,7 +92,7 @@ def test_addition_shows_where_the_carry_comes_from(lesson, addition_run):
 def test_the_other_sheets_name_the_cells_that_decide(lesson):
     page = lesson("subtraction")
     page.fill("#sequence", "52-17")
-    expect(page.locator(".rule")).to_contain_text("The state is 1")
+    expect(page.locator(".rule")).to_contain_text("The state (borrow) is 1")
     expect(page.locator(".rule")).to_contain_text("reads 5 and 1 and writes 3")
     page = lesson("multiplication")
     shares = [int(x.strip("%")) for x in page.locator(".source small").all_inner_texts()]

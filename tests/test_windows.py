@@ -103,7 +103,7 @@ def test_the_bounds_hold_exact_logits_at_every_magnitude(layer):
 def damaged(run, seed):
     """Noise of some size on all weights, or on one tensor; or narrower gaps between exponents."""
     model, rng = copy.deepcopy(run.model).requires_grad_(False), np.random.default_rng(seed)
-    weights, size = list(model.parameters()), 10 ** rng.uniform(-1, 0)
+    weights, size = list(model.parameters()), 10 ** rng.uniform(-1, 0.5)
     for weight in weights if seed % 3 == 0 else [weights[rng.integers(len(weights))]]:
         weight += size * weight.std() * torch.tensor(rng.normal(size=weight.shape))
     if seed % 3 == 2:

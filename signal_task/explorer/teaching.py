@@ -6,6 +6,7 @@ import torch
 
 from signal_task.analysis.heads import head_scores, landmark_shares
 from signal_task.config import Config
+from signal_task.results import Limit
 from signal_task.tasks import Lesson, Task
 from signal_task.tasks.checks import some_rows
 from signal_task.views.circuits import READ, SCORE
@@ -36,9 +37,10 @@ def lesson_of(task: Task) -> Lesson:
     return Lesson(f"A transformer learns the {task.name.replace('_', ' ')} task", [how], tries)
 
 
-def about_model(config: Config, task: Task) -> str:
+def about_model(config: Config, task: Task, limit: Limit) -> str:
     if config.order_blind and task.signals:
-        return "This model cannot see order, so it cannot tell which letter is first."
+        best = f" Its order-blind limit is {limit.accuracy:.1%}." if limit.accuracy else ""
+        return f"This model cannot tell which letter is first.{best}"
     if config.order_blind:
         return "This model cannot see the order of its input."
     if config.pos_enc == "none":
@@ -68,7 +70,8 @@ def _reader(shares: dict[str, float]) -> Role:
     read = {place: share for place, share in shares.items() if share >= READ}
     if sum(read.values()) <= SCORE:
         return None
-    places = " and ".join(dict.fromkeys(place.partition(",")[0] for place in read))
+    names = dict.fromkeys(place.partition(",")[0] for place in read)
+    places = " and ".join(x if x.startswith(("the ", "this ")) else f"the {x}" for x in names)
     detail = f"On random inputs, {sum(read.values()):.0%} of its attention goes there."
     return {"name": f"reads {places}", "detail": detail}
 
@@ -86,6 +89,9 @@ def _copier(previous: float, induction: float) -> Role:
 def counting_roles(mechanism: dict[str, Any], layers: int, heads: int) -> list[list[Role]]:
     roles: list[list[Role]] = [[None] * heads for _ in range(layers)]
     if mechanism["counts"]:
-        detail = "In the first row, the signal looks at its own letter."
-        roles[mechanism["layer"]][mechanism["head"]] = {"name": "counts", "detail": detail}
+        detail = "The first row holds the count."
+        roles[mechanism["layer"]][mechanism["head"]] = {
+            "name": "counts the signal",
+            "detail": detail,
+        }
     return roles

@@ -79,7 +79,7 @@ class Timeline:
         return {
             "name": self.name,
             "about": describe(self.config),
-            "plain": about_model(self.config, self.task),
+            "plain": about_model(self.config, self.task, self.limit),
             "blind": self.config.order_blind,
             "proved": self._proof(progress),
             "gated": self.config.readout == "sum",
@@ -138,9 +138,10 @@ class Timeline:
         provable = self.config.round_gates or isinstance(self.task, WindowTask)
         if not (self.last and provable and self._point(self.last.step)[2] == 1):
             return None
-        if self.last.step not in self._proofs:
-            self._proofs[self.last.step] = prove(self.model, self.task, self.config, None, progress)
-        if not (proof := self._proofs[self.last.step]):
+        last = self.last
+        if last.step not in self._proofs:
+            self._proofs[last.step] = prove(last.model, last.task, last.config, None, progress)
+        if not (proof := self._proofs[last.step]):
             return None
         assumed = f" The proof assumes that {proof.assumes}." if proof.assumes else ""
         return f"It is proved right on every input of every length.{assumed}"

@@ -54,6 +54,7 @@ def _machine(task: Machine) -> dict[str, Any] | None:
         "outputs": task.outputs,
         "between": task.between,
         "states": [str(state) for state in task.table.states],
+        "stateName": task.state_name,
         "writesState": task.writes_state,
         "outputShowsState": task.table.output_settles_state,
     }

@@ -5,6 +5,7 @@ for each column, numbered 1, 2, … So the column to work on is always at offset
 before it and the token that was written for that are at offset 0.
 """
 
+import inspect
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
@@ -107,6 +108,12 @@ class Machine(WindowTask):
         return f"the machine's table, of {states:,} states and {states * columns:,} transitions"
 
     @property
+    def state_name(self) -> str:
+        """The word that `step` uses for the state, such as borrow, says what it means."""
+        name = next(iter(inspect.signature(self.step).parameters)).replace("_", " ")
+        return "state" if name in ("state", "args") or len(name) < 3 else f"state ({name})"
+
+    @property
     def lesson(self) -> Lesson:
         rng = np.random.default_rng(0)
         short, long = (self.format(self.sample(rng, 1, n)[0]) for n in (3, longer(self.max_len)))
@@ -114,7 +121,8 @@ class Machine(WindowTask):
             f"{self.name.replace('_', ' ').capitalize()}: a transformer runs a state machine",
             [
                 "The model writes one token for each column of the input. What is right depends "
-                f"on the state, which sums up the columns so far. {self.notation.explanation}",
+                f"on the {self.state_name}, which sums up the columns so far. "
+                f"{self.notation.explanation}",
                 longer_is_the_point(self.max_len, self.unit),
             ],
             {"A short input": short, "Longer than in training": long},

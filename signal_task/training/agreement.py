@@ -52,5 +52,12 @@ def _compare(config: Config, other: Config, owner: str, names: Iterable[str]) ->
     if config.task == other.task and not same_file(config, other):
         raise UserError(f"the module and the {owner} were made from files that differ")
     for name in names:
-        if (ours := getattr(config, name)) != (theirs := getattr(other, name)):
+        if (ours := _value(config, name)) != (theirs := _value(other, name)):
             raise UserError(f"{name} is {ours} in the module and {theirs} in the {owner}")
+
+
+def _value(config: Config, name: str) -> Any:
+    """A file counts by its content, so its name is left out."""
+    if name == "options" and config.stored:
+        return {option: value for option, value in config.options.items() if option != "table"}
+    return None if name == "data" else getattr(config, name)

@@ -45,6 +45,7 @@ function additionSheet(truth, first) {
 function machineSheet(truth, first) {
   const { alphabets, firstTokens, unitsFirst, states, nextState } = boot.twin;
   const width = truth.length - first;
+  const stateIs = `The ${boot.twin.stateName} is`;
   const inputsAt = (j) => alphabets.map((_, i) => i * width + j);
   const symbolsAt = (j) => inputsAt(j).map((position, i) => truth[position] - firstTokens[i]);
   const namesAt = (j) =>
@@ -62,24 +63,24 @@ function machineSheet(truth, first) {
   function origin(j) {
     if (!j)
       return {
-        text: `This is the first column, so the state is the start, ${states[0]}.`,
+        text: `${stateIs} ${states[0]}, as this is the first column.`,
         sources: [],
       };
     const [state, before] = [stateBefore(j), writtenName(truth[first + j - 1])];
     if (boot.twin.writesState) {
       return {
-        text: `The state is ${state}. It was written after the slash of the token before, ${before}.`,
+        text: `${stateIs} ${state}. It was written after the slash of the token before, ${before}.`,
         sources: [first + j - 1],
       };
     }
     if (boot.twin.outputShowsState) {
       return {
-        text: `The state is ${state}. The token before, ${before}, is enough to show that.`,
+        text: `${stateIs} ${state}. The token before, ${before}, is enough to show that.`,
         sources: [first + j - 1],
       };
     }
     const text =
-      `The state is ${state}. It is stored nowhere, but the column before shows it: ` +
+      `${stateIs} ${state}. It is stored nowhere, but the column before shows it: ` +
       `no other state follows when ${namesAt(j - 1)} give ${before}.`;
     return { text, sources: [...inputsAt(j - 1), first + j - 1] };
   }
@@ -125,6 +126,7 @@ function multiplicationSheet(truth, first) {
   const width = 2 * length;
   const at = (row, column) => 3 * length + 1 + row * (width + 1) + column;
   const digit = (token) => tokenName(token).slice(1);
+  const multiplier = (token) => `×${digit(token)}`;
 
   // A cell shows its carry small and raised, as on paper.
   function cellText(token) {
@@ -171,10 +173,10 @@ function multiplicationSheet(truth, first) {
       const position = at(row, column);
       return { position, pick: position >= first ? position - first : undefined, text: cellText };
     });
-    const label = row === length ? "the product" : `row ${row}`;
+    const label = row === length ? "last row" : `row ${row}`;
     return {
       label,
-      cells: [row ? { position: width + row, text: digit } : null, ...cells.reverse()],
+      cells: [row ? { position: width + row, text: multiplier } : null, ...cells.reverse()],
     };
   });
   const rows = [
