@@ -5,14 +5,15 @@ import runpy
 import shlex
 import shutil
 import zipfile
+from pathlib import Path
 
 import nbformat
 import pytest
 from helpers import ROOT, cli, python, succeeds
 from nbclient import NotebookClient
 
+from signal_task import Config, make_task
 from signal_task.cli import parse
-from signal_task.registry import SCHEMES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = r"(?m)^ +(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
@@ -33,6 +34,8 @@ def run_commands(page):
             parse(words)
         elif "--lengths" in words and re.search("addition|multiplication", rest):
             succeeds(*words, "--lengths", 6, "--samples", 5)  # Long numbers take seconds each.
+        elif "--predictions" in words:
+            succeeds(*words)
         elif command == "prove":
             assert "\nrefuted: " in cli(*words).out  # as is right, after three steps
         else:
@@ -45,7 +48,7 @@ def code_of(page):
 
 
 @pytest.fixture
-def clone(tmp_path, monkeypatch):
+def clone(tmp_path, monkeypatch, registries):
     for folder in ("configs", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
@@ -55,6 +58,8 @@ def clone(tmp_path, monkeypatch):
 
 
 def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
+    for name in ("train.txt", "test.txt"):
+        Path(name).write_text("".join(f"{a}+7={a + 7}\n" for a in range(30)))
     assert run_commands("README.md") >= 2
     for name in (
         "explain",
@@ -67,6 +72,7 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
         "addition",
         "machines",
         "multiplication",
+        "data",
     ):
         assert run_commands(f"docs/{name}.md") >= 2
 
@@ -74,6 +80,27 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
 def test_the_readmes_proof_is_what_the_command_prints(addition_run):
     shown = re.search(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
     assert shown.startswith("proved: ") and shown in succeeds("prove", "--ckpt", addition_run)
+
+
+def test_the_readmes_figures_are_those_of_the_tables(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    table, _ = runpy.run_module("benchmarks.findings.readme")["results"]()
+    assert table in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_machine_and_the_grid_that_the_docs_show(registries):
+    exec(code_of("docs/machines.md"), {"__name__": __name__})
+    task = make_task(Config(task="times_seven"))
+    assert f"`95` gives {task.format_answer(task.answer(task.parse('95')))}." in task.__doc__
+    task = make_task(Config(task="multiplication"))
+    prompt = task.parse("957*68")
+    grid = task.format_working(prompt, task.answer(prompt)).rpartition("\n")[0]
+    assert grid in (ROOT / "docs/multiplication.md").read_text("utf-8")
+
+
+def test_the_code_for_looking_inside(clone):
+    exec(code_of("docs/inside.md"), names := {})
+    assert names["symbols"] == [*"ABCA=ABCA"] and names["gradient"].shape[:2] == (1, 11)
 
 
 def test_the_lab(clone):
@@ -91,7 +118,6 @@ def test_the_scheme_of_the_how_to_sees_order(clone):
     exec(code_of("docs/tasks.md"), {"__name__": __name__})
     flags = "--pos_enc", "nearby", "--random_positions", 20
     assert "this model sees order" in succeeds("train", *flags, *SHORT["train"])
-    del SCHEMES["nearby"]
 
 
 def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.findings import claims, generalising, lengths, next_token, proofs, sections
+from benchmarks.findings import claims, generalising, lengths, next_token, proofs, readme, sections
 from benchmarks.findings.runs import Section
 from signal_task.system.files import write_atomically, write_pictures
 from signal_task.views.charts import render
@@ -34,12 +34,14 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "holdout": generalising.holdout,
     "grokking": generalising.grokking,
     "paper": generalising.paper,
+    "results": readme.results,
 }
 
 
 def rewrite(name: str) -> None:
     place = f"(?s)(<!-- {name} -->).*(<!-- /{name} -->)"
-    (page,) = (page for page in DOCS.glob("*.md") if re.search(place, page.read_text("utf-8")))
+    pages = [Path("README.md"), *DOCS.glob("*.md")]
+    (page,) = (page for page in pages if re.search(place, page.read_text("utf-8")))
     table, figure = SECTIONS[name]()
     write_atomically(page, re.sub(place, f"\\1\n{table}\n\\2", page.read_text("utf-8")))
     if figure:
@@ -53,7 +55,7 @@ def main() -> None:
     names = parser.parse_args().sections
     if unknown := [name for name in names if name not in SECTIONS]:
         parser.error(f"no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
-    for name in names or SECTIONS:
+    for name in dict.fromkeys([*(names or SECTIONS), "results"]):  # The README follows the tables.
         rewrite(name)
 
 

@@ -1,4 +1,5 @@
-# The reversal recipe of the UvA deep learning course, with our scale of the sinusoids and theirs.
+# Reversal with the sizes and the rate of the UvA deep learning course, but our warm-up, decay and
+# clipping. It compares our scale of the sinusoids with theirs.
 base:
   task: reverse
   vocab_size: 10
