@@ -118,6 +118,8 @@ class Config(metaclass=WithTaskDefaults):
         "task", None, "train on this .txt, .csv, .tsv or .jsonl file of prompts and answers")
     query_dropout: float = _setting(
         "recipe", 0.0, "share of training inputs on which attention goes by position alone", 0, 1)
+    near_first: float = _setting(
+        "recipe", 0.0, "share of the steps in which a head sees only neighbouring ids", 0, 1)
     # This is JSON, which a task that reads a file fills in. It has no flag.
     stored: str = field(default="", repr=False, metadata={"group": "file"})
     # fmt: on

@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
-from signal_task.tasks.contract import Ids
+from signal_task.tasks.contract import Ids, Sampler
 from signal_task.tasks.lessons import Lesson, longer, longer_is_the_point
 from signal_task.tasks.notations import Numbers, Symbols
 from signal_task.tasks.recipes import machine_recipe
@@ -50,6 +50,7 @@ class Machine(WindowTask):
         self.choices, self.sharing = self.table.output.shape[1], len(alphabets) + 1
         self.finishes = type(self).finish is not Machine.finish
         self.writes_state = not self.table.column_and_output_settle_state
+        self.reads_back = not (self.writes_state or self.table.output_settles_state)
         self._number_tokens()
         self.slots = _slots(len(alphabets))
         if isinstance(self.notation, Numbers):
@@ -98,9 +99,8 @@ class Machine(WindowTask):
     def default_settings(self) -> dict[str, Any]:
         """A head with no work would never settle, and would spoil the proof. So there is a second
         head only if the state must be read off the column before."""
-        reads_back = not (self.writes_state or self.table.output_settles_state)
         depth = max(map(len, self.table.paths))
-        return machine_recipe(2 if reads_back else 1, self.written.size, depth)
+        return machine_recipe(2 if self.reads_back else 1, self.written.size, depth)
 
     @property
     def rule(self) -> str:
@@ -174,6 +174,15 @@ class Machine(WindowTask):
         for row, target in zip(columns, rng.integers(len(paths), size=size), strict=True):
             row[: len(paths[target])] = paths[target]
         return self.prompts(columns)
+
+    @property
+    def training_samplers(self) -> tuple[Sampler, Sampler]:
+        return self.sample_balanced, self._sample_skewed if self.reads_back else self.sample
+
+    def _sample_skewed(self, rng: Generator, size: int, length: int) -> Ids:
+        """If the output is a parity of three tokens, then on uniform inputs no one of them says
+        anything alone, and no head is drawn to it. So here the first symbols are more common."""
+        return self.prompts(rng.integers(self.choices, size=(2, size, length)).min(0))
 
     def standard_rows(self, rows: Ids) -> Ids:
         symbols = self._symbols(self.answer_kind.inputs(rows))

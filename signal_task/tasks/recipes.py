@@ -35,7 +35,8 @@ def machine_recipe(heads: int, transitions: int, depth: int) -> dict[str, Any]:
         size = {"steps": 2000, "hidden": 64, "mlp_ratio": 4}
     else:
         size = {"steps": max(3000, transitions), "hidden": 96, "mlp_ratio": 4}
-    return LOCAL_RULE | size | {"heads": heads, "max_len": max(6, depth + 3), "balanced": 0.5}
+    recipe = LOCAL_RULE | size | {"heads": heads, "max_len": max(6, depth + 3), "balanced": 0.5}
+    return recipe | {"near_first": 0.6, "stagger": 0.05} if heads > 1 else recipe
 
 
 def multiplication_recipe(base: int) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from signal_task.config import Config
 from signal_task.errors import UserError
+from signal_task.labels import ABSENT
 from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import is_ours
 
@@ -22,8 +23,9 @@ class AttentionEdit(Callback):
 
     def __init__(self) -> None:
         self.hooks = ExitStack()
+        self.ids: Tensor | None = None  # the batch's position ids, if the task gives its own
 
-    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+    def prepare(self, config: Config, done: float) -> bool:
         """Whether it acts when that share of the steps is done."""
         raise NotImplementedError
 
@@ -34,12 +36,16 @@ class AttentionEdit(Callback):
         config, model = module.config, module.model
         if not is_ours(model):
             raise UserError(f"{self.setting} needs our model, whose attention it changes")
-        if self.prepare(config, trainer.global_step / config.steps, model.encoder):
+        if self.prepare(config, trainer.global_step / config.steps):
             taps = (
                 f"encoder.layers.{i}.attention.{self.tap}" for i in range(config.num_enc_layers)
             )
             edit = partial(self._edit_in_training, model)
+            self.hooks.enter_context(model.encoder.register_forward_pre_hook(self._note_ids))
             self.hooks.enter_context(patch(model, dict.fromkeys(taps, edit)))
+
+    def _note_ids(self, encoder: Any, inputs: tuple[Tensor, ...]) -> None:
+        self.ids = encoder.given_ids and encoder.given_ids(inputs[0])
 
     def _edit_in_training(self, model: Any, value: Tensor) -> Tensor:
         """Like dropout, it spares a pass in eval mode, such as the check before a save. That pass
@@ -60,9 +66,8 @@ class ScoreNoise(AttentionEdit):
 
     setting, tap = "score_noise", "scores"
 
-    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+    def prepare(self, config: Config, done: float) -> bool:
         self.level, self.causal = config.score_noise * min(1, 3 * done - 1), config.causal
-        self.hooks.enter_context(encoder.register_forward_pre_hook(self._note_ids))
         return self.level > 0
 
     def edit(self, value: Tensor) -> Tensor:
@@ -72,9 +77,6 @@ class ScoreNoise(AttentionEdit):
         keys = torch.arange(1, n + 1)[:, None] if self.causal else torch.tensor(n)
         return value + noise * self.level * keys.log().to(value)
 
-    def _note_ids(self, encoder: Any, inputs: tuple[Tensor, ...]) -> None:
-        self.ids = encoder.given_ids and encoder.given_ids(inputs[0])
-
 
 class StaggeredHeads(AttentionEdit):
     """Heads that start together all go for what helps first, and stay there. One that is silent
@@ -82,7 +84,7 @@ class StaggeredHeads(AttentionEdit):
 
     setting, tap = "stagger", "heads"
 
-    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+    def prepare(self, config: Config, done: float) -> bool:
         self.started = 1 + int(done / config.stagger)
         return self.started < (config.heads or 1)
 
@@ -97,7 +99,7 @@ class QueryDropout(AttentionEdit):
 
     setting, tap = "query_dropout", "queries"
 
-    def prepare(self, config: Config, done: float, encoder: Any) -> bool:
+    def prepare(self, config: Config, done: float) -> bool:
         self.share = config.query_dropout
         return True
 
@@ -106,6 +108,23 @@ class QueryDropout(AttentionEdit):
         return value * kept
 
 
+class NearKeysFirst(AttentionEdit):
+    """The far keys are many, and their average says a little about most answers. A head that can
+    see them from the start often settles for that, and never finds the one near key that it needs."""
+
+    setting, tap = "near_first", "scores"
+
+    def prepare(self, config: Config, done: float) -> bool:
+        return done < config.near_first
+
+    def edit(self, value: Tensor) -> Tensor:
+        n = value.size(-1)
+        ids = (torch.arange(n) if self.ids is None else self.ids).view(n, -1)  # (n, axes)
+        placed = ids != ABSENT
+        far = ((ids - ids[:, None]).abs() > 1) & placed & placed[:, None]
+        return value.masked_fill(far.any(-1).to(value.device), torch.finfo(value.dtype).min)
+
+
 def attention_edits(config: Config) -> list[Callback]:
-    kinds = ScoreNoise, StaggeredHeads, QueryDropout
+    kinds = ScoreNoise, StaggeredHeads, QueryDropout, NearKeysFirst
     return [kind() for kind in kinds if getattr(config, kind.setting)]
