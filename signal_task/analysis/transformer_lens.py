@@ -40,7 +40,7 @@ def to_transformer_lens(model: Any, task: Task, config: Config) -> Any:
     try:
         from transformer_lens import HookedTransformer, HookedTransformerConfig
     except ImportError:
-        raise UserError('this needs TransformerLens: pip install "signal-task[lens]"') from None
+        raise UserError('this needs TransformerLens 3: pip install "signal-task[lens]"') from None
 
     encoder, heads, first = model.encoder, config.heads or 1, model.encoder.layers[0]
     positions = encoder.scheme.max_steps or max(POSITIONS, task.num_positions)

@@ -110,7 +110,7 @@ class QueryDropout(AttentionEdit):
 
 class NearKeysFirst(AttentionEdit):
     """The far keys are many, and their average says a little about most answers. A head that can
-    see them from the start often settles for that, and never finds the one near key that it needs."""
+    see them from the start often settles for that, and never finds the near key that it needs."""
 
     setting, tap = "near_first", "scores"
 
