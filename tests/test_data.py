@@ -68,6 +68,13 @@ def test_a_bad_file_gets_one_line(tmp_path, name, content, cause):
     assert not (tmp_path / "runs").exists()
 
 
+def test_an_encoding_is_never_guessed(tmp_path):
+    (file := tmp_path / "a.csv").write_text("prompt,answer\n1+1,2\n导笆芥膀,1.50\n", "utf-8")
+    assert read_lines(file).prompts[1] == "导笆芥膀"
+    file.write_text("prompt,answer\ncafé,1\n", "cp1252")
+    assert "line 2 is not Unicode" in refused("train", "--data", file)
+
+
 def test_no_prompt_is_both_trained_on_and_validated(tmp_path):
     data = SignalData(Config(data=write(tmp_path / "a.txt", SUMS * 2), holdout=0.25))
 

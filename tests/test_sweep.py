@@ -27,7 +27,8 @@ from signal_task.registry import SCHEMES
 from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome
 from signal_task.sweeps.plan import plan_jobs, read_sweep
 from signal_task.sweeps.report import as_html, length_summary, summary
-from signal_task.sweeps.tables import as_csv, result_rows
+from signal_task.sweeps.tables import result_rows
+from signal_task.views.tables import as_csv
 
 BASE = "base: {steps: 40, hidden: 8, max_len: 4, batchsize: 16, heatmaps: 0, val_every: 20}\n"
 GRID = BASE + "grid: {lr: [1e-2, 1e30], pos_enc: [yes]}\nseeds: [3, 4]\n"

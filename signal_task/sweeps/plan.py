@@ -49,8 +49,8 @@ class Job:
     lengths: tuple[int, ...] = ()  # to score it on, beside its own
     plugins: tuple[Path, ...] = ()
     version: str = ""  # of those plugins, if it needs them
-    varied: tuple[str, ...] = ()  # the settings in the label
-    axes: tuple[str, ...] = ()  # those among them that the grid names
+    varied: tuple[str, ...] = ()  # the settings that differ among the runs
+    axes: tuple[str, ...] = ()  # those that the grid names; the others follow from them
 
 
 class Sweep(list[Config]):
@@ -140,8 +140,9 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
     tables = [flat(config) for config in sweep]
     names = dict.fromkeys(name for table in tables for name in table if name not in unlabelled)
     varied = tuple(name for name in names if len({table.get(name) for table in tables}) > 1)
+    axes = tuple(name for name in sweep.axes if name in varied)
     for config in map(as_begun, sweep):
-        label = " ".join(f"{k}={v}" for k, v in flat(config).items() if k in varied) or "base"
+        label = " ".join(f"{k}={v}" for k, v in flat(config).items() if k in axes) or "base"
         version = plugins.version(config.task, config.pos_enc)
         identity = _identity(config, version)
         folder = known.get(identity) or next(
@@ -156,7 +157,7 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
                 plugins=tuple(plugins.LOADED),
                 version=version,
                 varied=varied,
-                axes=tuple(name for name in sweep.axes if name in varied),
+                axes=axes,
             )
         )
     return jobs

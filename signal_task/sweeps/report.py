@@ -49,7 +49,11 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     for title, peers in by_task(groups).items():
         job, task = peers[0].runs[0][0], peers[0].task
         figure, lengths = task.answer_kind.across_lengths, sorted({*job.lengths, task.max_len})
-        varied = [n for n in job.varied if len({flat(g.config).get(n) for g in peers}) > 1]
+        varied = [
+            n
+            for n in job.varied
+            if n in job.axes and len({flat(g.config).get(n) for g in peers}) > 1
+        ]
         lines = {}
         guesses: dict[int, list[float]] = {}
         for group in peers:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from signal_task.config.files import INVISIBLE, as_text, naming
+from signal_task.config.files import INVISIBLE, naming
 from signal_task.errors import UserError, quoted
 
 MAX_BYTES = 200_000_000
@@ -43,7 +43,7 @@ def read_lines(path: Path) -> Lines:
 
 @lru_cache(2)  # One run makes its task several times.
 def _parsed(raw: bytes, suffix: str) -> Lines:
-    found, text = Lines(), io.StringIO(as_text(raw).translate(INVISIBLE), newline=None)
+    found, text = Lines(), io.StringIO(_decoded(raw).translate(INVISIBLE), newline=None)
     for number, prompt, answer in READERS[suffix](text):
         prompt, answer = prompt.strip(), answer.strip()
         if not (prompt and answer):
@@ -56,6 +56,15 @@ def _parsed(raw: bytes, suffix: str) -> Lines:
     if not found.numbers:
         raise UserError("the file is empty: it has no line with a prompt and an answer")
     return found
+
+
+def _decoded(raw: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32. A guess at any other encoding could change the data in silence."""
+    try:
+        return raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = 1 + raw.count(b"\n", 0, error.start)
+        raise UserError(f"line {line} is not Unicode text; save the file as UTF-8") from None
 
 
 def _equations(text: io.StringIO) -> Iterator[Entry]:
