@@ -38,10 +38,16 @@ def test_a_typed_input_gets_the_models_answer(request, driver, tmp_path, name, t
     driver.execute_script("document.getElementById('sequence').select()")
     driver.find_element("id", "sequence").send_keys(text)
     expected = run.generate(text) if run.task.answer_kind.generated else str(run.predict(text)[0])
-    shown = "return [page.shown.input, document.querySelector('.prediction').textContent]"
-    WebDriverWait(driver, 30).until(lambda _: driver.execute_script(shown) == [text, expected])
+
+    def shown():
+        return driver.execute_script(
+            "const text = (x) => [...document.querySelectorAll(x)].map((y) => y.textContent);"
+            "return [text('.letter').join(''), ...text('.prediction')]"
+        )
+
+    WebDriverWait(driver, 30).until(lambda _: shown() == [text, expected])
     assert driver.find_element("id", "message").text == ""
-    assert driver.find_element("css selector", ".cells canvas").size["width"] > 100
+    assert driver.execute_script("return document.querySelector('canvas').clientWidth") > 100
     driver.find_element("css selector", "#tries button").click()
-    WebDriverWait(driver, 30).until(lambda _: driver.execute_script(shown)[0] != text)
+    WebDriverWait(driver, 30).until(lambda _: shown()[0] != text)
     driver.save_screenshot(tmp_path / "page.png")

@@ -110,7 +110,7 @@ def test_the_callers_modes_do_not_change_a_run():
 def test_dir_lists_the_public_names():
     names = dir(signal_task)
     assert {"train", "open_run", "load", "Config", "SignalModule", "Heatmaps"} <= set(names)
-    assert [getattr(signal_task, name).__name__ for name in names] == names
+    assert all(getattr(signal_task, x).__name__ == x for x in names if x != "DIGITS")
 
 
 def own_model():

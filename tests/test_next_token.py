@@ -158,7 +158,7 @@ def test_the_command_and_the_page_show_the_written_answer(induction, visit, tmp_
     succeeds("explore", *flags, "--out", tmp_path / "page.html")
     page = visit((tmp_path / "page.html").as_uri())
     expect(page.locator(".written .prediction")).to_have_text("BCDE")
-    expect(page.locator(".result")).to_contain_text("4 of 4 are right")
+    expect(page.locator(".model")).to_contain_text("4 of 4 are right")
 
 
 @pytest.mark.parametrize(("flags", "cause"), [

@@ -17,11 +17,12 @@ from signal_task.sweeps.outcomes import Outcome
 from signal_task.sweeps.plan import plan_jobs, read_sweep
 from signal_task.views import circuits
 from signal_task.views.explanation import sentences
+from signal_task.views.tables import as_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
 
 
-@pytest.mark.parametrize("preset", ["addition", "proved"])
+@pytest.mark.parametrize("preset", ["addition", "proved", "subtraction"])
 def test_saving_drawing_and_resuming_leave_a_noisy_run_as_it_is(preset, tmp_path):
     config = load_config(preset, steps=12, heatmaps=0, dropout=0.1, val_every=5, savepath=tmp_path)
     plain = signal_task.train(config, verbose=False)
@@ -96,7 +97,7 @@ def test_pandas_groups_every_run_of_a_sweep(tmp_path):
     jobs = plan_jobs(read_sweep({"grid": {"heads": [None, 2]}, "seeds": 2}), tmp_path)
     outcomes = dict.fromkeys(jobs, Outcome("done", curve=[[1, 0.5, 0.5]]))
     for rows in (tables.result_rows(outcomes), tables.curve_rows(outcomes)):
-        (tmp_path / "x.csv").write_text(tables.as_csv(rows))
+        (tmp_path / "x.csv").write_text(as_csv(rows))
         for frame in (pandas.read_csv(tmp_path / "x.csv"), pandas.DataFrame(rows)):
             assert frame.groupby("heads").size().tolist() == [len(rows) // 2] * 2
 

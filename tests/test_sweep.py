@@ -64,7 +64,7 @@ def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_p
     spread = f"{statistics.mean(accuracies):.4f} ± {statistics.stdev(accuracies):.4f}"
     page = (folder / "out/report.html").read_text("utf-8")
     assert spread in result.out and spread in page and "0.0000 ± 0.0000" in result.out
-    assert page.count("data:image/png") == 2 and "http:" not in page
+    assert page.count("data:image/png") == 4 and "http:" not in page
 
     for file in folder.rglob("result.json"):
         json.loads(file.read_bytes(), parse_constant=pytest.fail)
@@ -210,7 +210,8 @@ def test_the_report_marks_the_best_row_and_lists_the_shared_settings(first, visi
     cells = page.eval_on_selector_all(
         "td", "cells => cells.map(x => x.getBoundingClientRect().right)"
     )
-    assert max(cells) <= PHONE[0] and page.locator("img").first.bounding_box()["width"] > 700
+    page.wait_for_function("document.querySelector('img').naturalWidth < 600")  # the narrow form
+    assert max(cells) <= PHONE[0] and page.locator("img").first.bounding_box()["width"] < PHONE[0]
 
 
 def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monkeypatch):
@@ -236,10 +237,10 @@ def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monke
     groups = group_by_point({x: Outcome("failed", "lost") if x.config.seed else done for x in jobs})
     assert {row[4] for row in summary(groups)[1]} == {"50.0000 (of 1)"}
     assert length_summary(groups)[1][:4] == [
-        ["signal: pos_enc=my one", "50.0", "10.0"],
-        ["signal: pos_enc=my two", "50.0", "10.0"],
-        ["signal: guessing", "25.0", "30.0"],
-        ["sort (per token): pos_enc=my one", "75.0", "20.0"],
+        ["signal: pos_enc=my one", "50.0", "10.0", "10.0"],
+        ["signal: pos_enc=my two", "50.0", "10.0", "10.0"],
+        ["signal: guessing", "25.0", "30.0", "-"],
+        ["sort (per token): pos_enc=my one", "75.0", "20.0", "20.0"],
     ]
     page = as_html("s", groups)
     assert page.count('class="best"') == page.count(": learning curves") == 2

@@ -29,7 +29,7 @@ def length_problem(model: Any, task: Task, length: int) -> str | None:
     if length < kind.shortest:
         return (
             f"an input of length {typed} is too short: this model was trained on "
-            f"{trained} letters and needs at least {task.signals + kind.shortest}"
+            f"{trained} {task.unit} and needs at least {task.signals + kind.shortest}"
         )
     unit = "tokens of prompt and answer" if kind.generated else "letters"
     too_many = f"{positions:,} {unit} are too many"

@@ -44,6 +44,8 @@ def score_length(
 ) -> LengthResult:
     """The scores on samples and, if asked for and bags can stand for them, on `every` input."""
     sampled = partial(evaluate_length, model, task, length, samples, seed, progress)
+    if task.answer_kind.generated:
+        return replace(sampled(), every_input_note="bags do not apply to a next-token task")
     try:
         on_bags = bagged(model, task, config)
         _compare_formats(on_bags, task, min(length, SAMPLED_AS_BAGS))

@@ -66,7 +66,7 @@ def accuracy_by_length(results: list[LengthResult], task: Task) -> Figure:
         accuracies = [row.scores[name].accuracy for row in ran]
         axes.plot([row.length for row in ran], accuracies, style, label=f"{label} inputs")
     if refused := [row.length for row in results if not row.scores]:
-        axes.plot(refused, [0] * len(refused), "kx", label="the model cannot read this length")
+        axes.plot(refused, [0] * len(refused), "kx", label="no score at this length")
     length_axes(axes, [row.length for row in results], task.max_len)
     axes.set_title("Accuracy by length")
     axes.legend(frameon=False)

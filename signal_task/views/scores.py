@@ -222,7 +222,7 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
         if every := row.every_input:
             lines.append(f"Every input of length {row.length:,}: {every_input_text(every)}")
             lines += [f"  {bag_text(bag)}" for bag in every.examples[:3]]
-        elif row.scores and row.every_input_note:
+        elif row.scores and row.every_input_note and not task.answer_kind.generated:
             left_out.setdefault(row.every_input_note, []).append(str(row.length))
     for why, at in left_out.items():
         which = f"length {', '.join(at)}" if len(at) < 8 else f"{len(at):,} of these lengths"
