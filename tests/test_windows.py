@@ -137,6 +137,17 @@ def test_no_damaged_model_with_a_wrong_answer_is_proved(request, tmp_path, name)
     assert 4 <= wrong < 24
 
 
+@pytest.mark.parametrize("reads", [[(0, -1), (-1, 0)], [(0, -1), (-1, -1), (-1, 0), (-1, 1)]])
+def test_the_windows_that_a_grid_leaves_out_are_in_no_grid(reads):
+    table = np.random.default_rng(0).integers(3, size=[3] * len(reads))
+    parts = {"name": "grid", "values": range(3), "reads": reads, "cell": lambda _, *x: table[x]}
+    task = make_task(Config(task=type("Grid", (signal_task.GridTask,), parts)))
+    for length in (1, 2, 6):
+        columns = np.indices([3] * length).reshape(length, -1).T
+        real = task.windows_in(task.answer_kind.rows(task.prompts(columns)))
+        assert {*map(tuple, real.reshape(-1, real.shape[-1]))} <= {*map(tuple, task.windows())}
+
+
 def test_a_users_cellular_automaton_is_proved(tmp_path, monkeypatch):
     monkeypatch.setattr("signal_task.plugins.LOADED", {})
     signal_task.load_plugin(ROOT / "examples/rule110.py")

@@ -119,9 +119,9 @@ class GridTask(WindowTask):
         """The cell on the left was written from two of the same neighbours. A window in which no
         choice of its other two neighbours gives that cell is in no grid."""
         possible = left == self.edge
-        for others in product(range(self.edge + 1), repeat=2):
-            further_left = [np.full_like(left, token) for token in others]
-            possible |= self._next_tokens(*further_left, above_left, above) == left
+        for tokens in product(range(self.edge + 1), repeat=2):
+            its_left, its_above_left = (np.full_like(left, token) for token in tokens)
+            possible |= self._next_tokens(its_left, its_above_left, above_left, above) == left
         return possible
 
     def parse(self, text: str) -> Ids:
