@@ -55,6 +55,7 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
     assert config.savepath == str(savepath)
 
 
+@pytest.mark.slow
 def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
     phone = visit(classroom[0], PHONE).locator(".model").first
     for name, choice in [("pos_enc", "rotary"), ("num_enc_layers", "3"), ("heads", "2")]:
@@ -86,7 +87,9 @@ def test_nothing_starts_for_other_settings_or_another_site(classroom, settings, 
     assert set(savepath.iterdir()) == before
 
 
-def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(visit, tmp_path):
+def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(
+    classroom, visit, tmp_path
+):
     flags = "--savepath", tmp_path, "--input", "A" * 13
     with started("-m", "signal_task", "explore", "--port", 0, *flags) as process:
         page = visit(re.search(r"http://\S+", process.stdout.readline())[0])
@@ -106,20 +109,21 @@ def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(vis
         expect(dimmed).to_have_css("opacity", "0.35")
     step = saved_step(run)
     assert 0 < step < 1000
-    with serving("--savepath", tmp_path) as url:
-        card = visit(url).locator(".model").nth(1)
-        card.locator("[name=earlier]").select_option("version_0")
-        expect(card.locator(".outcome")).to_have_text(f"Saved at step {step} of 1000.")
-        expect(card.locator(".resume")).to_contain_text(f"--resume {run}")
-        run.rename(tmp_path / "moved")
-        card.locator(".continue").click()
-        expect(card.page.locator("#message")).to_contain_text("no longer holds this run")
-        (tmp_path / "moved").rename(run)
-        card.locator(".continue").click()
-        expect(card.locator(".outcome")).to_contain_text("Training")
-        wait_for(lambda: max(snapshots_of(run)) > step)
-        card.locator(".stop").click()
-        expect(card.locator(".outcome")).to_contain_text("Stopped at step")
+    url, savepath = classroom
+    run = run.rename(savepath / "stopped")
+    card = visit(url).locator(".model").nth(1)
+    card.locator("[name=earlier]").select_option("stopped")
+    expect(card.locator(".outcome")).to_have_text(f"Saved at step {step} of 1000.")
+    expect(card.locator(".resume")).to_contain_text(f"--resume {run}")
+    run.rename(tmp_path / "moved")
+    card.locator(".continue").click()
+    expect(card.page.locator("#message")).to_contain_text("no longer holds this run")
+    (tmp_path / "moved").rename(run)
+    card.locator(".continue").click()
+    expect(card.locator(".outcome")).to_contain_text("Training")
+    wait_for(lambda: max(snapshots_of(run)) > step)
+    card.locator(".stop").click()
+    expect(card.locator(".outcome")).to_contain_text("Stopped at step")
 
 
 def test_a_folder_that_holds_a_new_run_is_described_by_the_new_settings(tmp_path):

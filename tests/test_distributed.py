@@ -35,6 +35,7 @@ def meeting(tmp_path):
     return {"SIGNAL_TASK_RENDEZVOUS": str(tmp_path / "meet"), "GLOO_SOCKET_IFNAME": "lo"}
 
 
+@pytest.mark.slow
 def test_torchrun(tmp_path):
     store = (
         "--rdzv-backend=c10d",
@@ -50,6 +51,7 @@ def test_torchrun(tmp_path):
     assert_like_one_process(tmp_path / "logs", *TINY, "--pos_enc")
 
 
+@pytest.mark.slow
 def test_two_nodes_with_slurms_variables_and_no_positions(tmp_path):
     job = {
         "SLURM_NTASKS": "2",
@@ -100,6 +102,7 @@ def test_a_signal_to_one_rank_stops_both_and_they_resume_to_the_same_bits(tmp_pa
     assert weights(run).equal(weights(tmp_path / "version_1"))
 
 
+@pytest.mark.slow
 def test_a_batch_script_without_srun_a_plugin_and_the_threads_reach_both_ranks(tmp_path):
     (tmp_path / "noted.py").write_text(NOTED)
     result = python(

@@ -150,6 +150,7 @@ signal_task.train = train
 """
 
 
+@pytest.mark.slow
 def test_the_tour(tmp_path, proved_run, induction_run, addition_run):
     """It is given those presets that other tests have trained already."""
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", 4)

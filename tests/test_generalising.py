@@ -58,6 +58,7 @@ def test_answers_by_position_are_learned_and_scored_by_token(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_papers_example_learns_and_ends_with_its_json(tmp_path):
     flags = "--hidden", 32, "--seed", 0, "--savepath", tmp_path, "--steps", 1500
     result = python(ROOT / "examples/histogram_paper.py", *flags)

@@ -42,6 +42,7 @@ WORK = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("name", WORK)
+@pytest.mark.slow
 def test_the_estimate_is_near_the_peak(tmp_path, name):
     settings, work, estimate = WORK[name]
     result = python(

@@ -35,6 +35,7 @@ class Ramp(Positions):
 """
 
 
+@pytest.mark.slow
 def test_the_example_of_the_how_to_learns(tmp_path):
     assert EXAMPLE.read_text() in (ROOT / "docs/tasks.md").read_text()
     flags = "--task repeats --pos_enc --max_len 4 --heads 2 --hidden 32 --steps 400"

@@ -108,6 +108,7 @@ def test_ctrl_c_and_a_killed_worker_lose_nothing(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_results(first, tmp_path):
     distributed = pytest.importorskip("distributed")
     # Every listener is named, as Dask's HTTP servers would otherwise use all interfaces.

@@ -133,6 +133,7 @@ def test_a_sweep_from_python_over_an_option(tmp_path):
     ).read_text()
 
 
+@pytest.mark.slow
 def test_a_sweep_with_workers_in_a_notebook(tmp_path):
     plan = {"base": {"task": "copy", "steps": 3, "hidden": 8, "max_len": 3}, "seeds": 2}
     code = (
