@@ -17,5 +17,5 @@ def missed(answers: Any, labels: Any) -> Any:
 
 
 def share_right(answers: Any, labels: Any) -> Any:
-    """Of the inputs that are scored; 1 if none is."""
+    """The share of the scored inputs that are right. It is 1 if none is scored."""
     return 1 - missed(answers, labels).sum() / max(1, int(scored(labels).sum()))

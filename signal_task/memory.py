@@ -32,7 +32,8 @@ def map_bytes(config: Config, n: int) -> int:
 
 
 def forward_bytes(config: Config, n: int) -> int:
-    """One input without gradients. Only a mask or a bias is as large as n × n."""
+    """Estimates the memory for one input without gradients. Only a mask or a bias is as large as n
+    × n."""
     maps = traits_of(config.pos_enc).squares * map_bytes(config, n)
     mask = config.causal * 2 * FLOAT * n**2
     return FLOAT * n * _widths(config) * config.hidden + maps + mask

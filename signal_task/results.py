@@ -152,7 +152,8 @@ class Example:
 
     @property
     def main_steps(self) -> list[list[int]]:
-        """For each output, most first: open gates, or positions with twice an even share."""
+        """Lists each output's open gates, or its positions with twice an even share, the highest
+        first."""
         least = 0.5 if self.gated else min(2 / len(self.symbols), 0.75)
         return [
             [int(step) for step in np.argsort(-row, kind="stable") if row[step] > least]
@@ -239,7 +240,7 @@ class Proof:
     equals: str | None = None  # the rule that "right" refers to, if it is a table
 
     def __bool__(self) -> bool:
-        """So that `assert run.prove()` means what it says."""
+        """A proof is true only if it succeeded, so that `assert run.prove()` means what it says."""
         return self.verdict == "proved"
 
 

@@ -18,7 +18,7 @@ MAP_VALUES = 2**21  # of attention, held at once for each head
 
 
 def batch_rows(model: nn.Module, positions: int) -> int:
-    """So few that a batch's embeddings fit in a CPU's cache, or so many that a GPU is busy."""
+    """Gives a batch size at which the embeddings fit in a CPU's cache, or a GPU is kept busy."""
     widths = [part.embedding_dim for part in model.modules() if isinstance(part, nn.Embedding)]
     values = BATCH_VALUES * (1 if device_of(model).type == "cpu" else GPU_FACTOR)
     return max(1, values // (positions * max([32, *widths])))
@@ -43,7 +43,8 @@ def answers(model: nn.Module, tokens: Tensor) -> Tensor:
 
 
 def read_taps(model: nn.Module, tokens: Tensor, names: Iterable[str]) -> dict[str, Tensor]:
-    """On the CPU, as is all of an analysis but the model's own passes."""
+    """Returns the values on the CPU, where all of an analysis runs except the model's own
+    passes."""
     with answering(model):
         values = record(model, tokens.to(device_of(model)), names)[1]
     return {name: value.cpu() for name, value in values.items()}

@@ -19,7 +19,8 @@ TORCH_PARTS = (
 
 
 def can_cache(model: Any) -> bool:
-    """Only if every part is known to treat a position the same whatever comes after it."""
+    """Keys can be kept only if every part is known to treat a position the same whatever comes
+    after it."""
     every_module = nn.modules.module
     if every_module._global_forward_hooks or every_module._global_forward_pre_hooks:
         return False

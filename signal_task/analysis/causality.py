@@ -60,7 +60,8 @@ def _try_cuts(model: nn.Module, task: Any, rows: Ids) -> None:
 
 
 def _differ(logits: Tensor, again: Tensor, share: float) -> bool:
-    """By more than that share of the largest logit, and more than the format's own rounding."""
+    """Says whether they differ by more than that share of the largest logit, and by more than
+    rounding."""
     largest = logits.nan_to_num(0, 0, 0).abs().max().item()
     room = max(share, 16 * torch.finfo(logits.dtype).eps) * (1 + largest)
     return bool(((logits - again).abs() > room).any())

@@ -109,7 +109,7 @@ def explain(
 def _vectors(
     model: Transformer, tokens: torch.Tensor, positions: list[int]
 ) -> dict[str, torch.Tensor]:
-    """For each site, (inputs, probed positions, hidden)."""
+    """Gives each site's vectors, (inputs, probed positions, hidden)."""
     shape = len(tokens), len(positions), model.encoder.embed.embedding_dim
     kept = {site: torch.empty(shape) for site in residual_sites(model)}
     for batch, rows in batches(model, tokens, torch.arange(len(tokens))):

@@ -11,7 +11,8 @@ TAP = "decoder.attention.weights"
 
 
 def decoder_focus(model: Transformer, tokens: Tensor, signals: int) -> Focus:
-    """Of the first output, which answers for position 0, with the heads averaged."""
+    """Measures the attention of the first output, which answers for position 0, with the heads
+    averaged."""
     rows = [read_taps(model, x, [TAP])[TAP].mean(1)[:, 0] for (x,) in batches(model, tokens)]
     weights = torch.cat(rows)  # (inputs, positions)
     position = torch.arange(tokens.size(1)).expand_as(tokens)

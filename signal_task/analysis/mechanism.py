@@ -30,7 +30,8 @@ def mechanism_problem(model: Transformer, task: Task) -> str | None:
 def find_mechanism(
     model: Transformer, task: Task, samples: int, seed: int = 0, progress: Progress = silent
 ) -> Mechanism:
-    """In the layer in which the account holds best. Half of the inputs are count-balanced."""
+    """Tests counting by attention, and reports the layer in which that holds best. Half of the
+    inputs are count-balanced."""
     rng, half = stream(seed, "explain", 1), samples // 2
     drawn = [draw(task, x, rng, half, task.max_len) for x in (task.sample_balanced, task.sample)]
     tokens, uniform = torch.from_numpy(np.concatenate(drawn)), torch.arange(2 * half) >= half
@@ -81,7 +82,7 @@ def find_mechanism(
 
 
 def _pairs(kinds: Tensor, counts: Tensor, usable: Tensor) -> tuple[Tensor, Tensor]:
-    """Each usable input, and the next one of its kind, if that has another count."""
+    """Pairs each usable input with the next one of its kind, if that has another count."""
     order = kinds.argsort(stable=True)
     own, lender = order[:-1], order[1:]
     kept = usable[own] & (kinds[own] == kinds[lender]) & (counts[own] != counts[lender])

@@ -30,7 +30,7 @@ def with_options(checkpoint: Checkpoint, given: dict[str, Any]) -> Checkpoint:
 
 
 def _difference(old: Task, new: Task) -> str | None:
-    """Of all that a model is built from, the first part in which the two tasks differ."""
+    """Names the first thing that a model is built from in which the two tasks differ."""
     before, after = _interface(old), _interface(new)
     for part in before:
         if before[part] != after[part]:

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 
 def open_run(path: str | Path, model: "nn.Module | None" = None) -> "Run":
-    """From a run folder or a checkpoint. `model` takes the weights if the run trained your own."""
+    """Opens a run folder or a checkpoint. If the run trained a model of your own, give that as
+    `model`."""
     path = find_checkpoint(path)
 
     from signal_task.checkpoints import read_checkpoint
@@ -191,7 +192,8 @@ class Run(RunBase):
         *,
         gpus: int | None = None,
     ) -> list[LengthResult]:
-        """On samples of each length and, where bags can stand for inputs, on every input."""
+        """Scores samples of each length. A counting model is also scored on every input, by way of
+        bags."""
         from signal_task.analysis.example import length_problem
         from signal_task.proof.every_input import score_length
 

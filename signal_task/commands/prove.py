@@ -50,7 +50,7 @@ def _replay(run: Run, proof: Proof) -> str | None:
 
 
 def _can_be_typed(bag: WrongBag, task: Task) -> bool:
-    """Not if its symbols are among the marks of `B A*10`."""
+    """A bag cannot be typed if its symbols are among the marks that `B A*10` uses."""
     try:
         typed = [task.symbols[token] for token in task.parse(bag.text)[task.signals :]]
     except UserError:

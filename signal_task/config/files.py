@@ -113,7 +113,7 @@ def as_text(raw: bytes) -> str:
 
 
 def _as_typed(text: str) -> str:
-    """Plain spaces between values, and straight quotes round them."""
+    """Makes the spaces between values plain, and the quotes round them straight."""
 
     def spaces(match: re.Match[str]) -> str:
         return re.sub(r"\s", " ", match[0].replace("\t", "  ")) if match["space"] else match[0]
@@ -123,7 +123,7 @@ def _as_typed(text: str) -> str:
 
 
 def _check_depth(text: str) -> None:
-    """On the flat stream of events, before anything recurses."""
+    """Checks the nesting on YAML's flat stream of events, before any code recurses into it."""
     depth = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)

@@ -10,7 +10,7 @@ from signal_task.registry import SCHEMES, TASKS, declared_options
 
 
 class Given(dict[str, Any]):
-    """Some settings. Where two such are joined, so are their options."""
+    """Holds the settings that a user gave. Joining two of these with | also joins their options."""
 
     def __or__(self, other: Any) -> "Given":  # type: ignore[override]
         joined = Given({**self, **other})
@@ -29,7 +29,7 @@ def names_a_file(settings: Mapping[str, Any]) -> bool:
 
 
 def is_option(name: object) -> bool:
-    """Of any task or scheme that is loaded."""
+    """Says whether any task or scheme that is loaded has an option of this name."""
     return bool(_defaults(name))
 
 

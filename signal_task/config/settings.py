@@ -189,7 +189,7 @@ def settings_in(config: Config, *groups: str) -> dict[str, Any]:
 
 
 def flat(config: Config) -> dict[str, Any]:
-    """For tables: each option beside the settings."""
+    """Gives the settings and the options in one dictionary, as a table needs them."""
     settings = asdict(config)
     options = settings.pop("options")
     del settings["stored"]

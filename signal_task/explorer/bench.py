@@ -32,7 +32,7 @@ def preset(**settings: Any) -> Config:
 
 
 def earlier_runs(savepath: Path) -> dict[Path, Config]:
-    """Those that the page could have trained, the newest first."""
+    """Lists the runs that the page could have trained, the newest first."""
     folders = sorted(
         (x.parents[1] for x in savepath.glob(f"*/{CHECKPOINT.as_posix()}")),
         key=lambda x: (len(x.name), x.name),

@@ -59,7 +59,7 @@ class Session:
         return [self._results(row, None)["input"] for row in tokens]
 
     def readable_tries(self) -> dict[str, str]:
-        """Those of the lesson's inputs that these models can read, each as the page writes it."""
+        """Gives the lesson's inputs that these models can read, each as the page writes it."""
         found = {}
         for label, text in self.lesson.tries.items():
             with suppress(UserError):
@@ -186,7 +186,8 @@ class Session:
         }
 
     def _telling(self) -> Ids:
-        """If it can, one in which no two letters tie, so that another signal has another answer."""
+        """Draws an input in which no two letters tie, if it can, so that another signal gives
+        another answer."""
         for _ in range(100 if self.task.signals else 0):
             times = np.bincount(tokens := self._drawn(), minlength=len(self.task.symbols))
             if len(set(times)) == len(times) and times.min() > 1:

@@ -20,7 +20,8 @@ def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 class Classifier(nn.Module):
-    """One learned query an output averages the positions. A linear layer names the answer."""
+    """Each output has a learned query, which averages the positions. A linear layer then names the
+    answer."""
 
     def __init__(
         self, attention: Attention, hidden: int, outputs: int, classes: int, std: float
@@ -87,7 +88,8 @@ class Summer(nn.Module):
         return self.logits(self.attention(self.queries, x).sum(-1), x.size(1) - self.marked)
 
     def logits(self, total: Tensor, length: int) -> Tensor:
-        """From each sum (batch, outputs): highest at the nearest count from 0 to `length`."""
+        """Turns each sum (batch, outputs) into logits that peak at the nearest count from 0 to
+        `length`."""
         counts = torch.arange(length + 1, device=total.device)
         return -self.SHARPNESS * (total.unsqueeze(-1) - counts).abs()
 

@@ -23,7 +23,7 @@ class RandomIds:
         return self.draw(n, -n + 2**20 * (self.turn if turn is None else turn))
 
     def draw(self, steps: int, number: int | None) -> Tensor:
-        """The same for the same `number`. With None, from torch's own generator."""
+        """Draws ids, which are the same for the same `number`. None uses torch's own generator."""
         if steps > self.limit:
             raise UserError(f"random_positions is {self.limit}, and the input has {steps}")
         generator = None if number is None else torch.Generator().manual_seed(self.seed + number)

@@ -39,7 +39,7 @@ class Scheme(nn.Module, Traits, Portable):
 
     @classmethod
     def made(cls, options: Mapping[str, Any], *sizes: Any) -> Any:
-        """Its `__init__` can already read its options."""
+        """Makes a scheme whose `__init__` can already read its options."""
         scheme = cls.__new__(cls)
         vars(scheme).update(chosen_options(cls, options))
         cls.__init__(scheme, *sizes)

@@ -31,7 +31,7 @@ def tap_names(model: nn.Module) -> list[str]:
 
 
 def uncompiled(model: nn.Module) -> nn.Module:
-    """Without the wrapper that `torch.compile(model)` puts round it."""
+    """Removes the wrapper that `torch.compile(model)` puts round a model."""
     return getattr(model, "_orig_mod", model)
 
 

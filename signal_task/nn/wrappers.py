@@ -21,7 +21,8 @@ def random_ids_of(model: Any) -> RandomIds | None:
 
 
 def loss_of(model: Any) -> Callable[[Tensor, Tensor], Tensor]:
-    """That of our decoder, under any wrappers that add no weights. Else cross-entropy."""
+    """Gives our decoder's loss, also under wrappers that add no weights. Any other model gets
+    cross-entropy."""
     while not isinstance(model, Transformer):
         parts = list(model.children())
         if len(parts) != 1 or list(model.parameters(recurse=False)):

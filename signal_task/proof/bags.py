@@ -69,7 +69,7 @@ class BagModel(nn.Module):
 
     @property
     def batch(self) -> int:
-        """So many bags that their vectors fit in the processor's cache."""
+        """The number of bags whose vectors fit in the processor's cache."""
         kinds = self.model.marked + self.symbols
         return max(1, BATCH_VALUES // (kinds * max(kinds, self.model.encoder.embed.embedding_dim)))
 

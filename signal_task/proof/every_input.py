@@ -107,7 +107,7 @@ def every_input(
 
 
 def _log_chances(counts: Ids, signals: int, length: int) -> np.ndarray:
-    """That a uniform input has these counts, and any one choice of signals."""
+    """The chance that a uniform input has these counts, and any one choice of signals."""
 
     def log_factorial(n: Ids | int) -> np.ndarray:
         return torch.tensor(n + 1, dtype=torch.float64).lgamma().numpy()

@@ -114,7 +114,7 @@ class GateBounds:
         return ratios.masked_fill(kind == kind[:, None], 1)
 
     def rising_exponent(self) -> str | None:
-        """After a failure: the exponent that is nearest above 0, in the case that failed."""
+        """After the bounds have failed, this names the failing case's smallest exponent above 0."""
         if self.layer is None or (least := self.rising[self.failed].min()) == math.inf:
             return None
         _head, k, a = (self.rising[self.failed] == least).nonzero()[0].tolist()
@@ -132,7 +132,8 @@ class GateBounds:
         return self.tightened(Boxes(torch.arange(len(low)), low.relu(), torch.ones_like(low)))
 
     def tightened(self, boxes: Boxes) -> Boxes:
-        """Without what the ratios, and a total of 1, rule out. Empty boxes are dropped."""
+        """Shrinks each box by what the ratios, and a total of 1, rule out. Empty boxes are
+        dropped."""
         ratios, low, high = self.ratios[boxes.case], boxes.low, boxes.high
         for _ in range(3):
             capped = known_or(ratios * high[..., None, :], math.inf).amin(-1)
@@ -160,7 +161,7 @@ class GateBounds:
         return Range(centre, (half[..., None] * moves).flatten(1, 2), noise)
 
     def halves(self, boxes: Boxes) -> Boxes:
-        """Each box cut in two, across the weight that moves the stream most."""
+        """Cuts each box in two, across the weight that moves the layer's output most."""
         cut = self._update(boxes).directions.norm(dim=2).argmax(1)
         at = torch.nn.functional.one_hot(cut, boxes.low[0].numel()).bool().view_as(boxes.low)
         middle = (boxes.low + boxes.high) / 2

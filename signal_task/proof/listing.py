@@ -23,7 +23,7 @@ PLAIN_COST = 4 * 32 * 200  # of one bag for long.yaml, in the units of `affordab
 
 
 def check_declaration(task: Task, lengths: Iterable[int] = ()) -> None:
-    """That bags can stand for the task's inputs, as far as samples of these lengths show."""
+    """Checks that bags can stand for the task's inputs, as far as samples of these lengths show."""
     if not (task.declares("label_bags") or task.declares("counted")):
         raise Unsupported(
             f"the {task.name} task does not declare that its labels depend only on the bag"
@@ -88,7 +88,8 @@ def number_of_bags(task: Task, shortest: int, longest: int) -> int:
 
 
 def affordable(model: BagModel, bags: int) -> int:
-    """So many bags for a small model, and fewer for one on which each takes longer."""
+    """Gives the full budget of bags to a small model, and less to one on which each bag takes
+    longer."""
     encoder, kinds = model.model.encoder, model.model.marked + model.symbols
     weights = sum(weight.numel() for weight in encoder.layers.parameters())
     hidden, layers = encoder.embed.embedding_dim, len(encoder.layers)

@@ -87,7 +87,8 @@ class Range:
         return self.scaled(slope, half_gap, half_gap)
 
     def gelu(self, approximate: str = "none") -> "Range":
-        """Its tangent at the centre. Its second derivative is never larger than 0.8."""
+        """Bounds the function by its tangent at the centre. Its second derivative is never larger
+        than 0.8."""
         if approximate != "none":
             raise Unsupported("the bounds do not reach through an approximate gelu")
         c, reach = self.centre, self.reach
@@ -127,7 +128,8 @@ class Range:
         return root.scaled(middle.rsqrt(), zero)
 
     def _times(self, factor: "Range") -> "Range":
-        """By a range of one number. Its noise moves all values together, so it is a direction."""
+        """Multiplies by a range of one number. Its noise moves all values together, so it becomes a
+        direction."""
         c, f = self.centre, factor.centre
         moved = self.directions * f[:, None] + factor.directions * c[:, None]
         directions = torch.cat([moved, (c * factor.noise)[:, None]], 1)

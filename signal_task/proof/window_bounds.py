@@ -77,7 +77,7 @@ class WindowBounds:
         )
 
     def as_read(self, windows: Tensor) -> Tensor:
-        """With the slots that no head wants emptied. Their keys are rivals like any other."""
+        """Empties the slots that no head wants. Their keys are rivals like any other."""
         seen = windows.clone()
         seen[:, 1:-1][:, ~self.reads.any(0)] = ABSENT
         return seen
@@ -201,7 +201,8 @@ def _halves(which: Tensor, low: Tensor, high: Tensor, cut: Tensor) -> tuple[Tens
 
 
 def _share(log_weight: Tensor) -> Tensor:
-    """Only here do the logarithms end, when nothing is left to cancel."""
+    """Turns a logarithm into a share. This comes last, when no large factor is left that could
+    cancel a tiny one."""
     return known_or(log_weight.exp() * (1 + 1e3 * SLACK) + TINY, 1).clamp(max=1)
 
 

@@ -96,7 +96,7 @@ class WindowArgument(Argument):
         return f"{self.doubt or self.obstacle}; a search found no wrong input"
 
     def try_real_inputs(self, longest: float) -> Proof | None:
-        """Each must keep half of the margin that was proved."""
+        """Runs real inputs, each of which must keep half of the margin that was proved."""
         needed = self.details()["margin"] / 2
         for prompts in self._real_prompts(longest):
             self.progress("running real inputs", 0)
@@ -129,7 +129,8 @@ class WindowArgument(Argument):
         return sorted({int(min(n, most)) for n in (*LENGTHS, self.task.max_len)})
 
     def _real_prompts(self, longest: float) -> Iterator[Ids]:
-        """Uniform ones, rare ones, and crowds of one column with a few others among them."""
+        """Draws uniform prompts, rare ones, and prompts that repeat one column with a few others
+        among it."""
         task, rng = self.task, stream(0, "proof", 3)
         for length in self._lengths(longest):
             size = 4 + REAL_TOKENS // task.answer_kind.positions(length)
@@ -142,7 +143,8 @@ class WindowArgument(Argument):
             yield np.concatenate([*drawn, task.prompts(crowds)])
 
     def _suspected_prompts(self, longest: float) -> Iterator[Ids]:
-        """Of many prompts, those that hold a window whose bounds were among the worst."""
+        """Draws many prompts, and keeps those that hold a window whose bounds were among the
+        worst."""
         task, rng = self.task, stream(0, "proof", 4)
         for length in sorted({int(min(n, longest)) for n in (self.listed.up_to + 1, task.max_len)}):
             size = 1 + SEARCHED_TOKENS // task.answer_kind.positions(length)

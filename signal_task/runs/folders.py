@@ -93,6 +93,6 @@ def snapshot_path(folder: Path, step: int) -> Path:
 
 
 def snapshots_of(folder: Path) -> dict[int, Path]:
-    """By step, in order."""
+    """Gives the path of each snapshot by its step, in order."""
     named = (re.fullmatch(r"step_([0-9]+)\.ckpt", f.name) for f in (folder / SNAPSHOTS).glob("*"))
     return dict(sorted((int(name[1]), folder / SNAPSHOTS / name[0]) for name in named if name))

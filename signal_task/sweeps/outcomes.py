@@ -96,7 +96,7 @@ class Group:
 
     @property
     def config(self) -> Config:
-        """That of the first seed."""
+        """The config of the first seed."""
         return self.runs[0][0].config
 
     @cached_property
@@ -117,7 +117,7 @@ class Group:
         return [outcome.loss for outcome in self.ended if outcome.loss is not None]
 
     def at_length(self, length: int, figure: str = "accuracy") -> list[float]:
-        """Of each seed that has it. A run that diverged counts as 0."""
+        """Gives the figure of each seed that has it. A run that diverged counts as 0."""
         found = [o.at_length(length, main_length(self.task)).get(figure) for o in self.ended]
         diverged = [0.0 for o in self.ended if o.status == "diverged" and figure != "guessing"]
         return [share for share in found if share is not None] + diverged
@@ -144,7 +144,8 @@ def group_by_point(outcomes: dict[Job, Outcome]) -> list[Group]:
 
 
 def by_task(groups: list[Group]) -> dict[str, list[Group]]:
-    """Those whose scores compare: of one task, at one size. The title says which."""
+    """Gathers the groups whose scores can be compared, as they have one task and size. Each key
+    names those."""
     sizes = [n for n in SIZES if len({getattr(group.config, n) for group in groups}) > 1]
     found: dict[str, list[Group]] = {}
     for group in groups:

@@ -89,7 +89,7 @@ def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
 
 
 def _as_text(value: Any) -> Any:
-    """As a file would give it."""
+    """Turns every value into text, as a file would give it."""
     if isinstance(value, Config | Mapping):
         pairs = (asdict(value) if isinstance(value, Config) else value).items()
         return {str(key): _as_text(each) for key, each in pairs}
@@ -233,7 +233,8 @@ def _checked_points(
 
 
 def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:
-    """One that the model cannot read is not scored, and so needs no memory."""
+    """Checks the memory for each length. One that the model cannot read is not scored, and so needs
+    none."""
     task = make_task(config)
     for length in lengths:
         needed = memory.scoring_bytes(config, task, task.answer_kind.positions(length))

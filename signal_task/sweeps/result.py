@@ -37,7 +37,7 @@ class SweepResult:
 
     @cached_property
     def runs(self) -> list[Run | None]:
-        """In the order of `rows`, with None for a run that is not done."""
+        """Lists the runs in the order of `rows`, with None for a run that is not done."""
         return [
             open_run(job.folder) if x.status == "done" else None for job, x in self.outcomes.items()
         ]

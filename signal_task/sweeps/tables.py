@@ -13,7 +13,7 @@ Row = dict[str, Any]
 
 
 def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
-    """One for each run."""
+    """Gives one row for each run."""
     rows, names = [], dict.fromkeys(name for job in outcomes for name in flat(job.config))
     for job, outcome in outcomes.items():
         row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | _settings(job, names)
@@ -26,7 +26,7 @@ def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
 
 
 def curve_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
-    """One for each validation and metric."""
+    """Gives one row for each validation and metric."""
     return [
         _named(job) | {"step": step, "metric": name, "value": value}
         for job, outcome in outcomes.items()

@@ -17,7 +17,8 @@ _ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's are 
 
 
 def run_job(job: Job, ticket: Path, stop: StopRequest | None = None) -> Outcome:
-    """Pending if it was asked to stop. A failure is an outcome too, and never raised."""
+    """Trains and tests one run. It is pending if it was asked to stop. A failure is returned, and
+    never raised."""
     with _ONE_AT_A_TIME:
         try:
             if not ticket.exists():

@@ -45,7 +45,7 @@ def _replace(partial: Path, path: Path) -> None:
 
 
 def strict_json(value: object) -> str:
-    """With null for each number that is not finite: JSON has no other word for them."""
+    """Writes null for each number that is not finite, as JSON has no other word for them."""
     return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
 
 

@@ -75,7 +75,8 @@ class Addition(WindowTask):
         return prompts_of(*rng.integers(10, size=(2, size, length)))
 
     def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
-        """Many columns add up to 9, and so pass a carry on. Others are empty, and show it."""
+        """Many columns add up to 9, and so pass a carry on. Others hold two zeros, where a carry
+        shows as a 1."""
         a, b = rng.integers(10, size=(2, size, length))
         draws, shares = rng.random((2, size, length)), rng.random((2, size, 1))
         passes, empty = draws[0] < shares[0], draws[1] < shares[1] / 2

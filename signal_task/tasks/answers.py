@@ -84,7 +84,7 @@ class Answers:
         return self.task.format(self.inputs(row))
 
     def answered(self, outputs: list[int]) -> list[int]:
-        """Of the model's outputs for one row, those that are answers."""
+        """Picks the answers out of the model's outputs for one row."""
         return outputs
 
     def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:

@@ -39,7 +39,8 @@ class Automaton(Machine):
 
 
 def _checked(file: dict[str, Any]) -> dict[str, Any]:
-    """In one order, whatever the file's. Each state has a list of where the alphabet leads."""
+    """Checks a table, and sorts it. Each state gets a list of the states to which the symbols
+    lead."""
     given: dict[str, Any] = {}
     for key, value in file.items():
         name = OTHER_NAMES.get(normal_key(key), normal_key(key))

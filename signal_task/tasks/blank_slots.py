@@ -32,7 +32,7 @@ class BlankSlotTask(Task):
         return BlankSlots(self)
 
     def labels(self, tokens: Ids) -> Ids:
-        """For whole rows. The positions of the input have no answer."""
+        """Labels whole rows, in which the positions of the input have no answer."""
         inputs = self.answer_kind.inputs(tokens)
         return np.hstack([np.full(inputs.shape, IGNORED), super().labels(inputs)])
 

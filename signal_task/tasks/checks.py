@@ -82,7 +82,7 @@ def some_rows(task: Task, size: int = 1, length: int | None = None) -> Ids:
 
 
 def draw_for_training(task: Task, sampler: Sampler, rng: Generator, size: int, length: int) -> Ids:
-    """None of them is held out."""
+    """Draws inputs until it has enough that are not held out."""
     if not (task.holdout and size):
         return draw(task, sampler, rng, size, length)
     kept: list[Ids] = []

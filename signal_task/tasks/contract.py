@@ -152,7 +152,7 @@ class Task(Portable, metaclass=_Whole):
 
     @property
     def typical_length(self) -> int:
-        """That of the examples which are drawn to be shown or explained."""
+        """The length of the examples that are drawn to be shown or explained."""
         return self.max_len
 
     @property
@@ -217,14 +217,16 @@ class Task(Portable, metaclass=_Whole):
         return rng.integers(len(self.symbols), size=(size, self.signals + length))
 
     def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
-        """Rare cases. Uniform inputs almost never show the highest counts: 3 of 177,147 have 10."""
+        """Draws rare cases. Uniform inputs almost never show the highest counts: 3 of 177,147 have
+        10."""
         if self.overrides("sample") or len(self.symbols) > 27:  # no shares are worth skewing
             return self.sample(rng, size, length)
         return even_counts(rng, self.sample(rng, size, 0), len(self.symbols), length)
 
     @property
     def training_samplers(self) -> tuple[Sampler, Sampler]:
-        """For the `balanced` share of a training batch, and for the rest of it."""
+        """The first sampler fills the `balanced` share of a training batch, and the second fills
+        the rest."""
         return self.sample_balanced, self.sample
 
     def draw_lengths(self, rng: Generator, size: int) -> Ids:

@@ -110,7 +110,7 @@ class FileTask(NextTokenTask):
         return self._sample_for_training, self._sample_for_training
 
     def draw_lengths(self, rng: Generator, size: int) -> Ids:
-        """Each as often as the file has it, so that every line is equally likely."""
+        """Draws each length as often as the file has it, so that every line is equally likely."""
         lines = np.array([len(prompts) for prompts in self._training_lines().values()])
         return rng.choice(self.lengths, size, p=lines / lines.sum())
 

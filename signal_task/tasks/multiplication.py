@@ -107,7 +107,7 @@ class Multiplication(WindowTask):
         return np.vstack([*edges, inner])
 
     def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
-        """Many nines, which give the highest cells, and runs of zeros."""
+        """Draws numbers with many nines, which give the highest cells, and with runs of zeros."""
         return self._prompts(*self._skewed(rng, (2, size, length), zeros=0.5))
 
     @property

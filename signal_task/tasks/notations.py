@@ -95,5 +95,5 @@ class Numbers(Symbols):
         return self._turned(padded(self._turned(inputs), length))
 
     def _turned(self, digits: Ids) -> Ids:
-        """Between the order on paper and the order of reading."""
+        """Converts digits from their order on paper to the order of reading, or back."""
         return digits[..., ::-1] if self.units_first else digits

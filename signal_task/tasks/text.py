@@ -14,7 +14,7 @@ FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def alphabet(size: int) -> Sequence[str]:
-    """Letters while they last, else numbers."""
+    """The symbols are letters if there are at most 26, and numbers otherwise."""
     return ascii_uppercase[:size] if size <= len(ascii_uppercase) else numbers(size)
 
 
@@ -28,7 +28,7 @@ def joint(symbols: Sequence[str]) -> str:
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
-    """With as many primes as it takes to differ from those."""
+    """Adds primes to the name until it is none of those that are taken."""
     while name in taken:
         name += "'"
     return name

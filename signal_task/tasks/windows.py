@@ -34,7 +34,8 @@ class WindowTask(NextTokenTask):
     })  # fmt: skip
 
     def prompts(self, columns: Ids) -> Ids:
-        """From (batch, length) numbers below `choices`. Every prompt must be made in this way."""
+        """Makes prompts from (batch, length) numbers below `choices`. Every prompt must be made in
+        this way."""
         raise NotImplementedError(f"{type(self).__name__} must define prompts")
 
     def windows(self) -> Ids:

@@ -41,7 +41,8 @@ def check_checkpoint(module: Any, checkpoint: dict[str, Any]) -> None:
 
 
 def as_used(config: Config, trainer: Trainer) -> Config:
-    """With the Trainer's clipping and length of schedule, where those have overruled it."""
+    """Gives the config with the Trainer's clipping and number of steps, where those have overruled
+    it."""
     clip = trainer.gradient_clip_val
     by_norm = clip is not None and trainer.gradient_clip_algorithm != "value"
     steps = max([config.steps, *(x.steps for x in schedules(trainer) if x.steps < math.inf)])

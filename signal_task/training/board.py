@@ -30,7 +30,8 @@ class RunLogger(TensorBoardLogger):
 
     @property
     def log_dir(self) -> str:
-        """As it was typed. Lightning would expand `$NAME` in it, and take `a::b` for a URL."""
+        """Gives the folder as it was typed. Lightning would expand `$NAME` in it, and take `a::b`
+        for a URL."""
         return self.folder
 
     @property
@@ -42,12 +43,12 @@ class RunLogger(TensorBoardLogger):
         return ""  # nothing for Lightning to create
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        """At step N after N updates. Lightning numbers that update N − 1."""
+        """Logs at step N after N updates. Lightning itself numbers that update N − 1."""
         shown = {tag: value for tag, value in metrics.items() if tag != "epoch"}
         super().log_metrics(shown, None if step is None else step + 1)
 
     def save(self) -> None:
-        """Without Lightning's hparams.yaml: config.yaml has the settings."""
+        """Does not write Lightning's hparams.yaml, as config.yaml has the settings."""
 
     @rank_zero_only
     def flush(self) -> None:

@@ -107,7 +107,7 @@ class SignalModule(TrainerDefaults, RecordedModule):
         self.clip_gradients(optimizer, limit, gradient_clip_algorithm)
 
     def configure_callbacks(self) -> list[Callback]:
-        """Each is added to a Trainer once."""
+        """Gives those of our callbacks that the Trainer does not have yet."""
         ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), CpuSettings(), NoLookingAhead()]
         ours += attention_edits(self.config)
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

@@ -89,7 +89,8 @@ class RecordedModule(LightningModule):
         cls, checkpoint_path: Any, map_location: Any = None, hparams_file: Any = None,
         *args: Any, **kwargs: Any,
     ) -> Self:  # fmt: skip
-        """As Lightning's, with our checks of the file. It takes run folders and format 1 too."""
+        """Works as Lightning's does, and adds our checks of the file. It also takes run folders and
+        format 1."""
         load = super().load_from_checkpoint
         if not isinstance(checkpoint_path, str | Path):
             return load(checkpoint_path, map_location, hparams_file, *args, **kwargs)

@@ -31,7 +31,8 @@ class RunCheckpointIO(TorchCheckpointIO):
         write_checkpoint(Path(path), checkpoint)
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
-        """With the counters of this run's epochs, since `val_every` may change on a resume."""
+        """Loads a checkpoint, and counts its epochs anew, since `val_every` may change on a
+        resume."""
         content = upgraded(read_content(Path(path))[1])
         step = content["global_step"]
         counters = content["loops"]["fit_loop"] = fit_loop_at(step, self.epoch_steps)

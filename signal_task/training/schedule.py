@@ -33,7 +33,8 @@ class Schedule(LambdaLR):
 
 
 def schedules(trainer: Trainer) -> list[Schedule]:
-    """Ours, unless a subclass or a callback has put another in its place."""
+    """Finds our schedules. There is none if a subclass or a callback has put another in its
+    place."""
     return [x.scheduler for x in trainer.lr_scheduler_configs if isinstance(x.scheduler, Schedule)]
 
 
@@ -61,12 +62,14 @@ class ScheduleFollows(Callback):
 
 
 def heatmap_steps(times: int, steps: int) -> set[int]:
-    """Closer together at first, when the model changes most."""
+    """Gives the steps at which to draw. They lie closer together at first, when the model changes
+    most."""
     return {max(1, steps * i**2 // times**2) for i in range(1, times + 1)}
 
 
 def snapshot_steps(times: int, steps: int) -> set[int]:
-    """Spaced like the heatmaps, but from step 0, and all different while the steps last."""
+    """Gives steps that are spaced like the heatmaps, but start at 0, and all differ if there are
+    enough steps."""
     if times < 2:
         return {steps} if times else set()
     last = min(times - 1, steps)

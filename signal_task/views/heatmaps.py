@@ -112,7 +112,8 @@ def binned(heatmap: Heatmap, single: int = SHOWN_POSITIONS, bins: int = BINS) ->
 
 
 def to_card(heatmap: Heatmap) -> bytes:
-    """With smaller cells, then fewer, until it fits a TensorBoard card."""
+    """Draws the heatmap with smaller cells, and then with fewer, until it fits a TensorBoard
+    card."""
     heatmap = replace(heatmap, caption=textwrap.shorten(heatmap.caption, 34, placeholder="…"))
     for single, bins, cell in [(24, 12, CELL), (24, 12, 17), (24, 12, 14), (9, 4, 16), (5, 3, 16)]:
         canvas = _draw(heatmap, binned(heatmap, single, bins), 1, cell)

@@ -45,7 +45,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def progress_bar() -> "Progress":
-    """Disabled unless stdout is a terminal. A task needs a `note` field."""
+    """Makes a bar that is shown only if stdout is a terminal. Each of its tasks needs a `note`
+    field."""
     from rich import progress  # slow to import, and test.py draws no bar
 
     return progress.Progress(
@@ -95,7 +96,8 @@ def command_line(command: str, *arguments: object) -> str:
 
 
 def shell_line(program: str, *arguments: object) -> str:
-    """Ready to paste, also when our virtual environment is not the active one."""
+    """Gives a command that is ready to paste, even if our virtual environment is not the active
+    one."""
     ours, found = shutil.which(program, path=Path(sys.executable).parent), shutil.which(program)
     if ours and sys.prefix != sys.base_prefix and ours != found:
         program = (
