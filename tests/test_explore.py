@@ -44,7 +44,9 @@ def test_typed_clicked_shuffled_and_random_inputs_show_the_models_numbers(
     for _ in range(3):
         live.click("#shuffle")
         assert sorted(shown_input(live)) == sorted("CCBBCABCCCA")
+    shuffled = shown_input(live)
     live.click("#random")
+    expect(live.locator("#sequence")).not_to_have_value(shuffled)  # The server draws the input.
     assert sorted(shown_input(live)) != sorted("CCBBCABCCCA")
     assert_shows_the_model(live, 1, blind_run)
 
