@@ -4,7 +4,10 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from signal_task.errors import UserError, quoted
 from signal_task.tasks.data_files import Lines
@@ -41,7 +44,8 @@ class Corpus:
             self.prompts[length].append(prompt)
             self.longest_answer = max(self.longest_answer, written)
         # The order is a shuffle that depends on the prompts alone, and not on the seed.
-        self.shuffled = sorted(self.answers, key=_digest)
+        digests = np.frombuffer(b"".join(map(_digest, self.answers)), ">u8")
+        self.shuffled: list[str] = np.array(list(self.answers), object)[digests.argsort()].tolist()
 
     def summary(self) -> dict[str, Any]:
         """All that a run needs of the file, once it is trained."""
@@ -77,11 +81,11 @@ class Split:
 
     def __init__(self, corpus: Corpus, share: float) -> None:
         self.answers = corpus.answers
-        kept = set({corpus.length(prompt): prompt for prompt in corpus.shuffled}.values())
-        spare = [prompt for prompt in corpus.shuffled if prompt not in kept]
-        if share and not spare:
+        kept = {min(prompts) for prompts in corpus.prompts.values()}
+        spare = (prompt for prompt in corpus.shuffled if prompt not in kept)
+        held = list(islice(spare, max(1, round(share * len(corpus.shuffled))))) if share else []
+        if share and not held:
             raise UserError("the data file has too few lines to hold any out; give --holdout 0")
-        held = spare[: max(1, round(share * len(corpus.shuffled)))] if share else []
         self.held_out = frozenset(held)
         self.training: ByLength = {
             length: [prompt for prompt in prompts if prompt not in self.held_out]
