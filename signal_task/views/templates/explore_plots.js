@@ -50,9 +50,11 @@ function curves(id, model, shownStep) {
     const marks = points.slice(1).map((point, i) => line("curve", points[i], point));
     if (model.limit) {
       const y = model.limit[name] / top;
+      // The label takes the side of the line that the end of the loss curve leaves free.
+      const below = name === "loss" && points.at(-1)?.[1] > y;
       const label = shape(
         "text",
-        { x: "100%", "text-anchor": "end", y: up(y), dy: name === "loss" ? "1.2em" : "-.4em" },
+        { x: "100%", "text-anchor": "end", y: up(y), dy: below ? "1.2em" : "-.4em" },
         `order-blind limit ${format(model.limit[name])}`,
       );
       marks.unshift(line("limit", [0, y], [1, y]), label);
