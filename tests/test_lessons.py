@@ -91,6 +91,8 @@ def test_addition_shows_where_the_carry_comes_from(lesson, addition_run):
 
 def test_the_other_sheets_name_the_cells_that_decide(lesson):
     page = lesson("subtraction")
+    first, second = map(int, page.input_value("#sequence").split("-"))
+    assert first > second and first % 10 < second % 10  # The page opens on a borrow.
     page.fill("#sequence", "52-17")
     expect(page.locator(".rule")).to_contain_text("The state (borrow) is 1")
     expect(page.locator(".rule")).to_contain_text("reads 5 and 1 and writes 3")

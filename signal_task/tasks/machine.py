@@ -115,8 +115,7 @@ class Machine(WindowTask):
 
     @property
     def lesson(self) -> Lesson:
-        rng = np.random.default_rng(0)
-        short, long = (self.format(self.sample(rng, 1, n)[0]) for n in (3, longer(self.max_len)))
+        short, long = self._example(3), self._example(longer(self.max_len))
         return Lesson(
             f"{self.name.replace('_', ' ').capitalize()}: a transformer runs a state machine",
             [
@@ -127,6 +126,18 @@ class Machine(WindowTask):
             ],
             {"A short input": short, "Longer than in training": long},
         )
+
+    def _example(self, length: int) -> str:
+        """Of some random inputs, the one that changes the state most often teaches the most.
+        A tie goes to one that ends in the start state, such as a difference with no borrow left."""
+        prompts = self.sample(np.random.default_rng(0), 20, length)
+        states = [np.zeros(len(prompts), np.int64)]
+        for column in self._columns(self._symbols(prompts)).T:
+            states.append(self.next_state[states[-1], column])
+        # No column reads the last state, so a change to it does not count.
+        changes = np.count_nonzero(np.diff(states[:-1], axis=0), axis=0)
+        best = max(range(len(prompts)), key=lambda i: (changes[i], states[-1][i] == 0))
+        return self.format(prompts[best])
 
     def prompt_size(self, length: int) -> int:
         return len(self.alphabets) * self.longest_answer(length)

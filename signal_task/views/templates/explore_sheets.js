@@ -161,7 +161,7 @@ function multiplicationSheet(truth, first) {
       column > 1
         ? `The cell just written, on the right, brings the carry ${carry}.`
         : "The first cell of a row has no carry.",
-      `${a} × ${b} + ${above} + ${carry} = ${cell.toString(base)},`,
+      `That makes ${a} × ${b} + ${above} + ${carry} = ${cell.toString(base)},`,
       `so the cell has the digit ${cell % base} and the small carry ${Math.floor(cell / base)}.`,
     ];
     return { text: text.join(" "), sources };
