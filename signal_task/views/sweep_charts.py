@@ -52,6 +52,7 @@ def learning_curves(
         for i, limit in enumerate(limits):
             axes.axhline(limit[column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
         axes.set(xlabel="step", title=f"Validation {name}")
+        axes.set_xlim(left=0)
     panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 4))  # a blow-up must not flatten the rest
     panels[1].yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(
