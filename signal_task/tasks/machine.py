@@ -131,12 +131,10 @@ class Machine(WindowTask):
         """Of some random inputs, the one that changes the state most often teaches the most.
         A tie goes to one that ends in the start state, such as a difference with no borrow left."""
         prompts = self.sample(np.random.default_rng(0), 20, length)
-        states = [np.zeros(len(prompts), np.int64)]
-        for column in self._columns(self._symbols(prompts)).T:
-            states.append(self.next_state[states[-1], column])
+        states = self._states_along(self._columns(self._symbols(prompts)))
         # No column reads the last state, so a change to it does not count.
-        changes = np.count_nonzero(np.diff(states[:-1], axis=0), axis=0)
-        best = max(range(len(prompts)), key=lambda i: (changes[i], states[-1][i] == 0))
+        changes = np.count_nonzero(np.diff(states[:, :-1]), axis=1)
+        best = max(range(len(prompts)), key=lambda i: (changes[i], states[i, -1] == 0))
         return self.format(prompts[best])
 
     def prompt_size(self, length: int) -> int:
@@ -154,11 +152,14 @@ class Machine(WindowTask):
         columns = self._columns(self._symbols(prompts))
         if self.finishes:
             columns = np.pad(columns, [(0, 0), (0, 1)], constant_values=self.choices)
-        state, tokens = np.zeros(len(prompts), np.int64), []
+        return self.written[self._states_along(columns)[:, :-1], columns]
+
+    def _states_along(self, columns: Ids) -> Ids:
+        """(batch, length + 1): the start state, and then the state after each column."""
+        states = [np.zeros(len(columns), np.int64)]
         for column in columns.T:
-            tokens.append(self.written[state, column])
-            state = self.next_state[state, column]
-        return np.column_stack(tokens)
+            states.append(self.next_state[states[-1], column])
+        return np.column_stack(states)
 
     def position_ids(self, tokens: Ids) -> Ids:
         numbers = np.arange(1, 1 + self.longest_answer(self.answer_kind.length(tokens.shape[1])))
