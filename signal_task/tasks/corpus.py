@@ -7,8 +7,6 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from signal_task.errors import UserError, quoted
 from signal_task.tasks.data_files import Lines
 
@@ -44,8 +42,7 @@ class Corpus:
             self.prompts[length].append(prompt)
             self.longest_answer = max(self.longest_answer, written)
         # The order is a shuffle that depends on the prompts alone, and not on the seed.
-        digests = np.frombuffer(b"".join(map(_digest, self.answers)), ">u8")
-        self.shuffled: list[str] = np.array(list(self.answers), object)[digests.argsort()].tolist()
+        self.shuffled = sorted(self.answers, key=_digest)
 
     def summary(self) -> dict[str, Any]:
         """All that a run needs of the file, once it is trained."""
