@@ -24,7 +24,7 @@ test-lens:
 	$(PYTHON) -m venv .venv-lens
 	.venv-lens/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" --editable ".[dev,lens]"
 	.venv-lens/bin/python -c "import transformer_lens"
-	.venv-lens/bin/python -m pytest tests/test_inside.py -k transformer_lens
+	.venv-lens/bin/python -m pytest tests/analysis/test_inside.py -k transformer_lens
 
 # It needs Firefox with geckodriver, or WebKitWebDriver with a display, such as that of xvfb-run.
 test-browsers: $(READY)

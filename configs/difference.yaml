@@ -1,4 +1,2 @@
 # The count of each letter, then |A - B|. It needs no positions.
 task: difference
-hidden: 32
-heads: 4

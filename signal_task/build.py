@@ -7,26 +7,20 @@ from torch import nn
 
 from signal_task.config import Config
 from signal_task.config.seeds import torch_seed
-from signal_task.errors import UserError
+from signal_task.config.traits import scheme_named
 from signal_task.nn.attention import Attention, MultiHeadAttention
 from signal_task.nn.model import Encoder, EncoderLayer, Transformer
 from signal_task.nn.placing import GivenIds, RandomIds
-from signal_task.nn.positions import SCHEMES
+from signal_task.registry import overrides
 from signal_task.tasks import Task
 from signal_task.tasks.checks import grid_scheme
 
 _BUILDING = threading.RLock()  # the first weights come from torch's one generator
 
 
-def check_scheme(config: Config) -> None:
-    if config.random_positions and not any(SCHEMES[config.pos_enc].hooks.values()):
-        raise UserError(f"random_positions does not apply: pos_enc {config.pos_enc} takes no ids")
-
-
 def build_model(config: Config, task: Task) -> Transformer:
     """A new model whose weights depend on the config alone. Torch's own generator is left as is."""
-    check_scheme(config)
-    scheme_class = grid_scheme(config, task) or SCHEMES[config.pos_enc]
+    scheme_class = grid_scheme(config, task) or scheme_named(config.pos_enc)
     hidden, heads = config.hidden, config.heads or 1
 
     def attention() -> Attention:
@@ -42,12 +36,12 @@ def build_model(config: Config, task: Task) -> Transformer:
     random_ids = None
     if config.random_positions:
         random_ids = RandomIds(config.random_positions, torch_seed(config.seed, "positions"))
-    given_ids = GivenIds(task.position_ids) if task.overrides("position_ids") else None
+    given_ids = GivenIds(task.position_ids) if overrides(type(task), "position_ids") else None
     with _BUILDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(torch_seed(config.seed, "weights"))
         embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
         nn.init.normal_(embed.weight, std=config.embed_std)
-        positions = config.random_positions or task.num_positions
+        positions = config.random_positions or task.answer_kind.most_positions
         scheme = scheme_class.made(config.options, positions, task.signals, hidden, config.pos_std)
         for name in scheme.tunable:
             if (value := getattr(config, name)) is not None:

@@ -1,6 +1,7 @@
 """The one writer and the one reader of checkpoints. Neither needs Lightning."""
 
 import io
+import json
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -16,20 +17,18 @@ from torch import nn
 from signal_task import memory, plugins
 from signal_task.build import build_model
 from signal_task.config import Config
-from signal_task.config.files import naming
 from signal_task.config.seeds import stream
 from signal_task.config.settings import coerce_all
-from signal_task.errors import UserError
+from signal_task.errors import UserError, naming
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import plain_name
 from signal_task.runs.folders import find_checkpoint
 from signal_task.runs.migrations import from_format_1
 from signal_task.system.files import write_atomically
-from signal_task.tasks import TASKS, Task, make_task
-from signal_task.tasks.checks import draw
+from signal_task.tasks import Task, WindowTask, make_task
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PREFIX = "model."  # the model's attribute in the LightningModule
 FOREIGN = "not a signal-task checkpoint"
 
@@ -55,9 +54,10 @@ def description(config: Config, task: Task, own_model: bool) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "config": asdict(config),
-        "plugins": plugins.sources(config.task, config.pos_enc),
+        "plugins": plugins.sources(vars(config)),
         "own_model": own_model,
-        "witnesses": _labelled_examples(task),
+        "witnesses": _labelled_examples(config, task),
+        "rule": _rule_text(task),
     }
 
 
@@ -126,14 +126,22 @@ def _as_damage() -> Iterator[None]:
         raise UserError("damaged checkpoint: its parts are missing or do not match") from None
 
 
-def _labelled_examples(task: Task) -> dict[str, Any] | None:
+def _rule_text(task: Task) -> str | None:
+    """The whole table of a rule, as JSON."""
+    rule = task.rule_as_data() if isinstance(task, WindowTask) else None
+    return json.dumps(rule) if rule else None
+
+
+def _labelled_examples(config: Config, task: Task) -> dict[str, Any] | None:
     """Some inputs of a user's task, and their labels, by which to know it again."""
-    if type(task) is not TASKS.get(getattr(task, "name", "")) or not plugins.source_of(type(task)):
+    if getattr(task, "name", None) != config.task or "task" not in plugins.sources(vars(config)):
         return None
-    rng, size = stream(0, "example"), max(1, 2000 // task.num_positions)
-    drawn = [draw(task, x, rng, size, task.max_len) for x in (task.sample, task.sample_balanced)]
-    found = [(tokens, task.labels(tokens)) for tokens in drawn]
-    if any((task.labels(tokens) != labels).any() for tokens, labels in found):
+    rng, size = stream(0, "example"), max(1, 2000 // task.answer_kind.usual_positions)
+    drawn = [
+        task.source.draw(rng, size, task.max_len, x) for x in (task.sample, task.sample_balanced)
+    ]
+    found = [(tokens, task.answer_kind.labels(tokens)) for tokens in drawn]
+    if any((task.answer_kind.labels(tokens) != labels).any() for tokens, labels in found):
         return None  # its labels are random
     return {
         "symbols": list(task.symbols),
@@ -142,11 +150,13 @@ def _labelled_examples(task: Task) -> dict[str, Any] | None:
 
 
 def check_same_task(task: Task, content: dict[str, Any]) -> None:
+    if content.get("rule") not in (None, _rule_text(task)):
+        raise UserError(f"the {task.name} task that it was trained on had another table")
     stored = content.get("witnesses")
     if stored and (
         stored["symbols"] != list(task.symbols)
         or any(
-            task.labels(np.array(tokens)).tolist() != labels
+            task.answer_kind.labels(np.array(tokens)).tolist() != labels
             for tokens, labels in stored["labelled"]
         )
     ):

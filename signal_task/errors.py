@@ -45,3 +45,12 @@ def memory_errors(advice: str) -> Iterator[None]:
         if isinstance(error, RunError) or not known:
             raise
         raise RunError(f"ran out of memory; {advice}") from error
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Says, in any complaint from the block, where the fault is."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None

@@ -22,7 +22,11 @@ PROBED_POSITIONS = 16
 def weight_bytes(config: Config, task: Task) -> int:
     hidden, projections = config.hidden, 4 * bool(config.heads)
     squares = config.num_enc_layers * (math.ceil(2 * config.mlp_ratio) + projections) + projections
-    vectors = len(task.symbols) + (config.random_positions or task.num_positions) + task.classes
+    vectors = (
+        len(task.symbols)
+        + (config.random_positions or task.answer_kind.most_positions)
+        + task.classes
+    )
     return FLOAT * hidden * (squares * hidden + vectors)
 
 
@@ -54,7 +58,12 @@ def scoring_bytes(config: Config, task: Task, n: int) -> int:
 
 
 def training_bytes(config: Config, task: Task) -> int:
-    layers, n, heads = config.num_enc_layers, task.num_positions, config.heads or 1
+    shapes = task.source.batch_shapes(config.batchsize)
+    return max(_training_bytes(config, task, rows, n) for rows, n in shapes)
+
+
+def _training_bytes(config: Config, task: Task, rows: int, n: int) -> int:
+    layers, heads = config.num_enc_layers, config.heads or 1
     outputs, queries = task.answer_kind.outputs(n), len(task.answer_kind.queries)
     # The fused kernel keeps no attention weights, but cannot serve a bias that is trained.
     kept_keys = 3 * n if traits_of(config.pos_enc).squares >= 3 else min(n, 32)
@@ -67,7 +76,7 @@ def training_bytes(config: Config, task: Task) -> int:
     )
     validating = 3 * FLOAT * max(1, SCORED_TOKENS // n) * outputs * task.classes
     # Weights, gradients, Adam's two moments, and a copy of three of them while saving.
-    needed = 7 * weight_bytes(config, task) + FLOAT * config.batchsize * n * values_per_position
+    needed = 7 * weight_bytes(config, task) + FLOAT * rows * n * values_per_position
     return (
         needed
         + validating
@@ -78,9 +87,11 @@ def training_bytes(config: Config, task: Task) -> int:
 
 def analysis_bytes(config: Config, task: Task, inputs: int) -> int:
     """Passes run in batches. What stays is the inputs, and the vectors for the probes."""
-    n = task.num_positions
+    n = task.answer_kind.usual_positions
     probed = min(n, PROBED_POSITIONS) * (config.num_enc_layers + 1)
-    seen = 4 * math.isqrt(task.classes) if task.counts else task.classes  # counts bunch together
+    seen = (
+        4 * math.isqrt(task.classes) if task.answer_kind.counts else task.classes
+    )  # counts bunch together
     fitting = 2 * (4 * config.hidden + seen)  # one position at a time, in float64
     kept = FLOAT * ((probed + 2) * config.hidden + fitting + 14 * n)
     batch = 4 * scoring_bytes(config, task, n) + map_bytes(config, n)

@@ -5,20 +5,27 @@ import hashlib
 import importlib
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.util import find_spec
 from modulefinder import ModuleFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from signal_task.config.files import as_text, naming
-from signal_task.errors import UserError, quoted
-from signal_task.registry import SCHEMES, TASKS
+from signal_task.errors import UserError, naming, quoted
+from signal_task.registry import BY_SETTING, built_in
 from signal_task.system.files import user_path
 
 PLUGIN_PREFIX = "signal_task_plugin_"  # of the module that a plugin's file becomes
-LOADED: dict[Path, str] = {}  # each file, and a digest of the code that was run
-_DEFINED: dict[Path, list[dict[str, Any]]] = {}  # and its tasks and schemes
+
+
+@dataclass(frozen=True)
+class Plugin:
+    digests: tuple[str, ...]  # of its code, and then of each file beside it that it imports
+    defined: dict[str, dict[str, Any]]  # its classes, by the setting that names them
+
+
+LOADED: dict[Path, Plugin] = {}
 
 
 def load_plugin(path: str | Path) -> None:
@@ -28,27 +35,38 @@ def load_plugin(path: str | Path) -> None:
         code = file.read_bytes()
     except OSError as error:
         raise UserError(f"plugin {path}: {error.strerror}") from None
-    digest = hashlib.sha256(code).hexdigest()[:16]
     if file.suffix.lower() != ".py":
         raise UserError(f"plugin {path} must be a Python file, ending in .py")
-    name = (
-        PLUGIN_PREFIX + hashlib.sha256(f"{file}{digest}".encode(errors="replace")).hexdigest()[:16]
-    )
-    if LOADED.get(file) != digest:
-        with naming(f"plugin {path}"):
-            compiled = compile(as_text(code).lstrip("\ufeff"), file, "exec")
-            _reach_siblings(compiled, file.parent)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__, before = str(file), [dict(TASKS), dict(SCHEMES)]
-        vars(module)["__plugin__"] = _PluginFile(file)
-        exec(compiled, vars(module))
-        LOADED[file] = digest
-        _DEFINED[file] = [
-            dict(now.items() - then.items())
-            for now, then in zip([TASKS, SCHEMES], before, strict=True)
-        ]
-    for registry, defined in zip([TASKS, SCHEMES], _DEFINED[file], strict=True):
-        registry.update(defined)  # another plugin may have taken these names since
+    with naming(f"plugin {path}"):
+        compiled = _compiled(code, file)
+        siblings = _reach_siblings(compiled, file.parent)
+    digests = (_digest(code), *(_digest(x.read_bytes()) for x in siblings.values()))
+    if file not in LOADED or LOADED[file].digests != digests:
+        for name in siblings if file in LOADED else ():
+            sys.modules.pop(name, None)
+        LOADED[file] = Plugin(digests, _run(compiled, file, digests))
+    for setting, defined in LOADED[file].defined.items():
+        BY_SETTING[setting].update(defined)  # another plugin may have taken these names since
+
+
+def _compiled(code: bytes, file: Path) -> CodeType:
+    try:
+        return compile(code, file, "exec")
+    except (SyntaxError, ValueError) as error:
+        raise UserError(f"it is not Python in UTF-8: {error}") from None
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _run(code: CodeType, file: Path, digests: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    name = PLUGIN_PREFIX + _digest(f"{file}{digests}".encode(errors="replace"))
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(__file__=str(file), __plugin__=_PluginFile(file))
+    before = {setting: dict(known) for setting, known in BY_SETTING.items()}
+    exec(code, vars(module))
+    return {x: dict(known.items() - before[x].items()) for x, known in BY_SETTING.items()}
 
 
 class _PluginFile(str):
@@ -61,44 +79,42 @@ class _PluginFile(str):
         return self
 
 
-def _reach_siblings(code: CodeType, folder: Path) -> None:
-    """Like a script, a plugin may import the files beside it. Python has one module of a name."""
+def _reach_siblings(code: CodeType, folder: Path) -> dict[str, Path]:
+    """Like a script, a plugin may import the files beside it. Gives those, by module."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
     finder: Any = ModuleFinder([str(folder)], excludes=["signal_task"])
     finder.scan_code(code, finder.add_module("__main__"))
+    siblings = {name: Path(x.__file__) for name, x in sorted(finder.modules.items()) if x.__file__}
     installed = [Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()]
-    for name, sibling in finder.modules.items():
-        if sibling.__file__ and "." not in name and (spec := find_spec(name)) and spec.has_location:
+    for name, sibling in siblings.items():  # Python has one module of a name.
+        if "." not in name and (spec := find_spec(name)) and spec.has_location:
             found = Path(str(spec.origin)).resolve()
-            ours = found == Path(sibling.__file__).resolve()
-            if not ours and not any(map(found.is_relative_to, installed)):
+            if found != sibling.resolve() and not any(map(found.is_relative_to, installed)):
                 raise UserError(f"it imports {name}, which already means {found}; rename one")
+    return siblings
 
 
-def source_of(kind: type | None) -> str | None:
-    """The user's file that defines a class, or None if the class is ours."""
-    if kind is None or kind.__module__.startswith("signal_task."):
-        return None
-    return getattr(sys.modules.get(kind.__module__), "__file__", None) or "a notebook"
+def sources(settings: Mapping[str, Any]) -> dict[str, str]:
+    """For each setting that names a user's class, the file of that class."""
+    named = {setting: known.get(settings.get(setting, "")) for setting, known in BY_SETTING.items()}
+    return {
+        setting: getattr(sys.modules.get(kind.__module__), "__file__", None) or "a notebook"
+        for setting, kind in named.items()
+        if kind and not built_in(kind)
+    }
 
 
-def sources(task: str, pos_enc: str) -> dict[str, str]:
-    """For each of the two settings that names a user's class, the file of that class."""
-    found = {"task": source_of(TASKS.get(task)), "pos_enc": source_of(SCHEMES.get(pos_enc))}
-    return {setting: file for setting, file in found.items() if file}
-
-
-def version(task: str, pos_enc: str) -> str:
-    """Changes when a plugin does. Empty for a run that needs none."""
-    needed = any(Path(file) in LOADED for file in sources(task, pos_enc).values())
-    return " ".join(sorted(LOADED.values())) if needed else ""
+def version(settings: Mapping[str, Any]) -> str:
+    """Changes when a plugin does, or a file that it imports. Empty for a run that needs none."""
+    digests = [digest for plugin in LOADED.values() for digest in plugin.digests]
+    return " ".join(sorted(digests)) if sources(settings) else ""
 
 
 def check_same_files(settings: Mapping[str, Any], stored: Mapping[str, str]) -> None:
     """Refuses a run whose task or scheme is not loaded, or has only its name in common."""
-    known = sources(settings.get("task", ""), settings.get("pos_enc", ""))
+    known = sources(settings)
     for setting in sorted({*stored, *known}):
         then, now = stored.get(setting), known.get(setting)
         its = f"its {setting} {quoted(settings[setting])}"

@@ -1,23 +1,75 @@
 """The tasks and positional schemes that have been defined, by name. Each class adds itself."""
 
 import sys
+from inspect import isfunction
 from typing import Any, ClassVar
 
 TASKS: dict[str, Any] = {}
 SCHEMES: dict[str, Any] = {}
+BY_SETTING = {"task": TASKS, "pos_enc": SCHEMES}
+
+
+def built_in(thing: object) -> bool:
+    """Whether a class or an object runs our code alone, and so may be relied on."""
+    if isinstance(thing, type):
+        return thing.__module__.startswith("signal_task.")
+    replaced = any(isfunction(getattr(type(thing), name, None)) for name in vars(thing))
+    return built_in(type(thing)) and not replaced
+
+
+def overrides(kind: type, name: str) -> bool:
+    """Whether the class has replaced what its base gives under that name."""
+    return sum(name in vars(parent) for parent in kind.__mro__) > 1
+
+
+def plugin_of(kind: type) -> object:
+    """Something that runs the class's plugin when it is unpickled, or None if it has no plugin."""
+    return getattr(sys.modules.get(kind.__module__), "__plugin__", None)
 
 
 class Portable:
     """Pickles with its plugin's file, which a new process, as under `ddp_spawn`, has not run."""
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        kind, usual = type(self), super().__reduce_ex__(protocol)
-        plugin = getattr(sys.modules.get(kind.__module__), "__plugin__", None)
-        return usual if plugin is None else (_empty, (plugin, kind), *usual[2:])
+        usual, plugin = super().__reduce_ex__(protocol), plugin_of(type(self))
+        return usual if plugin is None else (_empty, (plugin, type(self)), *usual[2:])
 
 
 def _empty(_loaded: object, kind: Any) -> Any:
     return kind.__new__(kind)
+
+
+class NamedTask:
+    """What `--task` can name: a task, or a rule from which one is made. The private names here
+    are all that the settings ask of it, so its author is free to use any others."""
+
+    name: str
+    options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
+    _needs_causal: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            TASKS[cls.name] = cls
+
+    def __init__(self, config: Any) -> None:
+        vars(self).update(chosen_options(type(self), config.options))
+
+    def default_settings(self) -> dict[str, Any]:
+        """Settings that suit this task. They apply where the user gives no others."""
+        return {}
+
+    @classmethod
+    def _make(cls, config: Any) -> Any:
+        return cls(config)
+
+    @classmethod
+    def _recipe(cls, config: Any) -> dict[str, Any]:
+        return cls(config).default_settings() if overrides(cls, "default_settings") else {}
+
+    @classmethod
+    def _file(cls, config: Any) -> Any:
+        """The `TaskFile` that the settings name, if the task comes from one."""
+        return None
 
 
 class Traits:

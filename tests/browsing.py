@@ -31,7 +31,7 @@ def serving(*flags):
 def post(url, route, body, headers=()):
     connection = http.client.HTTPConnection(urlsplit(url).netloc)
     headers = {"Content-Type": "application/json"} | dict(headers)
-    connection.request("POST", f"/api/{route}", body, headers)
+    connection.request("POST", f"/api/{route}?{urlsplit(url).query}", body, headers)
     reply = connection.getresponse()
     assert ("error" in json.load(reply)) == (reply.status != 200)
     return reply.status

@@ -10,8 +10,7 @@ from helpers import ROOT, TINY, train
 from playwright.sync_api import expect, sync_playwright
 
 from signal_task.checkpoints import read_checkpoint
-from signal_task.nn.positions import SCHEMES
-from signal_task.tasks import TASKS
+from signal_task.registry import SCHEMES, TASKS
 
 
 @pytest.fixture(scope="session")

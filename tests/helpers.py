@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -21,6 +22,7 @@ from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
 from signal_task.cli import main
 from signal_task.config import Config
+from signal_task.config.settings import as_config
 from signal_task.tasks import make_task
 
 ROOT = Path(__file__).parents[1]
@@ -121,7 +123,7 @@ def curve(run, tag):
 def untrained(**settings):
     """A model with large random weights, so that whatever it can react to shows."""
     large = {"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1}
-    config = Config(**large | {"causal": settings.get("pos_enc") == "cope"} | settings)
+    config = as_config(large | {"causal": settings.get("pos_enc") == "cope"} | settings)
     task = make_task(config)
     model = build_model(config, task).eval()
     if config.pos_enc in ("t5", "cope", "clipped"):  # their tables start at zero
@@ -137,7 +139,7 @@ def greedy(model, task, prompt):
     """One token at a time, on the text so far and nothing more."""
     kind, answer = task.answer_kind, []
     text = [*prompt, len(task.symbols)] if task.separated else [*prompt]
-    longest = task.longest_answer(kind.input_length(len(prompt))) + task.ends
+    longest = kind.limit(kind.input_length(len(prompt)))
     while len(answer) < longest and kind.end not in answer:
         answer.append(model(torch.tensor([text + answer]))[0, -1].argmax().item())
     return answer
@@ -186,3 +188,7 @@ def with_model(run, model):
 
 def as_run(model, task):
     return signal_task.Run(Checkpoint(Path("model.ckpt"), task.config, task, model, 1, {}))
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text("utf-8")))

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.findings import claims, generalising, lengths, next_token, proofs, readme, sections
 from benchmarks.findings.runs import Section
 from signal_task.system.files import write_atomically, write_pictures
-from signal_task.views.charts import render
+from signal_task.views.charts.base import render
 
 DOCS = Path("docs")
 SECTIONS: dict[str, Callable[[], Section]] = {

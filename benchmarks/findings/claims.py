@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown, pick, uniform_inputs
-from signal_task.analysis.focus import decoder_focus
+from signal_task.analysis.interpret.focus import decoder_focus
 from signal_task.nn.taps import record
 from signal_task.sweeps.outcomes import Group, mean_and_spread
-from signal_task.views.charts import COLOURS, new_figure
-from signal_task.views.sweep_charts import LIMIT_STYLE, dots
+from signal_task.views.charts.base import COLOURS, new_figure
+from signal_task.views.charts.sweeps import LIMIT_STYLE, dots
 
 UNIFORM = 100 / 11  # percent of attention on one position
 

@@ -12,8 +12,8 @@ from benchmarks.findings.runs import Section, finished, markdown, percents
 from signal_task.sweeps.outcomes import Group
 from signal_task.system.files import write_atomically
 from signal_task.tasks import make_task
-from signal_task.views.charts import new_figure
-from signal_task.views.sweep_charts import band
+from signal_task.views.charts.base import new_figure
+from signal_task.views.charts.sweeps import band
 
 PUBLISHED = {4: "68.1 ± 1.7", 16: "95.6 ± 1.5", 32: "98.2 ± 0.6"}  # Behrens et al., five runs
 PARTS = {"trained_on": "pairs trained on", "held_out": "pairs held out"}

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown, percents
 from signal_task.api import train
-from signal_task.proof.every_input import score_length
+from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.prove import prove
 from signal_task.sweeps.report import length_chart, length_panels
-from signal_task.views.charts import length_axes, new_figure
-from signal_task.views.score_charts import bag_triangles
-from signal_task.views.sweep_charts import band
+from signal_task.views.charts.base import length_axes, new_figure
+from signal_task.views.charts.scores import bag_triangles
+from signal_task.views.charts.sweeps import band
 
 LENGTHS = [10, 20, 100, 1000]
 SCHEME_LENGTHS = [10, 20, 50]

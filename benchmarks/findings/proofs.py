@@ -9,7 +9,7 @@ import numpy as np
 import signal_task
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown
 from signal_task.analysis.generating import generate_batch
-from signal_task.api import Run
+from signal_task.api.run import Run
 
 DIGITS, PRODUCTS = 30, 4  # The products of each kind that a model generates.
 
@@ -39,7 +39,7 @@ def random_machines() -> Section:
     rows = []
     for run in filter(None, signal_task.sweep(plan, "sweeps/random_machines").runs):
         task: Any = run.task
-        inputs = " × ".join(str(len(alphabet)) for alphabet in task.alphabets)
+        inputs = " × ".join(str(len(alphabet)) for alphabet in task.table.alphabets)
         sizes = [len(task.table.states), inputs, f"{len(task.windows()):,}"]
         rows.append([task.options["number"], *sizes, timed_verdict(run)[0]])
     return markdown(["Machine", "States", "Symbols", "Cases", "Margin or verdict"], rows), None

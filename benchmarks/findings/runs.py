@@ -12,8 +12,9 @@ from signal_task import cli
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
+from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import Group, group_by_point, mean_and_spread, read_outcome
-from signal_task.sweeps.plan import plan_jobs, read_sweep
+from signal_task.sweeps.plan import read_sweep
 
 Section = tuple[str, Figure | None]  # a Markdown table and its picture
 SCORE_HEADER = ["Exact seeds", "Accuracy %", "Loss"]

@@ -17,13 +17,13 @@ from benchmarks.findings.runs import (
     score_cells,
     uniform_inputs,
 )
-from signal_task.analysis.mechanism import find_mechanism
-from signal_task.analysis.patching import patch_by_position
+from signal_task.analysis.interpret.mechanism import find_mechanism
+from signal_task.analysis.interpret.patching import patch_by_position
 from signal_task.sweeps.outcomes import Group, mean_and_spread
 from signal_task.sweeps.report import curves_of, limits_of
-from signal_task.views.charts import new_figure
+from signal_task.views.charts.base import new_figure
+from signal_task.views.charts.sweeps import band, comparison, learning_curves
 from signal_task.views.explanation import verdict
-from signal_task.views.sweep_charts import band, comparison, learning_curves
 
 TASKS = (
     "counting", "difference", "histogram", "reverse", "sort", "parity", "first_equals_last",

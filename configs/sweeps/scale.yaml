@@ -7,6 +7,7 @@ base:
   hidden: 32
   heads: 1
   pos_enc: sinusoidal
+  pos_std: 0
   steps: 3900
   batchsize: 128
   lr: 5e-4

@@ -10,6 +10,7 @@ base:
   balanced: 1
   beta2: 0.95
   embed_std: 0.15
+  pos_std: 0
   query_std: 0.5
   heatmaps: 0
   val_every: 250

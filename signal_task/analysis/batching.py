@@ -1,8 +1,11 @@
 """Running a model on many inputs in little memory."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -54,15 +57,32 @@ def device_of(model: nn.Module) -> torch.device:
     return next((weight.device for weight in model.parameters()), torch.device("cpu"))
 
 
+_allowed = threading.local()  # what torch's threads were outside `one_thread`
+
+
 @contextmanager
-def thread_pool() -> Iterator[ThreadPoolExecutor]:
-    """Each thread takes whole batches, which beats torch's splitting of every small operation."""
-    threads = torch.get_num_threads()
-    workers = min(threads, machine.cores(), MAX_THREADS)
-    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,))
+def one_thread() -> Iterator[int]:
+    """Threads that split one small operation wait for each other, and for long if another process
+    wants a core. So an analysis gives each of them whole batches. It yields how many it may use."""
+    before, outer = torch.get_num_threads(), getattr(_allowed, "threads", None)
+    _allowed.threads = outer or before
     try:
         torch.set_num_threads(1)
-        yield pool
+        yield min(_allowed.threads, machine.cores(), MAX_THREADS)
     finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
+        _allowed.threads = outer
+
+
+@contextmanager
+def thread_pool(device: torch.device | None = None) -> Iterator[Any]:
+    """Only a CPU gets threads. On Apple's GPU, torch crashes if several call it at once."""
+    if device and device.type != "cpu":
+        yield SimpleNamespace(map=map)
+        return
+    with one_thread() as threads:
+        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from signal_task.config import Config
-from signal_task.results import Limit
-from signal_task.tasks import Ids, Signal, Task
+from signal_task.results.scores import Limit
+from signal_task.tasks import Ids, Task
+from signal_task.tasks.simple.counting import Signal
 
 MAX_CASES = 2_000_000  # (letter counts, signals) pairs: about a second
 

@@ -1,50 +1,46 @@
 """Scores of a next-token model come from one pass over the prompt and the true answer. They are
 those of generating only if the model does not look ahead, so that is tried first."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from signal_task.analysis.batching import device_of
-from signal_task.analysis.caching import can_cache
-from signal_task.analysis.generating import plain_reader
+from signal_task.analysis.reading import Reader, can_cache
 from signal_task.errors import UserError
 from signal_task.nn.model import answering
 from signal_task.nn.precision import no_autocast
 from signal_task.nn.shapes import checked_logits
-from signal_task.tasks import Ids
-from signal_task.tasks.checks import some_rows
+from signal_task.nn.wrappers import is_ours
+from signal_task.tasks import Ids, NextTokenTask
 
 SHORT_ROW = 128  # positions
 WORK = 10_000_000  # cuts × positions², which allows every cut of a row of up to 215 positions
 ROWS = 3
 
 
-def check_causal(model: nn.Module, task: Any, rows: Ids) -> None:
+def check_causal(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
     """Tries every cut of a short row, and as many cuts of these rows as time allows."""
     kind = task.answer_kind
-    if not kind.generated:
-        return
     short = [length for length in task.lengths[:SHORT_ROW] if kind.positions(length) <= SHORT_ROW]
     if rows.shape[1] > SHORT_ROW and short:
-        _try_cuts(model, task, some_rows(task, ROWS, short[-1]))
+        _try_cuts(model, task, task.source.some_rows(ROWS, short[-1]))
         if can_cache(model):  # Each of its parts works alike at every length.
             return
     _try_cuts(model, task, rows[: ROWS if rows.shape[1] <= SHORT_ROW else 1])
 
 
 @torch.no_grad()
-def _try_cuts(model: nn.Module, task: Any, rows: Ids) -> None:
+def _try_cuts(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
     """The logits before a cut must not change if what follows is replaced, or is not there."""
     kind, n, device = task.answer_kind, rows.shape[1], device_of(model)
-    cuts = np.linspace(kind.first(kind.length(n)) + 1, n, max(3, WORK // n**2), dtype=int)
+    cuts = np.linspace(kind.before_the_answer(rows), n, max(3, WORK // n**2), dtype=int)
     true = torch.tensor(rows, device=device)
-    blank = torch.tensor(kind.blank_rows(kind.inputs(rows)), device=device)
     other = (true + 1) % len(task.symbols)
     with answering(model), no_autocast(true), torch.random.fork_rng(devices=[]):
-        whole, next_logits = checked_logits(model(true), true, n), plain_reader(model, task, blank)
+        ids = model.encoder.number(true) if is_ours(model) else None  # type: ignore[union-attr,operator]
+        whole = checked_logits(model(true), true, n)
+        next_logits = Reader(model, ids, task.classes).next_logits
         if _differ(whole, model(true), 1e-5):
             raise UserError("this model gives other logits each time, even in eval mode")
         for cut in np.unique(cuts).tolist():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from signal_task.analysis.generating import MAX_GENERATED, generate
+from signal_task.analysis.answerers import answerer
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
@@ -13,9 +13,9 @@ from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer, answering
 from signal_task.nn.taps import record
 from signal_task.nn.wrappers import is_ours
-from signal_task.results import Example, Written
+from signal_task.results.scores import Example
 from signal_task.tasks import Ids, Task
-from signal_task.tasks.checks import draw, some_rows
+from signal_task.tasks.checks import own_ids
 
 
 def length_problem(model: Any, task: Task, length: int) -> str | None:
@@ -29,43 +29,38 @@ def length_problem(model: Any, task: Task, length: int) -> str | None:
     if length < kind.shortest:
         return (
             f"an input of length {typed} is too short: this model was trained on "
-            f"{trained} {task.unit} and needs at least {task.signals + kind.shortest}"
+            f"{trained} {task.answer_kind.unit} and needs at least {task.signals + kind.shortest}"
         )
-    unit = "tokens of prompt and answer" if kind.generated else "letters"
-    too_many = f"{positions:,} {unit} are too many"
-    if kind.generated and positions > MAX_GENERATED:
-        return f"{too_many}: the limit is {MAX_GENERATED:,}"
+    too_many = f"{positions:,} {kind.row_unit} are too many"
+    if positions > kind.longest_row:
+        return f"{too_many}: the limit is {kind.longest_row:,}"
     if is_ours(model):
         longest, random_ids = model.encoder.scheme.max_steps, model.encoder.random_ids
         if longest is not None and positions > longest and _ids_used(task, length) > longest:
             return f"{too_many}: the learned position table has only {longest} rows"
         if random_ids and positions > random_ids.limit:
             return f"{too_many}: random_positions is {random_ids.limit}"
-    if length != task.max_len and task.fixed_length:
+    if length != task.max_len and task.answer_kind.fixed_length:
         return f"the {task.name} task takes {trained} symbols, not {typed}"
     return None
 
 
 def _ids_used(task: Task, length: int) -> int:
     """Where positions share ids, a table of them serves more positions than it has rows."""
-    ids = task.position_ids(some_rows(task, 1, length)) if task.overrides("position_ids") else None
+    ids = own_ids(task, length)
     return task.answer_kind.positions(length) if ids is None else int(np.max(ids)) + 1
 
 
-def example_tokens(task: Task, typed: str | None, signal: str | None = None, seed: int = 0) -> Ids:
+def example_tokens(
+    task: Task, typed: str | None, signal: str | None = None, seed: int = 0, public: bool = False
+) -> Ids:
     """What was typed, or else a random input. A count of 0, which shows nothing, is skipped."""
     if typed is not None and signal is not None:
         raise UserError("--input already holds the signal; give either it or --signal")
     if typed is not None:
         return task.parse(typed)
-    drawn = draw(
-        task,
-        task.sample,
-        stream(seed, "example"),
-        1 + 2000 // task.num_positions,
-        task.typical_length,
-    )
-    drawn = task.answer_kind.inputs(drawn)
+    size = 1 + 2000 // task.answer_kind.usual_positions
+    drawn = task.source.examples(stream(seed, "example"), size, task.source.typical_length, public)
     if signal is not None:
         if not task.signals:
             raise UserError(f"--signal does not apply: the {task.name} task has no signal")
@@ -73,7 +68,9 @@ def example_tokens(task: Task, typed: str | None, signal: str | None = None, see
         if len(front) != task.signals:
             raise UserError(f"--signal has {len(front)} letters; this model takes {task.signals}")
         drawn[:, : task.signals] = front
-    return drawn[task.labels(drawn).min(1).clip(max=2).argmax() if task.counts else 0]
+    return drawn[
+        task.answer_kind.labels(drawn).min(1).clip(max=2).argmax() if task.answer_kind.counts else 0
+    ]
 
 
 def run_example(
@@ -83,8 +80,8 @@ def run_example(
     if problem := length_problem(model, task, task.answer_kind.input_length(len(tokens))):
         raise UserError(problem)
     kind, typed = task.answer_kind, tokens
-    said = generate(model, task, typed) if kind.generated and write else None
-    tokens, labels, known = row_and_labels(model, task, typed)
+    written = answerer(model, task).written(typed) if write else None
+    tokens, labels, known = answerer(model, task).row_and_labels(typed)
     truth = labels.tolist() if known else [IGNORED] * len(labels)
     layers = range(len(model.encoder.layers) if encoder_maps else 0)
     maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
@@ -108,27 +105,5 @@ def run_example(
         gated=isinstance(model.decoder, Summer),
         class_names=list(task.class_names) if task.class_names else None,
         length=task.answer_kind.input_length(len(typed)),
-        written=None if said is None else _written(task, typed, said, truth),
+        written=written,
     )
-
-
-def row_and_labels(model: Transformer, task: Any, typed: Ids) -> tuple[Ids, Ids, bool]:
-    """A prompt is followed by its true answer or, if the task knows none, by the model's own.
-    The last value says whether the labels are the true ones."""
-    kind = task.answer_kind
-    try:
-        rows = kind.rows(typed[None])
-    except KeyError:
-        if not kind.generated:
-            raise
-        rows, labels = kind.rows_with(typed[None], [generate(model, task, typed)])
-        return rows[0], labels[0], False
-    return rows[0], task.labels(rows)[0], True
-
-
-def _written(task: Any, prompt: Ids, said: list[int], labels: list[int]) -> Written:
-    text, truth = task.answer_kind.text, [x for x in labels if x != IGNORED]
-    working = task.format_working(prompt, np.array(said))
-    if not truth:
-        return Written(text(said), working=working)
-    return Written(text(said), text(truth), said == truth, working)

@@ -12,14 +12,15 @@ from signal_task.analysis.batching import answers, batch_rows
 from signal_task.analysis.causality import ROWS, check_causal
 from signal_task.analysis.example import length_problem
 from signal_task.analysis.generating import generate_batch
+from signal_task.analysis.reading import can_cache
 from signal_task.errors import UserError
-from signal_task.predictions import Prediction
-from signal_task.results import Progress
-from signal_task.tasks import Ids
-from signal_task.tasks.checks import some_rows
-from signal_task.tasks.data_files import Lines
+from signal_task.nn.wrappers import is_ours
+from signal_task.results.predictions import Prediction
+from signal_task.shares import Progress
+from signal_task.tasks import Ids, NextTokenTask
+from signal_task.tasks.files.readers import Lines
 
-CACHED_BATCHES = 16  # A step of generating reads one position of each row, so many rows fit.
+CACHED_BATCHES = 128  # A step of generating reads one position of each row, so many rows fit.
 
 
 @dataclass(frozen=True)
@@ -31,63 +32,104 @@ class Question:
     answer_tokens: list[int] | None  # with the end mark; None if the task cannot write this text
 
 
-def read_questions(model: nn.Module, task: Any, lines: Lines) -> list[Question]:
+def read_questions(model: nn.Module, task: NextTokenTask, lines: Lines) -> list[Question]:
     """Every line is checked before the first is scored."""
     kind, found = task.answer_kind, []
     problem_at = cache(lambda size: length_problem(model, task, kind.input_length(size)))
-    ending = [kind.end] if task.ends else []
     for number, prompt, answer in zip(lines.numbers, lines.prompts, lines.answers, strict=True):
         try:
             tokens = task.parse(prompt)
             if problem := problem_at(len(tokens)):
                 raise UserError(problem)
-            written = task.parse_answer(tokens, answer)
+            written = kind.read_answer(tokens, answer)
         except UserError as error:
             raise UserError(f"line {number}: {error}") from None
-        written = None if written is None else [*written.tolist(), *ending]
         found.append(Question(number, prompt, answer, tokens, written))
     return found
 
 
 def predictions(
-    model: nn.Module, task: Any, questions: list[Question], progress: Progress
+    model: nn.Module, task: NextTokenTask, questions: list[Question], progress: Progress
 ) -> list[Prediction]:
-    check_causal(model, task, some_rows(task, ROWS))
+    check_causal(model, task, task.source.some_rows(ROWS))
     kind = task.answer_kind
     found: list[Prediction] = []
     by_size: dict[int, list[Question]] = {}
     for question in questions:
         by_size.setdefault(len(question.prompt_tokens), []).append(question)
     for size, group in by_size.items():
-        positions = kind.positions(kind.input_length(size))
-        rows = batch_rows(model, positions) * (CACHED_BATCHES if positions < 256 else 1)
+        length = kind.input_length(size)
+        rows = min(1000, CACHED_BATCHES * batch_rows(model, size + kind.limit(length)))
+        rows = (
+            rows if can_cache(model) and size < 256 else batch_rows(model, kind.positions(length))
+        )
         for start in range(0, len(group), rows):
             progress(f"answering {len(questions):,} lines", len(found) / len(questions))
             found += _answered(model, task, group[start : start + rows])
     return sorted(found, key=lambda prediction: prediction.line)
 
 
-def _answered(model: nn.Module, task: Any, questions: list[Question]) -> list[Prediction]:
+def _answered(model: nn.Module, task: NextTokenTask, questions: list[Question]) -> list[Prediction]:
     """Exact match comes from generating, and token accuracy from one pass over true answers."""
     kind, prompts = task.answer_kind, np.stack([x.prompt_tokens for x in questions])
-    rows, labels = kind.rows_with(prompts, [x.answer_tokens or [] for x in questions])
-    right_tokens = (answers(model, torch.from_numpy(rows)).numpy() == labels).sum(1).tolist()
     length, found = kind.input_length(prompts.shape[1]), []
-    for question, written, right in zip(
-        questions, generate_batch(model, task, prompts), right_tokens, strict=True
+    for question, written, right_tokens in zip(
+        questions,
+        generate_batch(model, task, prompts),
+        _right_tokens(model, task, questions),
+        strict=True,
     ):
-        said, truth = kind.text(written), question.answer_tokens
-        finished = not task.ends or written[-1] == kind.end
+        said, truth, cut = kind.text(written), question.answer_tokens, kind.is_cut(written)
+        if (
+            cut
+            and truth
+            and len(written) == kind.limit(length)
+            and written == truth[: len(written)]
+        ):
+            raise UserError(
+                f"line {question.line}: the answer was right as far as the limit of "
+                f"{len(written) - 1:,} tokens, so it has no score; raise --max_tokens"
+            )
         found.append(
             Prediction(
                 line=question.line,
                 prompt=question.prompt,
                 answer=question.answer,
                 prediction=said,
-                right=finished and said == (kind.text(truth) if truth else question.answer),
+                right=kind.reads_right(written, truth) if truth else said == question.answer,
                 length=length,
                 tokens=len(truth or []),
-                right_tokens=right,
+                right_tokens=right_tokens,
+                cut=cut,
+                right_working=written == truth if kind.has_working else None,
             )
         )
     return found
+
+
+def _right_tokens(model: nn.Module, task: NextTokenTask, questions: list[Question]) -> list[int]:
+    """An answer that is longer than usual gets a row of its own width, if the model can read it."""
+    kind, found = task.answer_kind, [0] * len(questions)
+    length = kind.input_length(len(questions[0].prompt_tokens))
+    usual, most = kind.positions(length) - kind.first(length), _room(model, task, length)
+    truths = [question.answer_tokens or [] for question in questions]
+    widths = np.array([min(most, max(usual, len(truth))) for truth in truths])
+    for places in np.unique(widths).tolist():
+        which = np.flatnonzero(widths == places)
+        prompts = np.stack([questions[i].prompt_tokens for i in which])
+        rows, labels = kind.rows_with(prompts, [truths[i] for i in which], places)
+        right = (answers(model, torch.from_numpy(rows)).numpy() == labels).sum(1).tolist()
+        for i, count in zip(which, right, strict=True):
+            found[i] = count
+    return found
+
+
+def _room(model: Any, task: NextTokenTask, length: int) -> int:
+    """For how many tokens of an answer the model has positions."""
+    kind = task.answer_kind
+    usual, limit = kind.positions(length) - kind.first(length), kind.limit(length)
+    if not is_ours(model):
+        return limit
+    random_ids = model.encoder.random_ids
+    table = random_ids.limit if random_ids else model.encoder.scheme.max_steps
+    return max(usual, min(limit, table - kind.first(length))) if table else limit

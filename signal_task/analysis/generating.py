@@ -1,86 +1,73 @@
 """Greedy decoding: the model writes its answer a token at a time, from the prompt alone."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from signal_task.analysis.batching import device_of
-from signal_task.analysis.caching import cached_reader, can_cache
+from signal_task.analysis.reading import Reader, reader_for
 from signal_task.nn.model import answering
-from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import is_ours
-from signal_task.results import Progress, silent
-from signal_task.tasks import Ids
-
-MAX_GENERATED = 6500  # positions, for the prompt and the answer together
-
-Reader = Callable[[Tensor], Tensor]  # from the text so far (batch, n) to logits (batch, classes)
+from signal_task.shares import Progress, silent
+from signal_task.tasks import Ids, NextTokenTask
 
 
-def greedy(next_logits: Reader, tokens: Tensor) -> Iterator[Tensor]:
+def greedy(
+    reader: Reader, text: Tensor, places: int, ends: Callable[[Any], Any], progress: Progress
+) -> list[list[int]]:
     """This is all that generating means: take the likeliest token, append it, and ask again."""
-    while True:
-        likeliest = next_logits(tokens).argmax(-1)  # (batch,)
-        yield likeliest
-        tokens = torch.cat([tokens, likeliest[:, None]], 1)
+    answers: list[list[int]] = [[] for _ in text]
+    unfinished = answers
+    for place in range(places):
+        likeliest = reader.next_logits(text).argmax(-1)  # (batch,)
+        text = torch.cat([text, likeliest[:, None]], 1)
+        for answer, token in zip(unfinished, likeliest.tolist(), strict=True):
+            answer.append(token)
+        if (ended := ends(likeliest)).all():
+            break
+        if ended.any():
+            unfinished = [x for x, done in zip(unfinished, ended, strict=True) if not done]
+            text = text[~ended]
+            reader.keep(~ended)
+        progress("generating", place / places)
+    return answers
 
 
-def generate(model: nn.Module, task: Any, prompt: Ids, progress: Progress = silent) -> list[int]:
+def generate(
+    model: nn.Module, task: NextTokenTask, prompt: Ids, progress: Progress = silent
+) -> list[int]:
     """The tokens that the model writes after one prompt, with its end mark if it writes one."""
     return generate_batch(model, task, prompt[None], progress)[0]
 
 
 @torch.no_grad()
 def generate_batch(
-    model: nn.Module, task: Any, prompts: Ids, progress: Progress = silent
+    model: nn.Module,
+    task: NextTokenTask,
+    prompts: Ids,
+    progress: Progress = silent,
+    ids: Tensor | None = None,
 ) -> list[list[int]]:
-    """The prompts have one length."""
-    kind = task.answer_kind
+    """The prompts have one length. `ids` are position ids to use in place of the model's own."""
+    kind, length = task.answer_kind, task.answer_kind.input_length(prompts.shape[1])
     blank = torch.from_numpy(kind.blank_rows(prompts)).to(device_of(model))
-    start = kind.first(kind.input_length(prompts.shape[1])) + 1
-    places = blank.size(1) - start + 1
-    written, sizes = [], np.full(len(prompts), places)
-    with answering(model), _reader(model, task, blank) as next_logits:
-        for size, tokens in enumerate(greedy(next_logits, blank[:, :start]), 1):
-            written.append(tokens.cpu().numpy())
-            sizes[kind.ends_answer(written[-1]) & (sizes > size)] = size
-            if size >= sizes.max():
-                break
-            progress("generating", size / places)
-    return [row[:size].tolist() for row, size in zip(np.stack(written, 1), sizes, strict=True)]
+    first, places = kind.first(length), kind.limit(length)
+    with answering(model):
+        if is_ours(model):
+            ids = _ids_to_the_end(model, blank, ids, first + places)
+            places = min(places, len(ids) - first)
+        with reader_for(model, ids, task.classes) as reader:
+            return greedy(reader, blank[:, : first + 1], places, kind.ends_answer, progress)
 
 
-@contextmanager
-def _reader(model: Any, task: Any, blank: Tensor) -> Iterator[Reader]:
-    if can_cache(model):
-        with cached_reader(model, blank) as reader:
-            yield reader
-    else:
-        yield plain_reader(model, task, blank)
-
-
-def plain_reader(model: Any, task: Any, blank: Tensor) -> Reader:
-    """Runs the whole model on the whole text, for every token. `blank` has the prompts, with
-    empty places for their answers."""
-    ids = None
-    if is_ours(model) and (model.encoder.given_ids or model.encoder.random_ids):
-        ids = model.encoder.number(blank)  # One choice of ids serves the whole answer.
-    highest = len(task.answer_kind.vocabulary) - 1
-
-    def logits(tokens: Tensor) -> Tensor:
-        found = model(tokens) if ids is None else model(tokens, ids[: tokens.size(1)])
-        return checked_logits(found, tokens, tokens.size(1))
-
-    def next_logits(tokens: Tensor) -> Tensor:
-        n, tokens = tokens.size(1), tokens.clamp(max=highest)
-        try:
-            return logits(tokens)[:, -1]
-        except (RuntimeError, ValueError, AssertionError):
-            # A model may take rows of one width only. It gets the empty places too.
-            return logits(torch.cat([tokens, blank[:, n:]], 1))[:, n - 1]
-
-    return next_logits
+def _ids_to_the_end(model: Any, blank: Tensor, ids: Tensor | None, positions: int) -> Tensor:
+    """One choice of ids serves the whole answer. If that may be longer than usual, they count on
+    from the last, as far as the scheme's table goes."""
+    ids = (model.encoder.number(blank) if ids is None else ids).to(blank.device)
+    if positions <= len(ids):
+        return ids
+    stop = int(ids[-1]) + 1 + positions - len(ids)
+    stop = min(stop, model.encoder.scheme.max_steps or stop)
+    return torch.cat([ids, torch.arange(int(ids[-1]) + 1, stop, device=ids.device)])

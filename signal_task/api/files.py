@@ -1,31 +1,37 @@
 """Scoring a run on a data file."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from torch import nn
-
+from signal_task.analysis.answerers import Writer
 from signal_task.analysis.file_scores import predictions, read_questions
+from signal_task.api.changes import with_data
 from signal_task.checkpoints import Checkpoint
-from signal_task.config.files import naming
-from signal_task.errors import UserError
-from signal_task.predictions import FileScore
-from signal_task.results import Progress
-from signal_task.tasks import Task
-from signal_task.tasks.data_files import read_lines
-from signal_task.training.seen import trained_on
+from signal_task.errors import UserError, naming
+from signal_task.results.predictions import FileScore
+from signal_task.shares import Progress
+from signal_task.tasks import Ids
+from signal_task.tasks.batches import TrainingBatches
+from signal_task.tasks.files.readers import read_lines
 
 
-def evaluate_file(
-    model: nn.Module, task: Task, trained: Checkpoint, path: Path, progress: Progress
-) -> FileScore:
-    if not task.answer_kind.generated:
-        raise UserError(f"a data file needs a next-token model, and {task.name} is no such task")
-    lines = read_lines(path)
+def evaluate_file(writer: Writer, trained: Checkpoint, path: Path, progress: Progress) -> FileScore:
     with naming(path):
-        questions = read_questions(model, task, lines)
-    found = predictions(model, task, questions, progress)
+        questions = read_questions(writer.model, writer.task, read_lines(path))
+        found = predictions(writer.model, writer.task, questions, progress)
+    with suppress(UserError):  # It may be the training file, under a new name.
+        trained = with_data(trained, path)
     prompts = [question.prompt_tokens for question in questions]
-    if seen := trained_on(trained.config, trained.task, trained.step, prompts, progress):
+    if seen := trained.task.source.trained_on(prompts, _drawn_again(trained, progress)):
         found = [replace(line, trained_on=x) for line, x in zip(found, seen, strict=True)]
     return FileScore(found)
+
+
+def _drawn_again(trained: Checkpoint, progress: Progress) -> Iterator[Ids]:
+    """A run keeps no record of its batches."""
+    batches = TrainingBatches(trained.config, trained.task)
+    for step in range(trained.step):
+        progress("drawing the training batches again", step / trained.step)
+        yield batches[step][0]

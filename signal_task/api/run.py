@@ -1,47 +1,57 @@
 """`Run`: a trained model, and all that can be asked of it."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import torch
+from torch import Tensor
+
 from signal_task import memory
-from signal_task.api.base import RunBase
+from signal_task.analysis.answerers import answerer, writer
+from signal_task.analysis.batching import device_of, one_thread
+from signal_task.analysis.evaluate import evaluate
+from signal_task.analysis.example import example_tokens, length_problem, run_example
+from signal_task.analysis.interpret import inside, transformer_lens
+from signal_task.analysis.interpret.explain import default_samples, explain
+from signal_task.analysis.interpret.pairs import patch_pairs
+from signal_task.api.changes import with_max_tokens, with_options
+from signal_task.api.files import evaluate_file
+from signal_task.checkpoints import Checkpoint, read_checkpoint
+from signal_task.config import Config
 from signal_task.config.numbers import number, scored_lengths
 from signal_task.config.settings import LONGEST_CLAIM, MAX_LENGTH, coerce
 from signal_task.errors import UserError
-from signal_task.results import (
-    Example,
-    Explanation,
-    LengthResult,
-    Progress,
-    Proof,
-    silent,
-)
-from signal_task.runs.folders import find_checkpoint, snapshots_of
+from signal_task.nn.model import answering
+from signal_task.nn.taps import record, uncompiled
+from signal_task.nn.wrappers import is_ours
+from signal_task.proof.checks import Unsupported, checked_copy
+from signal_task.proof.counting.every_input import score_length
+from signal_task.proof.counting.search import bag_answer
+from signal_task.proof.prove import prove
+from signal_task.results.explanations import Explanation
+from signal_task.results.proofs import Proof
+from signal_task.results.scores import Example, LengthResult
+from signal_task.runs.folders import run_folder_of, snapshots_of
+from signal_task.shares import Progress, silent
+from signal_task.system.devices import find_gpu
 from signal_task.system.files import user_path
+from signal_task.tasks import Ids, Task
 from signal_task.views import explanation, proofs
+from signal_task.views.captions import heading
 from signal_task.views.terminal import remark
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Matplotlib is slow to import, so that waits for the first figure.
     from matplotlib.figure import Figure
-    from torch import Tensor, nn
 
-    from signal_task.api.inside import DrawnCircuits, DrawnLens
-
-
-def open_run(path: str | Path, model: "nn.Module | None" = None) -> "Run":
-    """Opens a run folder or a checkpoint. If the run trained a model of your own, give that as
-    `model`."""
-    path = find_checkpoint(path)
-
-    from signal_task.checkpoints import read_checkpoint
-
-    return Run(read_checkpoint(path, model))
+    from signal_task.api.drawn import DrawnCircuits, DrawnLens
 
 
 class Tokens(NamedTuple):
-    ids: "Tensor"  # (1, positions), which the model takes as it is
+    ids: Tensor  # (1, positions), which the model takes as it is
     symbols: list[str]
 
 
@@ -55,109 +65,111 @@ class PrintedProof(Proof):
         return proofs.as_text(self)
 
 
-class Run(RunBase):
+@dataclass(frozen=True, repr=False)
+class Run:
     """A model, with the settings and the task that it was trained on."""
 
+    checkpoint: Checkpoint
+    metrics: dict[str, float] | None = None  # the last logged, if just trained here
+    trained_as: Checkpoint | None = None  # the original, if the options have been changed
+
+    def __repr__(self) -> str:
+        return heading(self.checkpoint)
+
+    @property
+    def path(self) -> Path:
+        """The run's folder, or the file if that is not a run's latest checkpoint."""
+        return run_folder_of(self.checkpoint.path) or self.checkpoint.path
+
+    @property
+    def config(self) -> Config:
+        return self.checkpoint.config
+
+    @property
+    def task(self) -> Task:
+        return self.checkpoint.task
+
+    @property
+    def model(self) -> Any:
+        return self.checkpoint.model
+
+    @property
+    def step(self) -> int:
+        return self.checkpoint.step
+
+    def with_options(self, **options: Any) -> "Run":
+        """The same model, to be tested under other options of its task."""
+        return Run(with_options(self.checkpoint, options), None, self.trained_as or self.checkpoint)
+
+    def with_max_tokens(self, max_tokens: int) -> "Run":
+        """The same model, with another limit on answers that have no set length."""
+        return replace(self, checkpoint=with_max_tokens(self.checkpoint, max_tokens))
+
+    @one_thread()
     def predict(self, text: str) -> list[int]:
         """The answers to one input, typed as for test.py."""
-        import torch
+        return answerer(self._on(None), self.task).predict(self._typed(text))
 
-        from signal_task.analysis.batching import answers
-        from signal_task.nn.wrappers import is_ours
-
-        kind = self.task.answer_kind
-        if kind.generated:
-            return self._generated(text, silent)
-        typed = self._tokens(text)
-        if not is_ours(self.model):
-            said = answers(self.model, torch.from_numpy(kind.rows(typed[None])))
-        else:
-            self._require_size(len(typed))
-            said = self.model.predict(kind.rows(typed[None]))
-        return kind.answered(said.flatten().tolist())
-
+    @one_thread()
     def generate(self, text: str, progress: Progress = silent) -> str:
         """The answer that the model writes after this prompt, each token the likeliest."""
-        kind: Any = self.task.answer_kind
-        if not kind.generated:
-            raise UserError(f"{self.task.name} is no next-token task; predict gives its answers")
-        return str(kind.text(self._generated(text, progress)))
+        writing = writer(self._on(None), self.task)
+        return writing.task.answer_kind.text(writing.predict(self._typed(text), progress))
 
+    @one_thread()
     def example(
         self, text: str | None = None, signal: str | None = None, seed: int = 0, maps: bool = True
     ) -> Example:
         """All there is to see of one input: the typed one, or a random one with that signal."""
-        from signal_task.analysis.example import example_tokens, run_example
-
         tokens = example_tokens(self.task, text, signal, coerce("seed", seed))
-        self._require_size(len(tokens), maps)
-        return run_example(self._ours(), self.task, tokens, maps)
+        return run_example(self._ours(), self.task, self._checked(tokens, maps), maps)
 
     def plot(self, text: str | None = None) -> "Figure":
         """The attention and the positional vectors, on one input."""
-        from signal_task.views.heatmap_charts import heatmap_figure
-        from signal_task.views.heatmaps import example_heatmaps
+        from signal_task.views.charts.heatmap_images import example_heatmaps
+        from signal_task.views.charts.heatmaps import heatmap_figure
 
         return heatmap_figure(list(example_heatmaps(self.example(text)).values()))
 
     def tokens(self, text: str) -> Tokens:
         """The row that the model reads. A prompt is followed by its true answer or, where the
         task knows none, by the model's own."""
-        import torch
-
-        from signal_task.analysis.example import row_and_labels
-
-        typed = self._tokens(text)
-        self._require_size(len(typed))
-        row, _, _ = row_and_labels(self._on(None), self.task, typed)
+        row, _, _ = answerer(self._on(None), self.task).row_and_labels(self._typed(text))
         symbols = [self.task.answer_kind.vocabulary[token] for token in row]
         return Tokens(torch.from_numpy(row[None]), symbols)
 
     def record(
         self, text: str, names: str | Iterable[str] | None = None
-    ) -> "tuple[Tensor, dict[str, Tensor]]":
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         """As `signal_task.record` on that row: the logits, and the value at every tap."""
-        from signal_task.analysis.batching import device_of
-        from signal_task.nn.model import answering
-        from signal_task.nn.taps import record
-
         model = self._ours()
-        self._require_size(len(self._tokens(text)), maps=True)
+        self._typed(text, maps=True)
         with answering(model):
             return record(model, self.tokens(text).ids.to(device_of(model)), names)
 
     def logit_lens(self, text: str) -> "DrawnLens":
         """The logits that the readout gives after each layer, on the row of `tokens`."""
-        from signal_task.analysis.inside import logit_lens
-        from signal_task.api.inside import DrawnLens
+        from signal_task.api.drawn import DrawnLens
 
-        return DrawnLens(**vars(logit_lens(self._ours(), self.task, self.tokens(text).ids[0])))
+        lens = inside.logit_lens(self._ours(), self.task, self.tokens(text).ids[0])
+        return DrawnLens(**vars(lens))
 
     def circuits(self) -> "DrawnCircuits":
         """Each head's QK and OV matrices over the vocabulary."""
-        from signal_task.analysis.inside import circuits
-        from signal_task.api.inside import DrawnCircuits
+        from signal_task.api.drawn import DrawnCircuits
 
-        return DrawnCircuits(**vars(circuits(self._ours(), self.task)))
+        return DrawnCircuits(**vars(inside.circuits(self._ours(), self.task)))
 
     def to_transformer_lens(self) -> Any:
-        """A `HookedTransformer` with the same logits. It needs the extra `lens`."""
-        from signal_task.analysis.transformer_lens import check_expressible, to_transformer_lens
-        from signal_task.proof.checks import Unsupported, checked_copy
-
-        check_expressible(self._ours(), self.task, self.config)
+        """A TransformerLens model with the same logits. It needs the extra `lens`."""
+        transformer_lens.check_expressible(self._ours(), self.task, self.config)
         try:
             model = checked_copy(self.model, self.task, self.config)
         except Unsupported as problem:
             raise UserError(f"TransformerLens cannot express this model: {problem}") from None
-        return to_transformer_lens(model, self.task, self.config)
+        return transformer_lens.to_transformer_lens(model, self.task, self.config)
 
-    def with_options(self, **options: Any) -> "Run":
-        """The same model, to be tested under other options of its task."""
-        from signal_task.api.options import with_options
-
-        return Run(with_options(self.checkpoint, options), None, self.trained_as or self.checkpoint)
-
+    @one_thread()
     def evaluate(
         self,
         samples: int | None = None,
@@ -169,19 +181,16 @@ class Run(RunBase):
     ) -> Any:
         """An `Evaluation` on every input, or on `samples` of them if there are too many. With
         `data`, it is a `FileScore` on every line of that file."""
-        from signal_task.analysis.evaluate import evaluate
-        from signal_task.api.files import evaluate_file
+        model, task = self._on(gpus), self.task
+        if data is None:
+            self._require_memory(task.max_len)
+            return evaluate(model, task, _samples(samples), coerce("seed", seed), progress)
+        if samples is not None:
+            raise UserError("every line of a file is scored, so samples does not apply")
+        trained = self.trained_as or self.checkpoint
+        return evaluate_file(writer(model, task), trained, user_path(data), progress)
 
-        if data is not None:
-            if samples is not None:
-                raise UserError("every line of a file is scored, so samples does not apply")
-            trained = self.trained_as or self.checkpoint
-            return evaluate_file(self._on(gpus), self.task, trained, user_path(data), progress)
-        self._require_memory(self.task.max_len)
-        return evaluate(
-            self._on(gpus), self.task, _samples(samples), coerce("seed", seed), progress
-        )
-
+    @one_thread()
     def evaluate_lengths(
         self,
         lengths: Iterable[int] | str,
@@ -194,9 +203,6 @@ class Run(RunBase):
     ) -> list[LengthResult]:
         """Scores samples of each length. A counting model is also scored on every input, by way of
         bags."""
-        from signal_task.analysis.example import length_problem
-        from signal_task.proof.every_input import score_length
-
         model, task = self._on(gpus), self.task
         lengths = scored_lengths([lengths]) if isinstance(lengths, str) else lengths
         lengths = [number("a length", str(n), int, 1, MAX_LENGTH) for n in lengths]
@@ -211,18 +217,15 @@ class Run(RunBase):
 
     def prove(self, up_to: int | None = None, progress: Progress = silent) -> Proof:
         """Whether the model is right on every input of every length, or of 1 to `up_to`."""
-        from signal_task.proof.prove import prove
-
         if up_to is not None:
             up_to = number("up_to", str(up_to), int, 1, LONGEST_CLAIM)
         return PrintedProof(**vars(prove(self.model, self.task, self.config, up_to, progress)))
 
     def predict_bag(self, signals: str, counts: Mapping[str, int]) -> list[int]:
         """The answers to any input with these signals and so many of each letter, however long."""
-        from signal_task.proof.search import bag_answer
+        return bag_answer(self.model, self.task, self.config, self.task.parse(signals), counts)
 
-        return bag_answer(self.model, self.task, self.config, self._tokens(signals), counts)
-
+    @one_thread()
     def explain(
         self,
         samples: int | None = None,
@@ -235,23 +238,14 @@ class Run(RunBase):
     ) -> Explanation:
         """How the model finds its answer, by patching, probing and ablation. Inputs of your own
         are patched too: each `corrupted` one from the `clean` one at the same index."""
-        from signal_task.analysis.explain import default_samples, explain
-        from signal_task.analysis.pairs import patch_pairs
-
         samples = _samples(samples, 100, 100_000) or default_samples(self.task)
         needed = memory.analysis_bytes(self.config, self.task, samples)
         memory.require(needed, f"explaining {samples:,} inputs", "lower --samples")
-        model, pairs = self._ours(gpus), None
+        model, seed, pairs = self._ours(gpus), coerce("seed", seed), None
         if clean or corrupted:
-            given = [
-                [*map(self._tokens, [x] if isinstance(x, str) else x)] for x in (clean, corrupted)
-            ]
-            for tokens in given[0][:1]:
-                self._require_size(len(tokens))
-            pairs = patch_pairs(model, self.task, given, progress)
-        found = explain(
-            model, self.task, samples, coerce("seed", seed), progress, self._snapshots()
-        )
+            sides = ([texts] if isinstance(texts, str) else texts for texts in (clean, corrupted))
+            pairs = patch_pairs(model, self.task, [[*map(self._typed, x)] for x in sides], progress)
+        found = explain(model, self.task, samples, seed, progress, self._snapshots())
         if pairs:
             found.not_applicable.pop("patching", None)
         return PrintedExplanation(**vars(replace(found, pairs=pairs)))
@@ -259,9 +253,46 @@ class Run(RunBase):
     def _snapshots(self) -> Iterator[tuple[int, Any]]:
         for step, path in snapshots_of(self.path).items():
             try:
-                yield step, open_run(path).model
+                yield step, read_checkpoint(path).model
             except UserError as error:
                 remark(f"warning: left out {error}")
+
+    def _typed(self, text: str, maps: bool = False) -> Ids:
+        if not isinstance(text, str):
+            raise UserError("an input is text, such as 'BABBCAACBBA'; run.model.predict takes ids")
+        return self._checked(self.task.parse(text), maps)
+
+    def _checked(self, tokens: Ids, maps: bool) -> Ids:
+        length = self.task.answer_kind.input_length(len(tokens))
+        if problem := length_problem(self.model, self.task, length):
+            raise UserError(problem)
+        positions = self.task.answer_kind.positions(length)
+        needed = memory.forward_bytes(self.config, positions)
+        needed += maps * memory.map_bytes(self.config, positions)
+        memory.require(needed, f"length {length:,}", "try a shorter input")
+        return tokens
+
+    def _require_memory(self, length: int) -> None:
+        positions = self.task.answer_kind.positions(length)
+        needed = memory.scoring_bytes(self.config, self.task, positions)
+        memory.require(needed, f"length {length:,}", "try a shorter input")
+
+    def _on(self, gpus: int | None) -> Any:
+        """The model without any compiling; or a copy on one GPU, if one is asked for and works."""
+        model = uncompiled(self.model)
+        return copy.deepcopy(model).to(self._gpu) if coerce("gpus", gpus) and self._gpu else model
+
+    def _ours(self, gpus: int | None = None) -> Any:
+        if not is_ours(self.model):
+            raise UserError("this needs the taps of our transformer, and the run has another model")
+        return self._on(gpus)
+
+    @cached_property
+    def _gpu(self) -> str | None:
+        device, problem = find_gpu(None)
+        if problem:
+            remark(f"No GPU to use, as {problem}. Running on the CPU.")
+        return None if problem else device
 
 
 def _samples(samples: int | None, lowest: int = 1, highest: int = 10_000_000) -> int | None:

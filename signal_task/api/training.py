@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from signal_task import memory
-from signal_task.api.run import Run, open_run
+from signal_task.api.opening import open_run
 from signal_task.config import Config
 from signal_task.config.files import read_settings
+from signal_task.config.from_task import with_file
 from signal_task.config.settings import coerce_all
 from signal_task.errors import UserError
 from signal_task.runs.folders import CHECKPOINT, find_checkpoint, run_folder_of
@@ -16,14 +17,14 @@ from signal_task.runs.resuming import resumed_config
 from signal_task.system.files import user_path
 from signal_task.system.stopping import StopRequest
 from signal_task.tasks import make_task
-from signal_task.tasks.checks import check_task
+from signal_task.tasks.checks import check_ids_are_read, check_task
 from signal_task.views.terminal import say
 
 if TYPE_CHECKING:
     from pytorch_lightning import Callback
     from torch import nn
 
-    from signal_task.checkpoints import Checkpoint
+    from signal_task.api.run import Run
 
 
 def train(
@@ -51,35 +52,38 @@ def train(
     with nullcontext(stop) if stop else StopRequest() as stop:
         start = None
         if resume is None:
-            chosen = Config(**given)
+            chosen = with_file(Config(**given), again=True)
         else:
-            place, start = _stopped_run(resume.path if isinstance(resume, Run) else resume, model)
+            place, stopped = _stopped_run(resume, model)
+            start = stopped.checkpoint
             chosen = resumed_config(start.config, given)
             if start.step >= chosen.steps:
                 if verbose:
                     say(f"{place} is finished, at step {start.step}. A larger --steps extends it.")
-                return Run(start)
+                return stopped
         task = make_task(chosen)
         if not chosen.gpus and chosen.accelerator in (None, "cpu"):  # only torch knows a GPU's
             memory.require_for_training(chosen, task)
         check_task(chosen, task)
-
+        if resume is None:
+            check_ids_are_read(chosen, task)
+        from signal_task.api.run import Run
         from signal_task.training.launch import launch
 
         extra = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
         return Run(*launch(chosen, task, place, start, model, extra, stop, verbose))
 
 
-def _stopped_run(run: str | Path, model: "nn.Module | None") -> "tuple[Path, Checkpoint]":
-    path = find_checkpoint(run)
+def _stopped_run(run: "str | Path | Run", model: "nn.Module | None") -> "tuple[Path, Run]":
+    path = find_checkpoint(run if isinstance(run, str | Path) else run.path)
     if (folder := run_folder_of(path)) is None:
         raise UserError(f"{path} is not a run's latest checkpoint; copy it to RUN/{CHECKPOINT}")
 
     from signal_task.nn.model import answering
 
     with nullcontext() if model is None else answering(model):  # its parts keep their modes
-        start = open_run(path, model).checkpoint
-    moments = list(start.optimizer_state.values())
-    if start.step and not (moments and all("exp_avg_sq" in state for state in moments)):
+        stopped = open_run(path, model)
+    moments = list(stopped.checkpoint.optimizer_state.values())
+    if stopped.step and not (moments and all("exp_avg_sq" in state for state in moments)):
         raise UserError(f"{path} holds no AdamW state; resume it with the Trainer that saved it")
-    return folder, start
+    return folder, stopped

@@ -16,6 +16,7 @@ def add_flags(parser: flags.Parser) -> None:
         "--samples", type=flags.whole("samples", 100, 100_000), metavar="N",
         help="inputs to use (default: 4000, fewer if they are long)",
     )  # fmt: skip
+    flags.add_moved_data_flag(parser)
     for name, about in [
         ("clean", "an input to patch from"),
         ("corrupted", "the one to patch into"),
@@ -31,7 +32,7 @@ def add_flags(parser: flags.Parser) -> None:
 
 def run(args: Namespace) -> int:
     given, form = flags.given_settings(args), flags.plot_format(args)
-    run = open_run(args.ckpt)
+    run = open_run(args.ckpt, data=args.file)
     if args.plot:
         make_writable_folder(args.plot)
     with working() as progress:
@@ -48,7 +49,7 @@ def run(args: Namespace) -> int:
     else:
         say(f"{run}\n{found}")
     if args.plot:
-        from signal_task.views.explanation_charts import pictures
+        from signal_task.views.charts.explanation import pictures
 
         write_pictures(args.plot, pictures(found, form), form)
         remark(f"Pictures saved in {args.plot}")

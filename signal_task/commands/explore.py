@@ -1,19 +1,22 @@
 """Open a page on which to train models, change letters and watch."""
 
+import secrets
 from argparse import Namespace
 from concurrent.futures import wait
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
+from signal_task.api import open_run
 from signal_task.commands import flags
 from signal_task.config import Config
 from signal_task.errors import UserError
+from signal_task.explorer import bundle
 from signal_task.explorer.bench import Bench
 from signal_task.runs.folders import find_checkpoint
 from signal_task.system.files import make_writable_folder, write_atomically
 from signal_task.system.stopping import StopRequest
-from signal_task.views.pages import render_page
 from signal_task.views.terminal import say, working
 
 if TYPE_CHECKING:
@@ -42,6 +45,11 @@ def add_flags(parser: flags.Parser) -> None:
         "--port", type=flags.whole("port", 0, 65535), default=8000, metavar="N",
         help="port on 127.0.0.1; 0 for any free one (default: 8000)",
     )  # fmt: skip
+    parser.add_argument(
+        "--token", default=secrets.token_hex(24), metavar="TEXT",
+        help="what a request must give as ?token= (default: a random one)",
+    )  # fmt: skip
+    flags.add_moved_data_flag(parser)
 
 
 def run(args: Namespace) -> int:
@@ -55,6 +63,8 @@ def run(args: Namespace) -> int:
         raise UserError("--out needs --ckpt: a written page cannot train")
     if args.savepath and args.ckpt:
         raise UserError("--savepath is for training in the page; leave out it or --ckpt")
+    if not args.token or not args.token.isprintable():
+        raise UserError("--token needs some text; leave it out for a random one")
     paths = [find_checkpoint(path) for path in args.ckpt]
     with ExitStack() as running:
         # The workers come first, so that they import while this process does.
@@ -62,17 +72,19 @@ def run(args: Namespace) -> int:
         for bench in benches:
             running.callback(bench.close)
 
-        from signal_task.checkpoints import read_checkpoint
+        from signal_task.analysis.batching import one_thread
         from signal_task.explorer.session import Session
 
-        session = Session([read_checkpoint(path) for path in paths], benches)
-        inputs = session.first_inputs(args.input, not args.out)
+        running.enter_context(one_thread())
+        checkpoints = [open_run(path, data=args.file).checkpoint for path in paths]
+        session = Session(checkpoints, benches, live=not args.out)
+        inputs = session.first_inputs(args.input)
         with working() as progress:
-            boot = session.boot(inputs, not args.out, progress)
+            boot = session.boot(inputs, progress)
         if not args.out:
-            return _serve(session, inputs, args.port)
+            return _serve(session, inputs, args.port, args.token)
     make_writable_folder(args.out.parent)
-    write_atomically(args.out, render_page("explore.html", boot=boot))
+    write_atomically(args.out, bundle.page(boot=boot))
     if boot["editable"]:
         say(f"Wrote {args.out}")
     else:
@@ -80,19 +92,18 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _serve(session: "Session", inputs: list[str], port: int) -> int:
+def _serve(session: "Session", inputs: list[str], port: int, token: str) -> int:
     from signal_task.explorer.server import make_server
 
     def leave(*_: object) -> None:
         session.cancel()  # or the server would wait for the search
         raise KeyboardInterrupt
 
-    server = make_server(session, inputs, port)
+    server = make_server(session, inputs, port, token)
     wait([bench.warm for bench in session.benches])
     with StopRequest(leave) as stop:
-        say(
-            f"Open http://127.0.0.1:{server.effective_port}/ in a browser. Ctrl-C stops the server."
-        )
+        address = f"http://127.0.0.1:{server.effective_port}/?{urlencode({'token': token})}"
+        say(f"Open {address} in a browser. Ctrl-C stops the server.")
         server.run()  # returns on a signal
         training = [bench for bench in session.benches if bench.busy]
         for bench in training:

@@ -65,6 +65,16 @@ def add_checkpoint_flags(parser: Parser) -> None:
     )
 
 
+def add_moved_data_flag(parser: Parser) -> None:
+    parser.add_argument(
+        "--data",
+        type=path,
+        dest="file",
+        metavar="FILE",
+        help="the run's data file, if it has moved",
+    )
+
+
 def add_report_flags(parser: Parser, pictures: str) -> None:
     add_checkpoint_flags(parser)
     parser.add_argument("--plot", type=path, metavar="DIR", help=f"save {pictures} here")

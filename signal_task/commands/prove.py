@@ -4,16 +4,20 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 from functools import partial
+from typing import TYPE_CHECKING
 
 from signal_task import plugins
-from signal_task.api import Run, open_run
+from signal_task.api import open_run
 from signal_task.commands import flags
 from signal_task.config.settings import LONGEST_CLAIM
 from signal_task.errors import UserError
-from signal_task.results import Proof, WrongAnswer, WrongBag
+from signal_task.results.proofs import Proof, WrongAnswer, WrongBag
 from signal_task.system.files import strict_json
 from signal_task.tasks import Task
 from signal_task.views.terminal import command_line, say, shell_line, working
+
+if TYPE_CHECKING:
+    from signal_task.api.run import Run
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -36,7 +40,7 @@ def run(args: Namespace) -> int:
     return 0 if proof.verdict == "proved" else 1
 
 
-def _replay(run: Run, proof: Proof) -> str | None:
+def _replay(run: "Run", proof: Proof) -> str | None:
     if not (bag := proof.counterexample):
         return None
     if isinstance(bag, WrongAnswer) or (proof.confirmed and _can_be_typed(bag, run.task)):

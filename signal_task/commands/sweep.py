@@ -6,8 +6,9 @@ from functools import partial
 from signal_task.commands import flags
 from signal_task.config.files import PRESETS, find_config
 from signal_task.errors import RunError, UserError
+from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import group_by_point, read_outcome
-from signal_task.sweeps.plan import plan_jobs, read_sweep
+from signal_task.sweeps.plan import read_sweep
 from signal_task.sweeps.pools import run_on_dask
 from signal_task.sweeps.running import FORMATS, Pool, carry_out, local_pool
 from signal_task.system.stopping import Stopped

@@ -7,6 +7,7 @@ from signal_task import api
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.commands.flags import Parser, add_option_flag, add_setting, given_settings
 from signal_task.config import SETTINGS
+from signal_task.shares import percent
 from signal_task.system.stopping import Interrupted
 from signal_task.views.captions import limit_text
 from signal_task.views.terminal import command_line, say, shell_line
@@ -40,19 +41,20 @@ def run(args: Namespace) -> int:
     if run.metrics is None:  # it was finished already, or this is not the main rank
         return 0
 
-    from signal_task.training.batches import validation_size
+    from signal_task.training.batches import validation_inputs
 
-    size, score = validation_size(run.task), "no label counts"
-    sample = f"{size:,} random inputs"
-    if listed := run.task.scored_inputs(size):
-        sample = f"{sum(map(len, listed)):,} {run.task.scored_on}"
+    chosen, score = validation_inputs(run.config, run.task), "no label counts"
+    size, name = sum(map(len, chosen.blocks)), run.task.source.name
+    sample = f"all {size:,} inputs" if chosen.exhaustive else f"{size:,} {name}"
     if "loss/val" in run.metrics:
-        score = (
-            f"loss {abs(run.metrics['loss/val']):.4f}, accuracy {run.metrics['accuracy/val']:.1%}"
-        )
+        accuracy = percent(run.metrics["accuracy/val"], 1)
+        score = f"loss {abs(run.metrics['loss/val']):.4f}, accuracy {accuracy}"
+    if (whole := run.metrics.get("accuracy_with_working/val")) is not None:
+        score += f" ({percent(whole, 1)} with all the working right)"
     say(f"Finished {run.step} steps. On {sample}: {score}")
-    if (held_out := run.metrics.get("accuracy/val_held_out")) is not None and not listed:
-        say(f"On those of them that were held out: accuracy {held_out:.1%}")
+    held_out = run.metrics.get("accuracy/val_held_out")
+    if held_out is not None and not run.task.source.has_list:
+        say(f"On those of them that were held out: accuracy {percent(held_out, 1)}")
     say(limit_text(order_blind_limit(run.config, run.task), run.task))
     say("Next:")
     say(f"  {shell_line('tensorboard', '--logdir', run.path.parent)}")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from signal_task.config.from_task import TASK_OF_SETTING
 from signal_task.config.numbers import NO, YES, number
 from signal_task.config.traits import load_built_in_schemes
 from signal_task.errors import UserError, did_you_mean, quoted
@@ -25,7 +26,7 @@ class Given(dict[str, Any]):
 
 
 def names_a_file(settings: Mapping[str, Any]) -> bool:
-    return "data" in settings or "table" in (settings.get("options") or {})
+    return any(map(settings.get, TASK_OF_SETTING)) or "table" in (settings.get("options") or {})
 
 
 def is_option(name: object) -> bool:

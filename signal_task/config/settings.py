@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import Field, asdict, dataclass, field, fields
 from typing import Any, get_args
 
-from signal_task.config.from_task import WithTaskDefaults, stored_text
+from signal_task.config.from_task import TASK_OF_SETTING, WithTaskDefaults, with_file
 from signal_task.config.numbers import NO, YES, number
 from signal_task.config.options import Given, completed, is_option, option_values
 from signal_task.config.traits import traits_of
@@ -88,7 +88,7 @@ class Config(metaclass=WithTaskDefaults):
     precision: str = _setting(
         "hardware", "32-true", "number format", "32-true", "32", "bf16-mixed")
     threads: int | None = _setting(
-        "hardware", None, "CPU threads a process; unset, as many as the model can use", 1, 1024)
+        "hardware", None, "CPU threads a process; unset, one unless the model is large", 1, 1024)
 
     # New settings go last, so that positional arguments keep their meaning.
     round_gates: bool = _setting(
@@ -122,20 +122,24 @@ class Config(metaclass=WithTaskDefaults):
         "recipe", 0.0, "share of the steps in which a head sees only neighbouring ids", 0, 1)
     # This is JSON, which a task that reads a file fills in. It has no flag.
     stored: str = field(default="", repr=False, metadata={"group": "file"})
+    keep_lines: int = _setting(
+        "logs", 0, "lines of the data file to store in the run and in its pages", 0, 100)
+    max_tokens: int | None = _setting(
+        "logs", None, "most tokens of an answer that has no set length", 1, MAX_LENGTH)
     # fmt: on
 
     def __post_init__(self) -> None:
         for name in SETTINGS:
             object.__setattr__(self, name, coerce(name, getattr(self, name)))
-        if self.data:
-            if self.task not in (Config.task, "data"):
-                raise UserError(f"a data file is a task of its own: leave out the task {self.task}")
-            object.__setattr__(self, "task", "data")
+        for setting, implied in TASK_OF_SETTING.items():
+            if getattr(self, setting):
+                if self.task not in (Config.task, implied):
+                    raise UserError(f"{setting} makes a task of its own: leave out {self.task}")
+                object.__setattr__(self, "task", implied)
         task, scheme = TASKS.get(self.task), traits_of(self.pos_enc)
         if task:
             object.__setattr__(self, "options", completed(self.options, task, scheme))
-            object.__setattr__(self, "causal", self.causal or task.needs_causal)
-            object.__setattr__(self, "stored", stored_text(self, task))
+            object.__setattr__(self, "causal", self.causal or task._needs_causal)
         if self.lr is None:
             # Each layer adds its own change to the stream. At the shallow rate, six feed-forwards
             # can swamp the letters before the model has found the signal.
@@ -176,12 +180,13 @@ SETTINGS: dict[str, Field] = {setting.name: setting for setting in fields(Config
 
 
 def as_config(config: Config | Mapping[str, Any] | None, **settings: Any) -> Config:
+    """A config that is ready for use: its task's file, if there is one, has been read."""
     if isinstance(config, Config) and not settings:
-        return config
+        return with_file(config)
     if not isinstance(config, Config | Mapping | None):
         raise UserError(f"expected a Config, not {quoted(config)}; load_config reads a preset")
     base = asdict(config) if isinstance(config, Config) else coerce_all(config or {})
-    return Config(**base | coerce_all(settings))
+    return with_file(Config(**base | coerce_all(settings)))
 
 
 def settings_in(config: Config, *groups: str) -> dict[str, Any]:

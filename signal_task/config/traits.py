@@ -1,14 +1,19 @@
 """What the chosen positional scheme needs and costs."""
 
+from typing import Any
+
 from signal_task.registry import SCHEMES, Traits
 
 
 def traits_of(scheme: str) -> type[Traits]:
-    if scheme == "none":  # so that the default settings are checked without waiting for torch
-        return Traits
+    # The default settings are checked without waiting for torch.
+    return Traits if scheme == "none" else scheme_named(scheme)
+
+
+def scheme_named(name: str) -> Any:
     load_built_in_schemes()
-    return SCHEMES[scheme]
+    return SCHEMES[name]
 
 
 def load_built_in_schemes() -> None:
-    import signal_task.nn.positions  # noqa: F401 (each scheme registers itself)
+    import signal_task.nn  # noqa: F401 (each scheme registers itself)

@@ -6,24 +6,25 @@ from typing import Any
 
 import torch
 
-from signal_task import plugins
 from signal_task.analysis.example import length_problem
 from signal_task.config.settings import settings_in
 from signal_task.errors import UserError
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline
 from signal_task.explorer.twins import twin_of
 from signal_task.nn.decoders import Summer
-from signal_task.nn.positions import T5, Clipped
-from signal_task.results import Progress
+from signal_task.nn.schemes.clipped import Clipped
+from signal_task.nn.schemes.relative import T5
+from signal_task.registry import built_in
+from signal_task.shares import Progress
 from signal_task.tasks import Ids
-from signal_task.views.captions import length_note
+from signal_task.views.captions import CUT_NOTE, length_note, public_options
 
 MAX_BYTES = 24_000_000
 
 
 def fallback(cards: list[Timeline]) -> str | None:
     """Why the page cannot run these models."""
-    own_scheme = any(plugins.source_of(type(card.model.encoder.scheme)) for card in cards)
+    own_scheme = not all(built_in(card.model.encoder.scheme) for card in cards)
     if own_scheme or not twin_of(cards[0].task):
         return "it cannot run a plugin's code"
     weights = sum(len(c.paths) * sum(x.numel() for x in c.model.parameters()) for c in cards)
@@ -73,13 +74,15 @@ def _frames(
 
 
 def _spec(card: Timeline) -> dict[str, Any]:
-    """All that explore_model.js needs beside the weights, and our words for each length."""
+    """All that page/model/forward.js needs beside the weights, and our words for each length."""
     model, task = card.model, card.task
     scheme, random_ids = model.encoder.scheme, model.encoder.random_ids
     lengths = range(task.answer_kind.length(MAX_POSITIONS) + 1)
     sizes = range(min(random_ids.limit, MAX_POSITIONS) + 1) if random_ids else ()
     return settings_in(card.config, "model") | {
-        "options": card.config.options,
+        "options": public_options(card.config),
+        "table_rows": scheme.max_steps,
+        "cut_note": CUT_NOTE,
         "signals": task.signals,
         "shapes": [(name, list(x.shape)) for name, x in model.state_dict().items()],
         "decoder": type(model.decoder).__name__,

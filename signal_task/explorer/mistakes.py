@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import torch
 from numpy.random import Generator
 
+from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import batch_rows
-from signal_task.analysis.causality import check_causal
-from signal_task.analysis.evaluate import is_exhaustive
+from signal_task.analysis.evaluate import MAX_EXHAUSTIVE
 from signal_task.checkpoints import Checkpoint
 from signal_task.explorer.timeline import MAX_POSITIONS
 from signal_task.labels import missed
 from signal_task.tasks import Ids
-from signal_task.tasks.checks import draw
 
 SAMPLED = 2000  # random inputs come first, so that a model with many mistakes shows a new one
 
@@ -22,35 +21,37 @@ class Search:
     def __init__(self, name: str, checkpoint: Checkpoint, rng: Generator) -> None:
         self.name, self.task, self.rng = f"{name} at step {checkpoint.step}", checkpoint.task, rng
         self.model = copy.deepcopy(checkpoint.model).eval()  # other requests hook the original
-        self.length = min(self.task.typical_length, self.task.answer_kind.length(MAX_POSITIONS))
-        self.every = self.length == self.task.max_len and is_exhaustive(self.task)
-        self.total, self.done = SAMPLED + (self.task.num_inputs if self.every else 0), 0
+        source, kind = self.task.source, self.task.answer_kind
+        length = min(source.typical_length, kind.length(MAX_POSITIONS))
+        chosen = source.select_at(lambda: rng, SAMPLED // 2, length)
+        self.parts = list(chosen.values())
+        if (source.count(length) or MAX_EXHAUSTIVE + 1) <= MAX_EXHAUSTIVE:
+            self.parts.append(source.select(rng, 1, length, MAX_EXHAUSTIVE))
+        self.about = f"of length {length}" + (" after the signal" if self.task.signals else "")
+        self.total, self.done = sum(part.total for part in self.parts), 0
         self.cancelled = False
 
     @torch.no_grad()
     def run(self) -> Ids | str:
         """An input that the model gets wrong, or else what the search has shown."""
-        for tokens in self._batches():
+        kind, last = self.task.answer_kind, self.parts[-1]
+        tried: set[bytes] = set()
+        for rows in self._batches():
             if self.cancelled:
                 return "The search was cancelled."
             if not self.done:
-                check_causal(self.model, self.task, tokens)
-            answers = self.model(torch.from_numpy(tokens)).argmax(-1).numpy()
-            if len(wrong := tokens[missed(answers, self.task.labels(tokens))]):
-                return wrong[0]
-            self.done += len(tokens)
-        inputs = f"inputs of length {self.length}"
-        if self.task.signals:
-            inputs += " after the signal"
-        if self.every:
-            return f"There is none: {self.name} is right on all {self.task.num_inputs:,} {inputs}."
-        return f"None found: {self.name} was right on {SAMPLED:,} random {inputs}."
+                answerer(self.model, self.task).check(rows)
+            answers = self.model(torch.from_numpy(rows)).argmax(-1).numpy()
+            if len(wrong := rows[missed(answers, kind.labels(rows))]):
+                return kind.inputs(self.rng.choice(wrong))
+            self.done += len(rows)
+            tried.update([] if last.exhaustive else (row.tobytes() for row in rows))
+        if last.exhaustive:
+            return f"There is none: {self.name} is right on all {last.total:,} inputs {self.about}."
+        inputs = f"{len(tried):,} {self.task.source.name} {self.about}"
+        return f"None found: {self.name} was right on {inputs}."
 
     def _batches(self) -> Iterator[Ids]:
-        task, rows = self.task, batch_rows(self.model, self.task.answer_kind.positions(self.length))
-        for sampler in (task.sample, task.sample_balanced):
-            drawn = draw(task, sampler, self.rng, SAMPLED // 2, self.length)
-            yield from (drawn[start : start + rows] for start in range(0, len(drawn), rows))
-        starts = range(0, task.num_inputs if self.every else 0, rows)
-        for start in self.rng.permutation(starts):
-            yield task.answer_kind.rows(task.enumerate(start, start + rows))
+        for block in (block for part in self.parts for block in part.blocks):
+            size = batch_rows(self.model, block.shape[1])
+            yield from (block[start : start + size] for start in range(0, len(block), size))

@@ -1,7 +1,8 @@
-"""Serves the page and its questions, on loopback only."""
+"""Serves the page and its questions, on loopback only, to whoever has its token."""
 
 import logging
 import os
+import secrets
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -11,14 +12,15 @@ from flask import Flask, request
 from werkzeug.exceptions import HTTPException
 
 from signal_task.errors import UserError
+from signal_task.explorer import bundle
 from signal_task.explorer.session import Session
-from signal_task.views.pages import render_page
 
 MAX_REQUEST_BYTES = 4096
-RESTARTED = "The server has restarted, perhaps with other models. Reload this page."
+RESTARTED = "The server has restarted, perhaps with other models. Open the address that it printed."
+NO_TOKEN = "This server needs its token. Open the whole address that it printed, with ?token=."
 
 
-def make_app(session: Session, inputs: list[str]) -> Flask:
+def make_app(session: Session, inputs: list[str], token: str) -> Flask:
     app = Flask(__name__, static_folder=None)
     # Checking the Host header stops another site from reaching us through a name that it controls.
     app.config.update(
@@ -51,12 +53,15 @@ def make_app(session: Session, inputs: list[str]) -> Flask:
             return {"error": "another site's page may not use this server"}, 403
         if request.headers.get("X-Server", session.id) != session.id:
             return {"error": RESTARTED, "restarted": True}, 409
+        # Every user of this machine can reach the port, and only the one who started it has this.
+        if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
+            return {"error": NO_TOKEN}, 403
         return None
 
     @app.get("/")
     def index() -> tuple[bytes, dict[str, str]]:
         with session.turn:
-            page = render_page("explore.html", boot=session.boot(inputs, live=True))
+            page = bundle.page(boot=session.boot(inputs))
         headers = {"Cache-Control": "no-store", "X-Frame-Options": "SAMEORIGIN"}
         return page.encode(errors="replace"), headers
 
@@ -94,7 +99,7 @@ def make_app(session: Session, inputs: list[str]) -> Flask:
     return app
 
 
-def make_server(session: Session, inputs: list[str], port: int) -> Any:
+def make_server(session: Session, inputs: list[str], port: int, token: str) -> Any:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -102,7 +107,7 @@ def make_server(session: Session, inputs: list[str], port: int) -> Any:
         raise UserError(f"cannot use port {port}: {reason}; choose another with --port") from None
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # fast typing makes a short queue
     return waitress.create_server(
-        make_app(session, inputs),
+        make_app(session, inputs, token),
         sockets=[listener],
         threads=4,  # a search keeps one busy
         max_request_body_size=16 * MAX_REQUEST_BYTES,

@@ -19,42 +19,49 @@ from signal_task.explorer.bench import CHOICES, Bench, earlier_runs, preset
 from signal_task.explorer.mistakes import Search
 from signal_task.explorer.teaching import lesson_of
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
-from signal_task.explorer.twins import split_into_tiles, tiles_of, twin_of
-from signal_task.results import Progress, silent
+from signal_task.explorer.twins import twin_of
+from signal_task.registry import built_in
 from signal_task.runs.folders import CHECKPOINT
-from signal_task.tasks import Ids, Machine
-from signal_task.tasks.checks import draw
-from signal_task.tasks.text import joint
+from signal_task.shares import Progress, silent
+from signal_task.tasks import Ids
+from signal_task.tasks.rules.layout import Layout
 from signal_task.views.captions import describe, question
 
 
 class Session:
     """Hold `turn` during each call but `wrong`: taps are hooks on a shared model."""
 
-    def __init__(self, checkpoints: list[Checkpoint], benches: Sequence[Bench] = ()) -> None:
-        """A card for each checkpoint, or else an empty one for each bench."""
+    def __init__(
+        self, checkpoints: list[Checkpoint], benches: Sequence[Bench] = (), live: bool = True
+    ) -> None:
+        """A card for each checkpoint, or else an empty one for each bench. Unless it is `live`,
+        the page is written to a file, which may be passed on."""
+        self.live = live
         self.benches, self.id, self.turn = benches, uuid.uuid4().hex, threading.RLock()
         self.cards = [Timeline(f"Run {n}", preset(), None) for n in range(1, len(benches) + 1)]
         if checkpoints:
             names = distinct_names([checkpoint.path for checkpoint in checkpoints])
             self.cards = list(map(Timeline.of, names, checkpoints))
         tasks = [card.task for card in self.cards]
-        twins = [twin_of(task) if isinstance(task, Machine) else None for task in tasks]
+        rules = [task.rule_as_data() for task in tasks if isinstance(task, Layout)]
         kinds = {(task.name, tuple(task.symbols), task.signals) for task in tasks}
-        if len(kinds) > 1 or twins[0] != twins[-1]:
+        if len(kinds) > 1 or rules[:1] != rules[-1:]:
             raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
         self.task, self.rng = tasks[0], stream(0, "example", 1)
         self.longest = self.task.answer_kind.length(MAX_POSITIONS)
-        self.too_long = (
-            f"the page shows at most {self.task.signals + self.longest} {self.task.unit}"
-        )
-        self.length = min(self.longest, *(task.typical_length for task in tasks))
-        self.tiles, self.lesson = tiles_of(self.task), lesson_of(self.task)
+        self.too_long = f"the page shows at most {self.task.signals + self.longest} {self.task.answer_kind.unit}"
+        self.length = min(self.longest, *(task.source.typical_length for task in tasks))
+        if self.length < self.task.answer_kind.shortest:
+            raise UserError(
+                f"the page shows at most {MAX_POSITIONS} tokens of an input and its answer "
+                "together, and those of this run are longer"
+            )
+        self.lesson = lesson_of(self.task, [self.task.format(self._drawn()) for _ in range(2)])
         self.search: Search | None = None
 
-    def first_inputs(self, typed: list[str], live: bool) -> list[str]:
+    def first_inputs(self, typed: list[str]) -> list[str]:
         """An input that no model can read is refused now."""
-        drawn = 6 if not live and export.fallback(self.cards) else 1
+        drawn = 6 if not self.live and export.fallback(self.cards) else 1
         tokens = [*map(self.task.parse, typed)] or [self._telling() for _ in range(drawn)]
         return [self._results(row, None)["input"] for row in tokens]
 
@@ -66,9 +73,10 @@ class Session:
                 found[label] = self._results(self.task.parse(text), None)["input"]
         return found
 
-    def boot(self, inputs: list[str], live: bool, progress: Progress = silent) -> dict[str, Any]:
+    def boot(self, inputs: list[str], progress: Progress = silent) -> dict[str, Any]:
         """All that the page needs to start. Without a server, it is all that the page gets."""
         task, tokens = self.task, [*map(self.task.parse, inputs)]
+        live = self.live
         fallback = None if live else export.fallback(self.cards)
         tries = self.readable_tries()
         if fallback:
@@ -76,22 +84,24 @@ class Session:
                 task.parse(text) for text in dict.fromkeys(tries.values()) if text not in inputs
             ]
         boot: dict[str, Any] = {
-            "live": live,
+            "backend": "server" if live else "stored" if fallback else "local",
             "editable": not fallback,
             "fallback": fallback,
             "lesson": asdict(self.lesson) | {"tries": list(tries.items())},
-            "twin": twin_of(task),
-            "tiles": self.tiles,
-            "reorders": not self.tiles and (task.enumerable or not task.answer_kind.generated),
+            "twin": twin_of(task, inputs),
+            "typing": task.typing.described(),
+            "positions": MAX_POSITIONS,
+            "takesEmpty": not task.answer_kind.shortest,
+            "reorders": task.source.reorders,
             "length": self.length,
             "longest": self.longest,
             "tooLong": self.too_long,
             "question": question(task),
             "symbols": list(task.symbols),
-            "joint": joint(task.symbols),
+            "joint": task.answer_kind.joint,
             "signals": task.signals,
             "outputs": task.answer_kind.queries or None,
-            "counts": task.counts,
+            "counts": task.answer_kind.counts,
             "task": task.name,
             "classes": task.class_names and list(task.class_names),
             "choices": CHOICES if self.benches else None,
@@ -164,11 +174,7 @@ class Session:
             with self.turn:
                 self.search = None if self.search is search else self.search
         with self.turn:
-            return (
-                {"message": found}
-                if isinstance(found, str)
-                else self._reply(self.task.answer_kind.inputs(found), step)
-            )
+            return {"message": found} if isinstance(found, str) else self._reply(found, step)
 
     def cancel(self) -> None:
         if search := self.search:
@@ -195,8 +201,7 @@ class Session:
         return self._drawn()
 
     def _drawn(self) -> Ids:
-        rows = draw(self.task, self.task.sample, self.rng, 1, self.length)
-        return self.task.answer_kind.inputs(rows[0])
+        return self.task.source.examples(self.rng, 1, self.length, public=not self.live)[0]
 
     def _reply(self, tokens: Ids, step: int | None) -> dict[str, Any]:
         reply = self._results(tokens, step)
@@ -216,7 +221,7 @@ class Session:
         return self._named(tokens) | {"models": models}
 
     def _named(self, tokens: Ids) -> dict[str, Any]:
-        text = self.task.format(tokens)
-        if self.tiles:
-            return {"input": text, "symbols": split_into_tiles(text, self.tiles)}
-        return {"input": text, "symbols": [self.task.symbols[token] for token in tokens]}
+        task, text = self.task, self.task.format(tokens)
+        parts = task.typing.tiles(text) if built_in(task) else [[task.symbols[x] for x in tokens]]
+        tiles = [tile for part in parts for tile in (task.typing.separator, *part)]
+        return {"input": text, "symbols": tiles[1:]}

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from signal_task.checkpoints import read_checkpoint
+from signal_task.explorer import bundle
 from signal_task.explorer.session import Session
 from signal_task.system.files import make_writable_folder, write_atomically
-from signal_task.views.pages import render_page
 
 
 def write_site(out: Path, pages: Mapping[str, Sequence[Path]]) -> None:
@@ -16,10 +16,10 @@ def write_site(out: Path, pages: Mapping[str, Sequence[Path]]) -> None:
     links = [(f"{name}.html", name.capitalize()) for name in pages]
     index = []
     for (file, _), runs in zip(links, pages.values(), strict=True):
-        session = Session([read_checkpoint(run) for run in runs])
+        session = Session([read_checkpoint(run) for run in runs], live=False)
         first = list(session.readable_tries().values())[:1]
-        boot = session.boot(session.first_inputs(first, live=False), live=False)
-        page = render_page("explore.html", boot=boot, links=links, here=file)
+        boot = session.boot(session.first_inputs(first))
+        page = bundle.page(boot=boot, links=links, here=file)
         write_atomically(out / file, page)
         index.append((file, session.lesson.title, boot["question"]))
-    write_atomically(out / "index.html", render_page("index.html", pages=index))
+    write_atomically(out / "index.html", bundle.page("index.html", pages=index))

@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from signal_task.analysis.heads import head_scores, landmark_shares
+from signal_task.analysis.interpret.heads import head_scores, landmark_shares
 from signal_task.config import Config
-from signal_task.results import Limit
-from signal_task.tasks import Lesson, Task
-from signal_task.tasks.checks import some_rows
+from signal_task.results.scores import Limit
+from signal_task.shares import percent
+from signal_task.tasks import Lesson, NextTokenTask, Task
 from signal_task.views.circuits import READ, SCORE
 
 Role = dict[str, str] | None  # a `name` for a head, and the `detail` behind it
@@ -25,21 +25,15 @@ POSITIONS = {
 }
 
 
-def lesson_of(task: Task) -> Lesson:
-    if task.lesson:
-        return task.lesson
-    if task.answer_kind.generated:
-        how = "The model reads the prompt, and writes its answer one token at a time."
-    else:
-        how = "The model reads the whole input at once. Attention decides which parts it uses."
-    examples = [task.answer_kind.typed(row) for row in some_rows(task, 2)]
+def lesson_of(task: Task, examples: list[str]) -> Lesson:
+    title = f"A transformer learns the {task.name.replace('_', ' ')} task"
     tries = dict(zip(["An example", "Another example"], examples, strict=True))
-    return Lesson(f"A transformer learns the {task.name.replace('_', ' ')} task", [how], tries)
+    return task.lesson or Lesson(title, [task.answer_kind.how], tries)
 
 
 def about_model(config: Config, task: Task, limit: Limit) -> str:
     if config.order_blind and task.signals:
-        best = f" Its order-blind limit is {limit.accuracy:.1%}." if limit.accuracy else ""
+        best = f" Its order-blind limit is {percent(limit.accuracy, 1)}." if limit.accuracy else ""
         return f"This model cannot tell which letter is first.{best}"
     if config.order_blind:
         return "This model cannot see the order of its input."
@@ -49,10 +43,10 @@ def about_model(config: Config, task: Task, limit: Limit) -> str:
 
 
 @torch.no_grad()
-def head_roles(model: Any, task: Task, samples: int) -> list[list[Role]]:
+def head_roles(model: Any, task: NextTokenTask, samples: int) -> list[list[Role]]:
     """[layer][head] of a next-token model, by the scores and the thresholds of `explain`."""
-    rows = some_rows(task, samples)
-    tokens, labels = torch.from_numpy(rows), torch.from_numpy(task.labels(rows))
+    rows = task.source.some_rows(samples)
+    tokens, labels = torch.from_numpy(rows), torch.from_numpy(task.answer_kind.labels(rows))
     shares = landmark_shares(model, task, tokens)
     return [
         [
@@ -72,7 +66,7 @@ def _reader(shares: dict[str, float]) -> Role:
         return None
     names = dict.fromkeys(place.partition(",")[0] for place in read)
     places = " and ".join(x if x.startswith(("the ", "this ")) else f"the {x}" for x in names)
-    detail = f"On random inputs, {sum(read.values()):.0%} of its attention goes there."
+    detail = f"On random inputs, {percent(sum(read.values()), 0)} of its attention goes there."
     return {"name": f"reads {places}", "detail": detail}
 
 
@@ -81,7 +75,7 @@ def _copier(previous: float, induction: float) -> Role:
         detail = "In the underlined rows, it finds what followed this letter before."
         return {"name": "copies (induction head)", "detail": detail}
     if previous > SCORE:
-        detail = f"Over all rows, {previous:.0%} of its attention is on the letter before."
+        detail = f"Over all rows, {percent(previous, 0)} of its attention is on the letter before."
         return {"name": "looks one back", "detail": detail}
     return None
 

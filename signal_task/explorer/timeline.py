@@ -1,6 +1,7 @@
 """One card of the page: a run's checkpoints by step, and what the page shows of each."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,18 +12,21 @@ import torch
 
 from signal_task.analysis.batching import read_taps
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.analysis.evaluate import evaluate_sample
+from signal_task.analysis.evaluate import score
 from signal_task.analysis.example import length_problem, run_example
 from signal_task.analysis.generating import generate
-from signal_task.analysis.mechanism import find_mechanism, mechanism_problem
+from signal_task.analysis.interpret.mechanism import find_mechanism, mechanism_problem
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
+from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles
 from signal_task.proof.prove import prove
-from signal_task.results import Progress, Proof, silent
+from signal_task.results.proofs import Proof
 from signal_task.runs.folders import run_folder_of, snapshots_of
-from signal_task.tasks import Ids, WindowTask, make_task
+from signal_task.shares import Progress, silent
+from signal_task.tasks import Ids, NextTokenTask, WindowTask, make_task
+from signal_task.tasks.sources import NoSuchInputs
 from signal_task.views.captions import describe, example_notes
 from signal_task.views.explanation import ENOUGH_PAIRS, PARTLY, mechanism_sentence
 from signal_task.views.terminal import remark
@@ -30,7 +34,7 @@ from signal_task.views.terminal import remark
 MAX_POSITIONS = 128  # beyond this a heatmap's cells are too small to point at
 SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
 ROLE_TOKENS = 2000
-WRITTEN = ("answer", "truth", "right")
+WRITTEN = ("answer", "truth", "right", "cut")
 
 
 class Timeline:
@@ -42,6 +46,7 @@ class Timeline:
         self._read, self._opens = lru_cache(8)(read_checkpoint), cache(self._try)
         self._point, self.mechanism = cache(self._score), cache(self._mechanism)
         self.roles = cache(self._roles)
+        self.scored_on = ""  # the inputs of the curve
         self._proofs: dict[int, Proof] = {}
 
     @classmethod
@@ -73,9 +78,10 @@ class Timeline:
 
     def summary(self, progress: Progress = silent) -> dict[str, Any]:
         curve: list[list[float | None]] = []
-        for step in self.paths if len(self.paths) > 1 else []:
-            progress("scoring the snapshots", len(curve) / len(self.paths))
-            curve.append(self._point(step))
+        with suppress(NoSuchInputs):  # A run's data file may be gone.
+            for step in self.paths if len(self.paths) > 1 else []:
+                progress("scoring the snapshots", len(curve) / len(self.paths))
+                curve.append(self._point(step))
         return {
             "name": self.name,
             "about": describe(self.config),
@@ -86,7 +92,7 @@ class Timeline:
             "steps": list(self.paths),
             "total": self.config.steps,
             "curve": curve,
-            "scored": self._samples(SCORED_TOKENS),
+            "scored": self.scored_on,
             "limit": asdict(self.limit) if self.limit.loss else None,
         }
 
@@ -151,7 +157,7 @@ class Timeline:
         assert checkpoint
         if mechanism := self.mechanism(step):
             return counting_roles(mechanism, layers, self.config.heads or 1)
-        if self.task.answer_kind.generated and layers:
+        if isinstance(self.task, NextTokenTask) and layers:
             return head_roles(checkpoint.model, self.task, self._samples(ROLE_TOKENS))
         return None
 
@@ -163,19 +169,21 @@ class Timeline:
             return False
 
     def _samples(self, tokens: int) -> int:
-        return max(20, tokens // self.task.num_positions)
+        return max(20, tokens // self.task.answer_kind.usual_positions)
 
     def _score(self, step: int) -> list[float | None]:
         checkpoint, task = self.at(step), self.task
         assert checkpoint
-        samples = self._samples(SCORED_TOKENS)
-        score = evaluate_sample(checkpoint.model, task, task.sample, task.typical_length, samples)
-        return [step, score.loss, score.accuracy]
+        chosen = task.source.select(stream(0, "test", task.max_len), self._samples(SCORED_TOKENS))
+        found = score(checkpoint.model, task, chosen)
+        some = f"{found.inputs:,} {task.source.name}"
+        self.scored_on = f"all {found.inputs:,} inputs" if found.exhaustive else some
+        return [step, found.loss, found.accuracy]
 
     def _mechanism(self, step: int) -> dict[str, Any] | None:
         checkpoint = self.at(step)
         assert checkpoint
-        if self.task.num_positions > MAX_POSITIONS or mechanism_problem(
+        if self.task.answer_kind.usual_positions > MAX_POSITIONS or mechanism_problem(
             checkpoint.model, self.task
         ):
             return None

@@ -1,48 +1,62 @@
-"""What the page's JavaScript needs to know of a task, to take it apart as Python does."""
+"""What the page's JavaScript needs to know of a task, to run it as Python does."""
 
+from collections.abc import Iterable
+from functools import singledispatch
 from typing import Any
 
-from signal_task import plugins
-from signal_task.proof.coverage import changed_names
-from signal_task.tasks import GridTask, Machine, Numbers, Symbols, Task
-from signal_task.tasks.addition import Addition
-from signal_task.tasks.from_file import FileTask
-from signal_task.tasks.multiplication import Multiplication
-from signal_task.tasks.text import joint
+from signal_task.registry import built_in
+from signal_task.tasks import Numbers, Task
+from signal_task.tasks.files.task import FileTask
+from signal_task.tasks.rules.grid_layout import GridLayout
+from signal_task.tasks.rules.grid_table import NEIGHBOURS
+from signal_task.tasks.rules.machine_layout import MachineLayout
+from signal_task.tasks.rules.multiplication import Multiplication
 
-TEXT_METHODS = {"parse", "format", "format_answer"}
+Twin = dict[str, Any] | None
 
 
-def twin_of(task: Task) -> dict[str, Any] | None:
-    """`kind` names an entry of TASKS in explore_tasks.js. None if only Python can run the task."""
-    if isinstance(task, Machine):
-        return _machine(task)
-    if plugins.source_of(type(task)):
-        return None
-    if isinstance(task, Multiplication):
-        return {"kind": task.name, "base": task.base}
-    if isinstance(task, FileTask):
-        return {
-            "kind": task.name,
-            "joint": " " if task.words else "",
-            "examples": list(task.examples.items()),
-            "longestAnswer": task.content["longest_answer"],
-            "longestPrompt": task.max_len,
-        }
+def twin_of(task: Task, inputs: Iterable[str] = ()) -> Twin:
+    """`kind` names an entry of TASKS in page/tasks/task.js. None if only Python can run the task.
+    `inputs` are those that were given for the page."""
+    return _twin(task, inputs) if built_in(task) else None
+
+
+@singledispatch
+def _twin(task: Task, inputs: Iterable[str]) -> Twin:
     return {"kind": task.name}
 
 
-def _machine(task: Machine) -> dict[str, Any] | None:
-    """A machine is its table, unless its author has changed how it is typed or run."""
-    notation = task.notation
-    if type(notation) not in (Symbols, Numbers) or changed_names(task) - (
-        task.authored - TEXT_METHODS
-    ):
+@_twin.register
+def _multiplication(task: Multiplication, inputs: Iterable[str]) -> Twin:
+    return {"kind": task.name, "base": task.base}
+
+
+@_twin.register
+def _data(task: FileTask, inputs: Iterable[str]) -> Twin:
+    answers = task.source.answers
+    return {
+        "kind": task.name,
+        "lines": list(
+            (task.source.public | {x: answers[x] for x in inputs if x in answers}).items()
+        ),
+        "usualAnswer": task.usual_answer,
+        "longestPrompt": task.max_len,
+        "limit": task.answer_kind.limit(task.max_len),
+    }
+
+
+@_twin.register
+def _grid(task: GridLayout, inputs: Iterable[str]) -> Twin:
+    return task.rule_as_data() | {"neighbours": [NEIGHBOURS[x] for x in task.table.reads]}
+
+
+@_twin.register
+def _machine(task: MachineLayout, inputs: Iterable[str]) -> Twin:
+    if not built_in(notation := task.notation):
         return None
     return {
         "kind": "machine",
-        "alphabets": task.alphabets,
-        "separator": notation.separator,
+        "alphabets": task.table.alphabets,
         "lastOnly": notation.last_only,
         "numbers": isinstance(notation, Numbers),
         "unitsFirst": isinstance(notation, Numbers) and notation.units_first,
@@ -52,37 +66,11 @@ def _machine(task: Machine) -> dict[str, Any] | None:
         "written": task.written.tolist(),
         "nextState": task.next_state.tolist(),
         "outputs": task.outputs,
+        "lastOutputs": task.last_outputs,
+        "unknown": task.unknown,
         "between": task.between,
-        "states": [str(state) for state in task.table.states],
+        "states": task.table.states,
         "stateName": task.state_name,
         "writesState": task.writes_state,
-        "outputShowsState": task.table.output_settles_state,
+        "outputShowsState": not (task.writes_state or task.reads_back),
     }
-
-
-def tiles_of(task: Task) -> dict[str, Any] | None:
-    """For a task whose tiles show the typed text, and not its tokens: the alphabet of each part
-    of that text, and what stands between the parts and between the symbols."""
-    if isinstance(task, Addition):
-        return _tiles([list("0123456789")] * 2, "+")
-    if isinstance(task, Multiplication):
-        return _tiles([list("0123456789"[: task.base])] * 2, "*")
-    if isinstance(task, Machine) and _machine(task):
-        return _tiles(task.alphabets, task.notation.separator)
-    if isinstance(task, GridTask):
-        return _tiles([task.names], "")
-    if isinstance(task, FileTask):
-        return _tiles([list(task.symbols)], "") | {"joints": [" " if task.words else ""]}
-    return None
-
-
-def _tiles(alphabets: list[list[str]], separator: str) -> dict[str, Any]:
-    return {"alphabets": alphabets, "separator": separator, "joints": [*map(joint, alphabets)]}
-
-
-def split_into_tiles(text: str, tiles: dict[str, Any]) -> list[str]:
-    parts = text.split(tiles["separator"]) if len(tiles["joints"]) > 1 else [text]
-    found: list[str] = []
-    for part, between in zip(parts, tiles["joints"], strict=False):
-        found += [tiles["separator"], *(part.split(between) if between else part)]
-    return found[1:]

@@ -1,7 +1,6 @@
 """Scaled dot-product attention, plain and multi-head. In a mask, True means *may attend*."""
 
 import math
-from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +22,7 @@ def attend(
     mask = checked_call(query, key, value, mask)
     with in_float32(query, key, value) as (q, k, v):
         scores = attention_scores(q, k, scale)  # (..., q_len, k_len)
-        weights = masked_softmax(scores, mask)
+        weights = softmax(masked(scores, mask), mask)
         mixed = weights @ v  # (..., q_len, size)
     return mixed.to(query.dtype), weights.to(query.dtype)
 
@@ -32,10 +31,6 @@ def attention_scores(query: Tensor, key: Tensor, scale: bool = True) -> Tensor:
     """How well each query matches each key."""
     scores = query @ key.mT
     return scores / math.sqrt(query.size(-1)) if scale else scores
-
-
-def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
-    return softmax(masked(scores, mask), mask)
 
 
 def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -132,31 +127,3 @@ class MultiHeadAttention(Attention):
 def causal_mask(steps: int, device: torch.device | str | None = None) -> Tensor:
     """A square in which each position may attend to itself and to those before it."""
     return torch.ones(steps, steps, dtype=torch.bool, device=device).tril()
-
-
-def attention_weights(
-    query: Tensor,
-    key: Tensor,
-    mask: Tensor | None = None,
-    scale: bool = True,
-    bias: Tensor | None = None,
-) -> Tensor:
-    """The weights of `attend` alone, with `bias` added to the scores."""
-    mask = checked_call(query, key, key, mask)
-    with in_float32(query, key) as (q, k):
-        scores = attention_scores(q, k, scale)
-        return masked_softmax(scores if bias is None else scores + bias, mask).to(query.dtype)
-
-
-def equation(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None,
-    scale: bool = True,
-    on_scores: Callable[[Tensor], Tensor] = lambda scores: scores,
-    on_weights: Callable[[Tensor], Tensor] = lambda weights: weights,
-) -> tuple[Tensor, Tensor]:
-    """`attend` for your own experiments: it has no checks, and you may change either matrix."""
-    weights = on_weights(masked_softmax(on_scores(attention_scores(q, k, scale)), mask))
-    return weights @ v, weights

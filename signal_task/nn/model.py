@@ -57,15 +57,6 @@ class EncoderLayer(nn.Module):
         return self.residual(x)
 
 
-class AttentionLayer(EncoderLayer):
-    """A name for the layer with `mlp_ratio` 0."""
-
-    def __init__(
-        self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0
-    ) -> None:
-        super().__init__(attention, hidden, norm, dropout, mlp_ratio=0)
-
-
 def layer_norm(hidden: int, present: bool) -> nn.Module:
     return nn.LayerNorm(hidden) if present else nn.Identity()
 

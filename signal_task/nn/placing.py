@@ -9,7 +9,6 @@ from torch import Tensor
 
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
-from signal_task.nn.positions import Placed as Placed
 
 
 class RandomIds:

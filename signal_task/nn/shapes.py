@@ -74,11 +74,10 @@ def checked_mask(mask: Tensor | None, scores: Sequence[int]) -> Tensor | None:
     return fitted[(None,) * (len(scores) - fitted.dim())]
 
 
-def check_batch(tokens: Tensor, longest: int | None = None) -> None:
+def check_batch(tokens: Tensor) -> None:
     """The model's one check of its input. Every later shape follows from this one."""
     if tokens.dim() != 2:
         raise UserError(f"tokens must be (batch, positions), not {_shape(tokens)}")
-    check_table(tokens.size(1), longest)
 
 
 def check_table(needed: int, rows: int | None) -> None:

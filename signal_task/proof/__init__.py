@@ -1,1 +1,1 @@
-"""A model on bags of letters, and bounds that cover every length."""
+"""From a model to a verdict about every length."""

@@ -9,6 +9,7 @@ from signal_task.config import Config
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import is_ours
+from signal_task.registry import built_in
 from signal_task.tasks import Task
 
 # Of a module's attributes, these are compared one by one, or cannot change its answers.
@@ -32,7 +33,7 @@ def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
     if not is_ours(model):
         raise Unsupported("this is a model of your own")
     built = build_model(config, task).float().eval().requires_grad_(False)
-    if not type(built.encoder.scheme).__module__.startswith("signal_task.nn."):
+    if not built_in(built.encoder.scheme):
         raise Unsupported(f"{config.pos_enc} is a positional scheme of your own")
     everywhere = (
         nn.modules.module._global_forward_hooks,
@@ -51,18 +52,6 @@ def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
             if not weight.copy_(getattr(parts[name], key).detach()).isfinite().all():
                 raise Unsupported(f"the weights {name}.{key} hold NaN or infinity")
     return built
-
-
-def assumption(task: Task) -> str | None:
-    """What a verdict takes on trust, if the task is not ours."""
-    if type(task).__module__.startswith("signal_task.tasks.") and not any(
-        map(callable, vars(task).values())
-    ):
-        return None
-    return (
-        f"the {task.name} task's label agrees with its label_bags or counted on every input. "
-        "That is its author's declaration, and was only sampled"
-    )
 
 
 def _same(given: nn.Module, built: nn.Module) -> bool:

@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
-from signal_task.results import Bounded, Enumerated, Progress, Proof
+from signal_task.results.proofs import Bounded, Enumerated, Proof
+from signal_task.shares import Progress
 
 NOTHING_LISTED = Enumerated(0, 0, None)
 

@@ -4,22 +4,25 @@ from typing import Any
 
 import torch
 
+from signal_task.analysis.batching import one_thread
 from signal_task.config import Config
 from signal_task.proof.checks import Unsupported
-from signal_task.proof.counting import CountingArgument
-from signal_task.proof.windows import WindowArgument
-from signal_task.results import Progress, Proof, silent
-from signal_task.tasks import Task
+from signal_task.proof.counting.argument import CountingArgument
+from signal_task.proof.windows.argument import WindowArgument
+from signal_task.results.proofs import Proof
+from signal_task.shares import Progress, silent
+from signal_task.tasks import NextTokenTask, Task
 
 
 @torch.no_grad()
+@one_thread()
 def prove(
     model: Any, task: Task, config: Config, up_to: int | None = None, progress: Progress = silent
 ) -> Proof:
     """Whether the model is right on every input of every length, or of up to `up_to`."""
     try:
         with torch.autocast("cpu", enabled=False):
-            argument = WindowArgument if task.answer_kind.generated else CountingArgument
+            argument = WindowArgument if isinstance(task, NextTokenTask) else CountingArgument
             return argument(model, task, config, up_to, progress).run()
     except Unsupported as problem:
         return Proof("unsupported", up_to, reason=str(problem))

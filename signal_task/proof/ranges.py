@@ -12,8 +12,11 @@ from torch.nn import functional as F
 
 from signal_task.proof.checks import Unsupported
 
-SLACK = 1e-12  # every step widens by this share of its values; float64 errs by about 1e-16
-TINY = 1e-150  # and by this, which covers all that underflows, even in a square
+SLACK = 1e-12  # of a value, for the rounding of these bounds; float64 errs by about 1e-16
+TINY = 1e-150  # covers all that underflows, even in a square
+# The model runs in float32. Each step widens by two of its roundings, so that nothing is proved
+# which rests on large terms that cancel. A value whose square overflows there is not known at all.
+ROUNDING, LARGEST = 2.0**-23, 1e18
 MIN_MARGIN = 1e-3  # for rounding: no decision that is closer than this counts as made
 
 
@@ -137,7 +140,11 @@ class Range:
 
     @cached_property
     def _rounding(self) -> Tensor:
-        return SLACK * (self.centre.abs() + self.radius) + TINY
+        return rounding_of(self.centre.abs() + self.radius)
+
+
+def rounding_of(size: Tensor) -> Tensor:
+    return (ROUNDING * size + TINY).masked_fill(size > LARGEST, math.inf)
 
 
 def known_or(value: Tensor, fallback: float) -> Tensor:

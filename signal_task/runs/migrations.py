@@ -1,8 +1,23 @@
-"""Brings the content of an older checkpoint up to the present format."""
+"""Brings older checkpoints and older sweeps up to date.
 
+Format 2 differs from 3 only in its setting `stored`, which `config/from_task.py` converts.
+"""
+
+from contextlib import suppress
+from dataclasses import fields, replace
 from typing import Any
 
 from signal_task.config import Config
+from signal_task.config.settings import SHALLOW_LR
+from signal_task.errors import UserError
+
+WITHOUT_RECIPE = (
+    "counting", "difference", "histogram", "reverse", "sort", "parity", "first_equals_last",
+    "modular_addition", "copy", "induction", "addition",
+)  # fmt: skip
+FORMAT_2_RECIPES: dict[str, dict[str, Any]] = {name: {} for name in WITHOUT_RECIPE} | {
+    "data": {"holdout": 0.1, "num_enc_layers": 2, "heads": 4, "lr": 0.003, "batchsize": 64}
+}
 
 
 def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
@@ -29,6 +44,20 @@ def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
         "optimizer_states": [{"state": state, "param_groups": [group]}],
         "lr_schedulers": [{"last_epoch": step, "lr_lambdas": [None]}],
     }
+
+
+def earlier_meanings(config: Config, given: dict[str, Any], version: int) -> list[Config]:
+    """What a sweep's settings may have meant in that format, in which few tasks had a recipe.
+    If they came from a preset, that held what is now the recipe."""
+    meanings = [config]
+    if config.task in FORMAT_2_RECIPES:
+        defaults: dict[str, Any] = {setting.name: setting.default for setting in fields(Config)}
+        same: dict[str, Any] = {"seed": config.seed, "stored": config.stored}
+        with suppress(UserError):
+            meanings.append(Config(**defaults | FORMAT_2_RECIPES[config.task] | dict(given) | same))
+    if version == 1 and given.get("lr") is None:  # It had one default rate at every depth.
+        meanings += [replace(meaning, lr=SHALLOW_LR) for meaning in meanings]
+    return meanings
 
 
 def fit_loop_at(step: int, epoch_steps: int) -> dict[str, Any]:

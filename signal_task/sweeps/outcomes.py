@@ -10,12 +10,13 @@ from pathlib import Path
 from signal_task.config import Config
 from signal_task.config.settings import flat
 from signal_task.errors import UserError
-from signal_task.registry import declared_options
-from signal_task.sweeps.plan import Job
+from signal_task.registry import TASKS, declared_options
+from signal_task.shares import points
+from signal_task.sweeps.jobs import Job
 from signal_task.system.files import strict_json, write_atomically
 from signal_task.tasks import Task, make_task
 
-FORMAT_VERSION = 2  # format 1 lacks the fields after `curve`
+FORMAT_VERSION = 3  # 1 lacks the fields after `curve`, and 2 those after `guessing`
 RESULT = "result.json"
 SIZES = ("data", "max_len", "vocab_size", "num_signals")
 FIGURES = ("accuracy", "token_accuracy", "guessing")
@@ -36,6 +37,7 @@ class Outcome:
     # By length: accuracy, token_accuracy and guessing. None if the model cannot read that length.
     lengths: dict[str, dict[str, float | None] | None] = field(default_factory=dict)
     guessing: float | None = None
+    accuracy_with_working: float | None = None
 
     def at_length(self, length: int, trained: int | None) -> dict[str, float | None]:
         """At the longest length of training, the main score stands in for the small sample."""
@@ -56,6 +58,12 @@ class Outcome:
         scored = all(str(length) in self.lengths for length in job.lengths)
         return self.settled and (scored or self.status != "done")
 
+    def scored_the_working(self, job: Job) -> bool:
+        """In format 2, an answer is wrong if its working is. Such a run is scored again."""
+        unclear = self.status == "done" and self.accuracy_with_working is None
+        shares = [self.accuracy, *(x["accuracy"] for x in self.lengths.values() if x)]
+        return unclear and set(shares) != {1} and make_task(job.config).answer_kind.has_working
+
     @property
     def settled(self) -> bool:
         """A diverged run would only diverge again. Any other failure is worth another try."""
@@ -67,7 +75,7 @@ PENDING = Outcome("pending")
 
 def main_length(task: Task) -> int | None:
     """The length of the main score. A task that lists its inputs is scored on all their lengths."""
-    return None if task.scored_on else task.max_len
+    return None if task.source.has_list else task.max_len
 
 
 def write_outcome(folder: Path, outcome: Outcome) -> None:
@@ -149,10 +157,20 @@ def by_task(groups: list[Group]) -> dict[str, list[Group]]:
     sizes = [n for n in SIZES if len({getattr(group.config, n) for group in groups}) > 1]
     found: dict[str, list[Group]] = {}
     for group in groups:
-        own = [n for n in declared_options(type(group.task)) if n in group.runs[0][0].varied]
+        own = [
+            n for n in declared_options(TASKS[group.config.task]) if n in group.runs[0][0].varied
+        ]
         words = [group.config.task, *(f"{n}={flat(group.config)[n]}" for n in sizes + own)]
         found.setdefault(" ".join(words), []).append(group)
     return found
+
+
+def percents(shares: list[float], digits: int = 1) -> str:
+    """The mean and the sample standard deviation, in percent."""
+    if not shares:
+        return "-"
+    spread = f" ± {100 * statistics.stdev(shares):.{digits}f}" if len(shares) > 1 else ""
+    return points(statistics.fmean(shares), digits) + spread
 
 
 def mean_and_spread(values: list[float], form: str) -> str:

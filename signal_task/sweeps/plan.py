@@ -1,56 +1,38 @@
-"""From a sweep file to its runs, all of them checked, and to the folder of each."""
+"""From a sweep file to its runs, all of them checked."""
 
-import hashlib
 import itertools
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from signal_task import memory, plugins
+from signal_task import memory
 from signal_task.config import SETTINGS, Config
-from signal_task.config.files import find_config, naming, read_config, read_mapping
-from signal_task.config.from_task import stored_content
+from signal_task.config.files import find_config, read_config
+from signal_task.config.from_task import stored_content, with_file
 from signal_task.config.numbers import number, scored_lengths
 from signal_task.config.options import is_option, option_values
 from signal_task.config.settings import (
-    SHALLOW_LR,
     coerce,
     coerce_all,
-    flat,
     normal_key,
     setting_name,
     settings_in,
 )
-from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.runs.folders import CONFIG
-from signal_task.runs.resuming import REPORTING
+from signal_task.config.yaml_files import read_mapping
+from signal_task.errors import UserError, did_you_mean, naming, quoted
+from signal_task.runs.resuming import NOT_LEARNED
 from signal_task.system.machine import free_bytes
 from signal_task.tasks import make_task
 from signal_task.tasks.checks import check_task
 
 KEYS = ("base", "grid", "seeds", "lengths")
-PLUGINS = "plugins.txt"  # in a run's folder: the version of the plugins that it ran with
 MAX_RUNS = 10_000
 # Sums round differently on another number of threads. With one, --jobs cannot change a result.
 SWEEP_DEFAULTS = {"threads": 1}
 PLAIN_RECIPE = settings_in(Config(), "recipe")
-
-
-@dataclass(frozen=True)
-class Job:
-    config: Config
-    label: str  # the settings in which it differs from other points of the grid
-    folder: Path
-    lengths: tuple[int, ...] = ()  # to score it on, beside its own
-    plugins: tuple[Path, ...] = ()
-    version: str = ""  # of those plugins, if it needs them
-    varied: tuple[str, ...] = ()  # the settings that differ among the runs
-    axes: tuple[str, ...] = ()  # those that the grid names; the others follow from them
 
 
 class Sweep(list[Config]):
@@ -58,7 +40,7 @@ class Sweep(list[Config]):
 
     lengths: tuple[int, ...] = ()
     axes: tuple[str, ...] = ()
-    without_lr: frozenset[Config] = frozenset()  # those that leave the rate to the default
+    given: dict[Config, dict[str, Any]]  # the settings that the file gives for each
 
 
 def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
@@ -73,9 +55,9 @@ def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
             raise UserError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
         _check_labels.cache_clear()
         points = [point for axes in grids for point in _checked_points(base, axes)]
-        configs = {replace(point, seed=seed): no_lr for point, no_lr in points for seed in seeds}
-        sweep = Sweep({_identity(config): config for config in configs}.values())
-        sweep.without_lr = frozenset(config for config, no_lr in configs.items() if no_lr)
+        configs = {replace(point, seed=seed): x for point, x in points for seed in seeds}
+        sweep = Sweep({identity(config): config for config in configs}.values())
+        sweep.given = configs
         sweep.axes = tuple(dict.fromkeys(name for axes in grids for name in axes))
         if "lengths" in content:
             sweep.lengths = tuple(scored_lengths(_as_list(content["lengths"])))
@@ -116,64 +98,10 @@ def _content(given: dict[str, Any]) -> dict[str, Any]:
     return content
 
 
-def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
-    """A run is known by its saved settings, so it is found again however the grid has changed."""
-    root, known, first_release = out.absolute() / "runs", {}, set()
-    for file in sorted(root.glob(f"*/{CONFIG}")):
-        with suppress(UserError):
-            stored, note = read_config(file), file.with_name(PLUGINS)
-            version = note.read_text() if note.exists() else ""
-            known[_identity(Config(**stored), version)] = file.parent
-            if "holdout" not in stored:
-                first_release.add(_identity(replace(Config(**stored), seed=0)))
-
-    def as_begun(config: Config) -> Config:
-        """Runs of the first release had one default rate at every depth. Their point keeps it."""
-        then = replace(config, lr=SHALLOW_LR)
-        begun = config in sweep.without_lr and _identity(replace(then, seed=0)) in first_release
-        return then if begun else config
-
-    taken, jobs = set(known.values()), []
-    unlabelled = {"seed", *REPORTING}
-    if sweep.without_lr.issuperset(sweep):
-        unlabelled.add("lr")
-    tables = [flat(config) for config in sweep]
-    names = dict.fromkeys(name for table in tables for name in table if name not in unlabelled)
-    varied = tuple(name for name in names if len({table.get(name) for table in tables}) > 1)
-    axes = tuple(name for name in sweep.axes if name in varied)
-    for config in map(as_begun, sweep):
-        label = " ".join(f"{k}={v}" for k, v in flat(config).items() if k in axes) or "base"
-        version = plugins.version(config.task, config.pos_enc)
-        identity = _identity(config, version)
-        folder = known.get(identity) or next(
-            root / name for name in _names(identity, label, config.seed) if root / name not in taken
-        )
-        jobs.append(
-            Job(
-                config=config,
-                label=label,
-                folder=folder,
-                lengths=sweep.lengths,
-                plugins=tuple(plugins.LOADED),
-                version=version,
-                varied=varied,
-                axes=axes,
-            )
-        )
-    return jobs
-
-
-def _identity(config: Config, version: str = "") -> str:
+def identity(config: Config) -> str:
     """All that can change what a run learns. A setting that its file lacks has its default."""
     file = {"stored": stored_content(config).get("content")}
-    return repr(asdict(config) | dict.fromkeys(["savepath", *REPORTING]) | file) + version
-
-
-def _names(identity: str, label: str, seed: int) -> Iterator[str]:
-    readable = re.sub(r"[^\w.=-]+", ",", label)[:100]
-    for attempt in itertools.count():
-        digest = hashlib.sha256(f"{identity}{attempt}".encode()).hexdigest()[:8]
-        yield f"{readable},seed={seed},{digest}"
+    return repr(asdict(config) | dict.fromkeys(["savepath", *NOT_LEARNED]) | file)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -215,21 +143,18 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
 
 def _checked_points(
     base: dict[str, Any], axes: dict[str, list[Any]]
-) -> Iterator[tuple[Config, bool]]:
-    """Each point, and whether it leaves the rate unset."""
+) -> Iterator[tuple[Config, dict[str, Any]]]:
+    """Each point, and the settings that are given for it."""
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         with naming(" ".join(f"{name}={value}" for name, value in point.items()) or "base"):
-            config = Config(**base | coerce_all(point))
+            given = base | coerce_all(point)
+            config = with_file(Config(**given), again=True)
             if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
                 raise UserError("a sweep gives each run one process; use --jobs for more")
             memory.require_for_training(config, make_task(config))
             _check_labels(replace(config, **PLAIN_RECIPE, holdout=0))
-            if config.random_positions:
-                from signal_task.build import check_scheme  # it needs torch
-
-                check_scheme(config)
-        yield config, (base | point).get("lr") is None
+        yield config, given
 
 
 def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:

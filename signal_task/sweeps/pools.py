@@ -8,8 +8,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from pathlib import Path
 
 from signal_task.errors import UserError
+from signal_task.sweeps.jobs import Job
 from signal_task.sweeps.outcomes import Outcome
-from signal_task.sweeps.plan import Job
 from signal_task.sweeps.worker import failure, run_job
 from signal_task.system.stopping import StopRequest, signals_held
 from signal_task.system.workers import new_worker

@@ -8,13 +8,17 @@ from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.config.settings import flat, settings_in
-from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread
-from signal_task.views import sweep_charts
-from signal_task.views.charts import render
+from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread, percents
+from signal_task.views.charts import sweeps as sweep_charts
+from signal_task.views.charts.base import render
 from signal_task.views.pages import render_page
 
 HEADER = ["settings", "seeds", "solved", "failed", "accuracy %", "loss"]
-OPTIONAL = {"token_accuracy": "tokens %", "held_out_accuracy": "held out %"}
+OPTIONAL = {
+    "accuracy_with_working": "with working %",
+    "token_accuracy": "tokens %",
+    "held_out_accuracy": "held out %",
+}
 BY_LENGTH = "Accuracy % on up to 500 random inputs a length; the trained length has the main score"
 
 
@@ -25,7 +29,7 @@ def summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
         if any(share is not None for shares in found for share in shares):
             header.append(title)
             for row, shares in zip(rows, found, strict=True):
-                row.append(_percents([share for share in shares if share is not None]))
+                row.append(percents([share for share in shares if share is not None]))
     return header, rows
 
 
@@ -38,7 +42,7 @@ def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
         means = dict(zip(lines, unseen, strict=False))  # Guessing comes last, and has no mean.
         for line, seeds in lines.items():
             cells = [*(seeds.get(n, []) for n in lengths), means.get(line, [])]
-            rows.append([f"{title}: {line}", *map(_percents, cells)])
+            rows.append([f"{title}: {line}", *map(percents, cells)])
     return ["settings", *map(str, lengths), "unseen"], rows
 
 
@@ -74,10 +78,6 @@ def length_chart(groups: list[Group], narrow: bool = False) -> Figure:
     return sweep_charts.by_length(panels, dict(zip(panels, trained, strict=True)), narrow)
 
 
-def _percents(shares: list[float]) -> str:
-    return mean_and_spread([100 * share for share in shares], ".1f")
-
-
 def summary_row(group: Group) -> list[str]:
     seeds, ended = len(group.runs), len(group.ended)
     sampled = any(outcome.exhaustive is False for outcome in group.ended)
@@ -86,8 +86,7 @@ def summary_row(group: Group) -> list[str]:
         str(seeds) if ended == seeds else f"{ended} of {seeds}",
         f"{group.solved} (sampled)" if sampled else str(group.solved),
         str(group.failed),
-        mean_and_spread([100 * share for share in group.accuracies], ".4f")
-        + _of(group.accuracies, ended),
+        percents(group.accuracies, 4) + _of(group.accuracies, ended),
         mean_and_spread(group.losses, ".4f") + _of(group.losses, ended),
     ]
 

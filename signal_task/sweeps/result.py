@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from signal_task.api import Run, open_run
+from signal_task.api import open_run
 from signal_task.sweeps import tables
+from signal_task.sweeps.jobs import Job
 from signal_task.sweeps.outcomes import Outcome, group_by_point
-from signal_task.sweeps.plan import Job
 from signal_task.views.terminal import table
+
+if TYPE_CHECKING:
+    from signal_task.api.run import Run
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +40,7 @@ class SweepResult:
         return tables.length_rows(self.outcomes)
 
     @cached_property
-    def runs(self) -> list[Run | None]:
+    def runs(self) -> "list[Run | None]":
         """Lists the runs in the order of `rows`, with None for a run that is not done."""
         return [
             open_run(job.folder) if x.status == "done" else None for job, x in self.outcomes.items()

@@ -15,8 +15,9 @@ from signal_task.config.numbers import number
 from signal_task.errors import RunError, UserError, quoted
 from signal_task.runs.folders import locked
 from signal_task.sweeps import tables
+from signal_task.sweeps.jobs import Job, plan_jobs
 from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome, write_outcome
-from signal_task.sweeps.plan import Job, plan_jobs, read_sweep
+from signal_task.sweeps.plan import read_sweep
 from signal_task.sweeps.pools import run_here, run_locally
 from signal_task.sweeps.result import SweepResult
 from signal_task.sweeps.two_axes import two_axis_files
@@ -57,7 +58,7 @@ def sweep(
     folder = user_path(out or Path("sweeps", name))
     asked = None if jobs is None else number("jobs", str(jobs), int, 1, 1024)
     outcomes = {job: read_outcome(job.folder) for job in plan_jobs(read_sweep(source), folder)}
-    files = {x for j in outcomes for x in plugins.sources(j.config.task, j.config.pos_enc).values()}
+    files = {x for j in outcomes for x in plugins.sources(vars(j.config)).values()}
     # A class from a notebook or a script exists in this process alone.
     pool = (
         partial(_apart_from_main, asked)
@@ -116,6 +117,12 @@ def _run_unsettled(
     total, ended = len(outcomes), len(outcomes) - len(jobs)
     if verbose:
         say(f"{total} runs: {ended} already ended, {len(jobs)} to run")
+    if again := [
+        job for job, x in outcomes.items() if x.answers(job) and x.scored_the_working(job)
+    ]:
+        jobs, ended = jobs + again, ended - len(again)
+        if verbose:
+            say(f"{len(again)} of those that have ended are scored again, by their final answers")
     if not jobs:
         return
     for stale in out.glob(".ticket-*"):  # left by a killed sweep, whose workers must stop

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from signal_task.config.settings import flat
+from signal_task.sweeps.jobs import Job
 from signal_task.sweeps.outcomes import FIGURES, Outcome, main_length
-from signal_task.sweeps.plan import Job
 from signal_task.tasks import make_task
 
 Row = dict[str, Any]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from signal_task.config.settings import flat
-from signal_task.sweeps.outcomes import Group, mean_and_spread
+from signal_task.sweeps.outcomes import Group, percents
 from signal_task.views.tables import as_latex, as_markdown
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
@@ -39,7 +39,7 @@ def _table(groups: list[Group], shares: Callable[[Group], list[float]]) -> Table
     for group in groups:
         values = (flat(group.config).get(name) for name in axes)
         row, column = ("none" if value is None else str(value) for value in values)
-        cells[row, column] = mean_and_spread([100 * share for share in shares(group)], ".1f")
+        cells[row, column] = percents(shares(group))
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     header = [axes[0], *(f"{axes[1]}={column}" for column in columns)]
     return header, [[row, *(cells.get((row, x), "-") for x in columns)] for row in rows]

@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from signal_task import api, plugins
+from signal_task.config.from_task import same_file, with_file
 from signal_task.errors import DivergedError, RunError, UserError
-from signal_task.results import LengthResult
+from signal_task.results.scores import LengthResult
+from signal_task.sweeps.jobs import PLUGINS, Job
 from signal_task.sweeps.outcomes import FIGURES, PENDING, Outcome, write_outcome
-from signal_task.sweeps.plan import PLUGINS, Job
 from signal_task.system.files import make_writable_folder, write_atomically
 from signal_task.system.stopping import Interrupted, StopRequest, Ticket
 
@@ -50,8 +51,10 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
     make_writable_folder(job.folder)
     for plugin in job.plugins:
         plugins.load_plugin(plugin)
-    if plugins.version(job.config.task, job.config.pos_enc) != job.version:
+    if job.version and plugins.version(vars(job.config)) != job.version:
         raise UserError("a plugin has changed since the sweep began; start the sweep again")
+    if not same_file(with_file(job.config, again=True), job.config):
+        raise UserError("a file has changed since the sweep began; start the sweep again")
     if job.version:
         write_atomically(job.folder / PLUGINS, job.version)
     if job.config.threads:
@@ -73,6 +76,7 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
         held_out_accuracy=score.held_out.accuracy if score.held_out else None,
         lengths={str(row.length): _figures(row) for row in rows},
         guessing=score.guessing,
+        accuracy_with_working=score.accuracy_with_working,
     )
 
 

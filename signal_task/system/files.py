@@ -18,6 +18,17 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on ~unknown)
 
 
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = b"" if path.stat().st_size > limit else file.read(limit + 1)
+            if max(len(content), path.stat().st_size) > limit:
+                raise UserError(f"larger than the limit of {limit:,} bytes")
+    except OSError as error:
+        raise UserError(str(error.strerror)) from None
+    return content
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Afterwards `path` holds all of the old content or all of the new, whatever happens."""
     partial = path.with_name(f".{path.name}.partial")  # a sibling: a rename cannot cross disks

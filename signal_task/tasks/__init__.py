@@ -3,31 +3,26 @@
 A *length* is the number of symbols after the signals. An input has `signals + length` positions.
 """
 
-from signal_task.registry import TASKS
-from signal_task.tasks import (
-    addition,
-    arithmetic,
-    automaton,
-    copying,
-    from_file,
-    machines,
-    multiplication,
-    sequences,
-)
+# Each built-in task registers itself as its file is imported.
+import signal_task.tasks.files.task
+import signal_task.tasks.formats.task
+import signal_task.tasks.rules.addition
+import signal_task.tasks.rules.multiplication
+import signal_task.tasks.rules.presets
+import signal_task.tasks.simple.copying
+import signal_task.tasks.simple.counting
+import signal_task.tasks.simple.sequences
+import signal_task.tasks.simple.single_answers  # noqa: F401
 from signal_task.tasks.blank_slots import BlankSlotTask
-from signal_task.tasks.contract import Ids, Task, make_task
-from signal_task.tasks.counting import Counting, Difference, Signal
-from signal_task.tasks.grid import GridTask
+from signal_task.tasks.contract import Task, make_task
 from signal_task.tasks.lessons import Lesson
-from signal_task.tasks.machine import Machine
 from signal_task.tasks.next_token import NextTokenTask
-from signal_task.tasks.notations import DIGITS, Numbers, Symbols
-from signal_task.tasks.text import BLANK
-from signal_task.tasks.windows import WindowTask
+from signal_task.tasks.rules.authors import GridTask, Machine
+from signal_task.tasks.rules.notations import DIGITS, Numbers, Symbols
+from signal_task.tasks.rules.windows import WindowTask
+from signal_task.tasks.text import Ids
 
 __all__ = [
-    "BLANK", "DIGITS", "TASKS", "BlankSlotTask", "Counting", "Difference", "GridTask", "Ids",
-    "Lesson", "Machine", "NextTokenTask", "Numbers", "Signal", "Symbols", "Task", "WindowTask",
-    "addition", "arithmetic", "automaton", "copying", "from_file", "machines", "make_task",
-    "multiplication", "sequences",
+    "DIGITS", "BlankSlotTask", "GridTask", "Ids", "Lesson", "Machine", "NextTokenTask", "Numbers",
+    "Symbols", "Task", "WindowTask", "make_task",
 ]  # fmt: skip

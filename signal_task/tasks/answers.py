@@ -1,5 +1,6 @@
 """The kinds of answer. Each owns its decoder and so its loss, its scoring and its display."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,7 @@ from signal_task.config import Config
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
-from signal_task.tasks.draws import Ids
-from signal_task.tasks.text import answers_text
+from signal_task.tasks.text import Ids, answers_text, joint
 
 if TYPE_CHECKING:
     from signal_task.tasks.contract import Task
@@ -22,10 +22,15 @@ class Answers:
     figures: tuple[str, ...] = ("accuracy",)
     across_lengths = "accuracy"  # the figure by which lengths are compared
     shortest = 1  # length
-    generated = False  # whether the model writes its answer, token by token
+    longest_row = math.inf  # positions
+    row_unit = "letters"  # what the positions of a row hold
+    has_working = False  # whether an answer can be right though some of the outputs are wrong
+    open_ended = False  # whether only the model decides how long an answer is
+    notice: str | None = None  # It is printed once, when training starts.
+    how = "The model reads the whole input at once. Attention decides which parts it uses."
 
     def __init__(self, task: "Task") -> None:
-        self.task = task
+        self.task, self.joint = task, joint(task.symbols)
 
     def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
         from signal_task.nn.decoders import Classifier, Summer  # tasks are made without torch
@@ -45,6 +50,31 @@ class Answers:
     @property
     def may_be_counts(self) -> bool:
         return self.task.classes == self.task.max_len + 1
+
+    @property
+    def counts(self) -> bool:
+        """Whether an answer is a count, and may be called one."""
+        return self.may_be_counts and not self.task._sets_classes
+
+    @property
+    def unit(self) -> str:
+        """What a length is a number of."""
+        usual = "letters" if isinstance(self.task.symbols, str) else "symbols"
+        return getattr(self.task, "unit", usual)
+
+    @property
+    def fixed_length(self) -> bool:
+        """Whether the task declares one length, and so has no inputs of another."""
+        return self.task._sets_lengths and len(self.task.lengths) == 1
+
+    @property
+    def usual_positions(self) -> int:
+        return self.positions(self.task.max_len)
+
+    @property
+    def most_positions(self) -> int:
+        """Of any row in training."""
+        return self.usual_positions
 
     @property
     def vocabulary(self) -> Sequence[str]:
@@ -67,6 +97,21 @@ class Answers:
     def inputs(self, rows: Ids) -> Ids:
         return rows
 
+    def labels(self, rows: Ids) -> Ids:
+        """The task's `label`, as torch can take it, whatever kind of array that returns."""
+        found = np.asarray(self.task.label(rows))
+        kept = found[found != IGNORED]
+        shaped = found[:, None] if found.shape == (len(rows),) else found
+        if shaped.shape != (wanted := self.label_shape(rows, shaped)):
+            problem = f"has shape {found.shape} for tokens {rows.shape}, and must have {wanted}"
+        elif found.dtype.kind not in "biuf":
+            problem = f"holds {found.dtype} values, and must hold whole numbers"
+        elif (bad := kept[~(np.isfinite(kept) & (kept >= 0)) | (np.floor(kept) != kept)]).size:
+            problem = f"holds {bad[0]}, and must hold whole numbers from 0, or {IGNORED}"
+        else:
+            return np.array(shaped, dtype=np.int64, order="C")
+        raise UserError(f"the {self.task.name} task's label {problem}")
+
     def input_size(self, length: int) -> int:
         return self.task.signals + length
 
@@ -79,6 +124,13 @@ class Answers:
     def length(self, positions: int) -> int:
         """The greatest that fits in so many positions."""
         return self.input_length(positions)
+
+    def length_of(self, rows: Ids) -> int:
+        return self.input_length(self.inputs(rows).shape[-1])
+
+    def before_the_answer(self, rows: Ids) -> int:
+        """How many positions of these rows hold nothing of the true answer."""
+        return int(rows.shape[1])
 
     def typed(self, row: Ids) -> str:
         return self.task.format(self.inputs(row))
@@ -104,7 +156,7 @@ class Answers:
 
     def default_names(self) -> list[str]:
         task = self.task
-        outputs = task.labels(task.sample(stream(0, "example"), 2, task.max_len)).shape[1]
+        outputs = self.labels(task.sample(stream(0, "example"), 2, task.max_len)).shape[1]
         return [f"answer {i + 1}" for i in range(outputs)] if outputs > 1 else ["answer"]
 
     @property
@@ -116,7 +168,7 @@ class Answers:
 class EachPosition(Answers):
     """An answer at each position, read from that position alone."""
 
-    figures = ("accuracy", "token_accuracy")
+    figures: tuple[str, ...] = ("accuracy", "token_accuracy")
     across_lengths = "token_accuracy"
     may_be_counts = False
 
@@ -132,7 +184,7 @@ class EachPosition(Answers):
         return len(tokens), tokens.shape[1]
 
     def default_names(self) -> list[str]:
-        return [f"position {i}" for i in range(self.task.num_positions)]
+        return [f"position {i}" for i in range(self.usual_positions)]
 
     @property
     def queries(self) -> list[str]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from signal_task.labels import IGNORED
 from signal_task.tasks.answers import EachPosition
-from signal_task.tasks.contract import Ids, Task
-from signal_task.tasks.text import unused_name
+from signal_task.tasks.contract import Task
+from signal_task.tasks.text import Ids, unused_name
 
 
 class BlankSlotTask(Task):
@@ -23,18 +23,13 @@ class BlankSlotTask(Task):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (self.overrides("classes") or "classes" in vars(self)):  # The answers are symbols.
+        if not self._sets_classes:  # The answers are symbols.
             self.class_names = self.class_names or self.symbols
             self.classes = len(self.class_names)
 
     @cached_property
     def answer_kind(self) -> "BlankSlots":
         return BlankSlots(self)
-
-    def labels(self, tokens: Ids) -> Ids:
-        """Labels whole rows, in which the positions of the input have no answer."""
-        inputs = self.answer_kind.inputs(tokens)
-        return np.hstack([np.full(inputs.shape, IGNORED), super().labels(inputs)])
 
 
 class BlankSlots(EachPosition):
@@ -60,6 +55,11 @@ class BlankSlots(EachPosition):
 
     def inputs(self, rows: Ids) -> Ids:
         return rows[..., : self.input_size(self.length(rows.shape[-1]))]
+
+    def labels(self, rows: Ids) -> Ids:
+        """The positions of the input have no answer."""
+        inputs = self.inputs(rows)
+        return np.hstack([np.full(inputs.shape, IGNORED), super().labels(inputs)])
 
     def answered(self, outputs: list[int]) -> list[int]:
         return outputs[self.input_size(self.length(len(outputs))) :]

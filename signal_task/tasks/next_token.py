@@ -3,25 +3,27 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
+from signal_task.registry import overrides
 from signal_task.tasks.answers import EachPosition
-from signal_task.tasks.contract import Ids, Task
-from signal_task.tasks.text import answers_text, unused_name
+from signal_task.tasks.contract import Task
+from signal_task.tasks.text import Ids, answers_text, unused_name
 
 
 class NextTokenTask(Task):
     """Subclass with a `name` and write `answer`. A *length* is that of the prompt."""
 
-    needs_causal = True
-    separated: ClassVar[bool] = True  # whether `=` follows the prompt
-    shortest: ClassVar[int] = 1  # prompt
-    ends: ClassVar[bool] = True  # whether `.` follows the answer; if not, each is the longest
+    _needs_causal = True
+    separated = True  # whether `=` follows the prompt
+    shortest = 1  # prompt
+    ends = True  # whether `.` follows the answer; if not, each is the longest
+    _shows_every_token = False  # whether a `format_answer` of its own hides no wrong token
 
     @cached_property
     def answer_kind(self) -> "NextTokens":
@@ -46,15 +48,7 @@ class NextTokenTask(Task):
         return length
 
     def format_answer(self, answer: Ids) -> str:
-        return self._joint.join(self.answer_kind.vocabulary[token] for token in answer)
-
-    def parse_answer(self, prompt: Ids, text: str) -> Ids | None:
-        """The tokens that stand for this answer. If the task has a format of its own, they are
-        known only for its own answer."""
-        if type(self).format_answer is NextTokenTask.format_answer:
-            return self.parse(text)
-        own = np.asarray(next(iter(self.answers(prompt[None]))))
-        return own if self.format_answer(own) == text else None
+        return self.answer_kind.joint.join(self.answer_kind.vocabulary[token] for token in answer)
 
     def format_working(self, prompt: Ids, answer: Ids) -> str | None:
         """What the model wrote on the way to its answer, if that is worth showing."""
@@ -74,12 +68,16 @@ class NextTokens(EachPosition):
     """Rows of one length of prompt have one width. Padding comes last, where no answer sees it."""
 
     task: NextTokenTask
-    generated, across_lengths = True, "accuracy"
+    across_lengths, longest_row, row_unit = "accuracy", 6500, "tokens of prompt and answer"
+    how = "The model reads the prompt, and writes its answer one token at a time."
     lengths_read = None  # The model reads every prefix of a row.
 
     def __init__(self, task: NextTokenTask) -> None:
         super().__init__(task)
         self.shortest = task.shortest
+        self.has_working = overrides(type(task), "format_answer") and not task._shows_every_token
+        if self.has_working:
+            self.figures = (*self.figures, "accuracy_with_working")
 
     def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
         self.check(config)
@@ -107,9 +105,9 @@ class NextTokens(EachPosition):
     def end(self) -> int | None:
         return len(self.vocabulary) - 1 if self.task.ends else None
 
-    def ends_answer(self, tokens: Ids) -> np.ndarray:
+    def ends_answer(self, tokens: Any) -> Any:
         """The end mark does, and so does a token that the task lacks, from a model of one's own."""
-        return (tokens == self.end) | (tokens >= len(self.vocabulary))
+        return tokens >= (len(self.vocabulary) if self.end is None else self.end)
 
     def input_size(self, length: int) -> int:
         return self.task.prompt_size(length)
@@ -124,24 +122,34 @@ class NextTokens(EachPosition):
     def positions(self, length: int) -> int:
         return self.first(length) + self.task.longest_answer(length) + self.task.ends
 
+    def limit(self, length: int) -> int:
+        """The most tokens that the model may write, with the end mark."""
+        return self.positions(length) - self.first(length)
+
+    def before_the_answer(self, rows: Ids) -> int:
+        return self.first(self.length_of(rows)) + 1
+
     def length(self, positions: int) -> int:
         return bisect_right(range(1, positions + 1), positions, key=self.positions)
 
     def rows(self, inputs: Ids) -> Ids:
         return self.written_out(inputs)[0]
 
-    def blank_rows(self, inputs: Ids) -> Ids:
-        """Each prompt, its separator, and padding in the places of the answer."""
+    def blank_rows(self, inputs: Ids, places: int = 0) -> Ids:
+        """Each prompt, its separator, and padding for the answer: as usual, or for `places`."""
         length = self.input_length(inputs.shape[1])
-        rows = np.full((len(inputs), self.positions(length)), len(self.vocabulary) - 1)
+        width = self.first(length) + places if places else self.positions(length)
+        rows = np.full((len(inputs), width), len(self.vocabulary) - 1)
         rows[:, : self.first(length) + 1] = len(self.task.symbols)  # the separator
         rows[:, : inputs.shape[1]] = inputs
         return rows
 
-    def rows_with(self, prompts: Ids, answers: Iterable[Sequence[int]]) -> tuple[Ids, Ids]:
+    def rows_with(
+        self, prompts: Ids, answers: Sequence[Sequence[int]], places: int = 0
+    ) -> tuple[Ids, Ids]:
         """Rows and labels for any answers, each with its end mark. One that is too long is cut."""
-        rows, first = self.blank_rows(prompts), self.first(self.input_length(prompts.shape[1]))
-        labels = np.full_like(rows, IGNORED)
+        rows = self.blank_rows(prompts, places)
+        first, labels = self.first(self.input_length(prompts.shape[1])), np.full_like(rows, IGNORED)
         for row, answer in zip(labels, answers, strict=True):
             row[first : first + len(answer)] = answer[: len(row) - first]
         rows[:, 1:] = np.where(labels[:, :-1] == IGNORED, rows[:, 1:], labels[:, :-1])
@@ -153,11 +161,8 @@ class NextTokens(EachPosition):
     def written_out(self, prompts: Ids) -> tuple[Ids, Ids]:
         """The rows and their labels, which are the same tokens one position earlier."""
         task, length = self.task, self.input_length(prompts.shape[1])
-        start, longest, symbols = (
-            self.first(length) + 1,
-            task.longest_answer(length),
-            len(task.symbols),
-        )
+        start, longest = self.first(length) + 1, task.longest_answer(length)
+        symbols = len(task.symbols)
         last = np.full((len(prompts), 1), len(self.vocabulary) - 1)  # It is written and never read.
         whole = np.hstack([self.blank_rows(prompts), last])
         answers = [*map(np.asarray, task.answers(prompts))] if len(prompts) else []
@@ -177,11 +182,36 @@ class NextTokens(EachPosition):
         counts = (place >= 0) & (place < sizes[:, None] + task.ends)
         return whole[:, :-1].copy(), np.where(counts, whole, IGNORED)[:, 1:]
 
+    def is_cut(self, tokens: Sequence[int]) -> bool:
+        return self.task.ends and not self.ends_answer(np.array(tokens[-1:])).any()
+
     def text(self, tokens: Sequence[int]) -> str:
-        """An answer as people read it, without its end mark."""
+        """An answer as people read it. It has no end mark, and ends in … if it was cut."""
         if len(tokens) and tokens[-1] >= len(self.vocabulary):
             return f"(token {len(tokens)} is class {tokens[-1]}, which is no symbol of this task)"
-        return self.task.format_answer(np.array([x for x in tokens if x != self.end], np.int64))
+        text = self.task.format_answer(np.array([x for x in tokens if x != self.end], np.int64))
+        return f"{text}…" if self.is_cut(tokens) else text
+
+    def read_answer(self, prompt: Ids, text: str) -> list[int] | None:
+        """The tokens of this answer, with the end mark. If the task has a format of its own, they
+        are known only for its own answer."""
+        if not overrides(type(self.task), "format_answer"):
+            tokens = self.task.parse(text).tolist()
+            return tokens if self.end is None else [*tokens, self.end]
+        own = self.true_answer(prompt)
+        return own if own and self.text(own) == text else None
+
+    def true_answer(self, prompt: Ids) -> list[int] | None:
+        """With its end mark. It is None if the task does not know it."""
+        try:
+            labels = self.labels(self.rows(prompt[None]))
+        except KeyError:
+            return None
+        return labels[labels != IGNORED].tolist()
+
+    def reads_right(self, said: list[int], truth: list[int]) -> bool:
+        """Whether the answer is right, whatever the working is."""
+        return said == truth or (self.has_working and self.text(said) == self.text(truth))
 
     def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
         """Up to its first mistake, what the model says here is what it would generate."""

@@ -7,11 +7,13 @@ from typing import Any, cast
 
 from pytorch_lightning import Callback, Trainer
 
+from signal_task.analysis.answerers import answerer
 from signal_task.checkpoints import check_same_task
 from signal_task.config import Config
-from signal_task.config.from_task import same_file
+from signal_task.config.from_task import TASK_OF_SETTING, same_file
 from signal_task.config.settings import coerce_all, settings_in
 from signal_task.errors import UserError
+from signal_task.tasks.checks import check_ids_are_read
 from signal_task.training.schedule import schedules
 
 QUESTION = ("task", "vocab_size", "num_signals", "options")
@@ -25,6 +27,17 @@ class DataAgrees(Callback):
         if isinstance(data, Config):  # scores may be of other lengths and other draws
             drawn = [*settings_in(data, "task"), "seed", "batchsize", "balanced"]
             _compare(module.config, data, "data", drawn if stage == "fit" else QUESTION)
+        if stage == "fit" and not (trainer.ckpt_path or module.own_model):
+            check_ids_are_read(module.config, module.task)
+
+
+class NoLookingAhead(Callback):
+    """A model can learn to look at later tokens, so that is checked before each score."""
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        answerer(pl_module.model, pl_module.task).check()
+
+    on_validation_start = on_test_start = on_predict_start = on_train_start
 
 
 def check_checkpoint(module: Any, checkpoint: dict[str, Any]) -> None:
@@ -61,4 +74,4 @@ def _value(config: Config, name: str) -> Any:
     """A file counts by its content, so its name is left out."""
     if name == "options" and config.stored:
         return {option: value for option, value in config.options.items() if option != "table"}
-    return None if name == "data" else getattr(config, name)
+    return None if name in TASK_OF_SETTING else getattr(config, name)

@@ -125,6 +125,9 @@ class NearKeysFirst(AttentionEdit):
         return value.masked_fill(far.any(-1).to(value.device), torch.finfo(value.dtype).min)
 
 
-def attention_edits(config: Config) -> list[Callback]:
+def attention_edits(module: Any) -> list[Callback]:
+    """What a task's recipe asks for is left out if the model is not ours, and so cannot have it."""
     kinds = ScoreNoise, StaggeredHeads, QueryDropout, NearKeysFirst
-    return [kind() for kind in kinds if getattr(config, kind.setting)]
+    spared = {} if is_ours(module.model) else module.task.default_settings()
+    values = {kind: getattr(module.config, kind.setting) for kind in kinds}
+    return [kind() for kind, x in values.items() if x and x != spared.get(kind.setting)]

@@ -1,6 +1,7 @@
 """A run's TensorBoard log, and what it shows beside the module's metrics."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -103,13 +104,36 @@ class Board(Callback):
             self.logger.experiment.add_scalar(f"{name}/accuracy", limit.accuracy, step)
 
 
+def _logged(folder: Path) -> dict[str, dict[int, float]]:
+    """Each tag's values by step, from a run's logs. A step logged again replaces the first."""
+    found: dict[str, dict[int, float]] = defaultdict(dict)
+    for file in sorted(folder.glob("events.out.*")):
+        for event in LegacyEventFileLoader(str(file)).Load():
+            for value in event.summary.value:
+                found[value.tag][event.step] = value.simple_value
+    return found
+
+
 def validation_curve(folder: Path) -> list[list[float]]:
-    """Rows of (step, loss, accuracy) from a run's logs. A step logged again replaces the first."""
-    logged = {
-        (event.step, value.tag): value.simple_value
-        for file in sorted(folder.glob("events.out.*"))
-        for event in LegacyEventFileLoader(str(file)).Load()
-        for value in event.summary.value
-    }
-    steps = sorted(step for step, tag in logged if tag == "accuracy/val")
-    return [[step, logged[step, "loss/val"], logged[step, "accuracy/val"]] for step in steps]
+    """Rows of (step, loss, accuracy)."""
+    logged = _logged(folder)
+    return [
+        [step, logged["loss/val"][step], x] for step, x in sorted(logged["accuracy/val"].items())
+    ]
+
+
+def still_improving(folder: Path) -> str | None:
+    """A sentence if the run ended with mistakes, and its loss fell by a twentieth in the last
+    quarter. A run that is too short for two validations is judged by its training batches."""
+    logged = _logged(folder)
+    last = max(logged["accuracy/val"], default=0)
+    if not last or logged["accuracy/val"][last] == 1:
+        return None
+    for name, losses in [("validation", logged["loss/val"]), ("training", logged["loss/train"])]:
+        if earlier := [step for step in losses if step <= 0.75 * last]:
+            before, after = losses[max(earlier)], losses[max(losses)]
+            return None if after > 0.95 * before else (
+                f"The run was still improving: its {name} loss fell from {before:.4f} at step "
+                f"{max(earlier)} to {after:.4f}. More --steps may help."
+            )  # fmt: skip
+    return None

@@ -8,13 +8,13 @@ from typing import Any
 import torch
 from pytorch_lightning import LightningDataModule
 
-from signal_task.analysis.evaluate import input_blocks
+from signal_task.analysis.evaluate import inputs_to_test
 from signal_task.config import Config
 from signal_task.config.settings import as_config
 from signal_task.errors import UserError
 from signal_task.tasks import Task, make_task
 from signal_task.tasks.checks import check_task
-from signal_task.training.batches import Batch, TrainingBatches, split, validation_batches
+from signal_task.training.batches import Batch, TensorBatches, split, validation_inputs
 
 
 class SignalData(LightningDataModule):
@@ -25,12 +25,12 @@ class SignalData(LightningDataModule):
         self.config = as_config(config)
         self.task = task or make_task(self.config)
         check_task(self.config, self.task)
-        self._batches = TrainingBatches(self.config, self.task)
+        self._batches = TensorBatches(self.config, self.task)
 
     @property
-    def batches(self) -> TrainingBatches:
+    def batches(self) -> TensorBatches:
         if self._batches.config is not self.config:
-            self._batches = TrainingBatches(self.config, self.task)
+            self._batches = TensorBatches(self.config, self.task)
         return self._batches
 
     @property
@@ -46,7 +46,8 @@ class SignalData(LightningDataModule):
         return Epochs(self)
 
     def val_dataloader(self) -> "Batches":
-        return Batches(validation_batches(self.config, self.task).__iter__)
+        chosen = validation_inputs(self.config, self.task)
+        return Batches(list(split(self.config, self.task, chosen)).__iter__)
 
     def test_dataloader(self) -> "Batches":
         """The inputs of test.py: all of them, if there are few enough."""
@@ -56,8 +57,7 @@ class SignalData(LightningDataModule):
         return self.test_dataloader()
 
     def _test_batches(self) -> Iterator[Batch]:
-        for tokens in input_blocks(self.task):
-            yield from split(self.config, self.task, tokens)
+        return split(self.config, self.task, inputs_to_test(self.task))
 
 
 class Epochs:

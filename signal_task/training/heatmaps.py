@@ -12,7 +12,7 @@ from signal_task.errors import UserError
 from signal_task.nn.wrappers import is_ours
 from signal_task.system.files import make_writable_folder, write_pictures
 from signal_task.training.schedule import heatmap_steps
-from signal_task.views.heatmaps import example_heatmaps, to_card
+from signal_task.views.charts.heatmap_images import example_heatmaps, to_card
 
 FIXED_INPUTS = 2
 
@@ -44,7 +44,9 @@ class Heatmaps(Callback):
         if not trainer.is_global_zero:
             return
         # The same inputs in every run, so that pictures compare across seeds too.
-        inputs = [example_tokens(task, None, seed=seed) for seed in range(FIXED_INPUTS)]
+        inputs = [
+            example_tokens(task, None, seed=seed, public=True) for seed in range(FIXED_INPUTS)
+        ]
         pictures: dict[str, bytes] = {}
         for number, tokens in enumerate(inputs, 1):
             for name, heatmap in example_heatmaps(

@@ -17,6 +17,7 @@ from signal_task.system.environment import without
 from signal_task.system.files import user_path
 from signal_task.system.stopping import Interrupted, Stopped, StopRequest
 from signal_task.tasks import Task
+from signal_task.training.board import still_improving
 from signal_task.training.hardware import choose_hardware
 from signal_task.training.module import SignalModule
 from signal_task.training.progress import StepProgress
@@ -62,7 +63,7 @@ def launch(
                 write_config(folder / CONFIG, config)
             if verbose:
                 callbacks = [*callbacks, StepProgress(module)]
-                for notice in filter(None, [hardware.notice, task.training_notice]):
+                for notice in filter(None, [hardware.notice, task.answer_kind.notice]):
                     say(notice)
                 say(
                     f"Resuming {folder} from step {start.step}"
@@ -73,6 +74,8 @@ def launch(
                 fit(module, folder, hardware, stop, callbacks)
             except Stopped as stopped:
                 raise Interrupted(stopped, folder, module.step, config.steps) from None
+            if verbose and (note := still_improving(folder)):
+                say(note)
     return _trained(module, folder), {
         tag: float(value) for tag, value in module.trainer.callback_metrics.items()
     }

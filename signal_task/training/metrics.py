@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics import Metric
 
+from signal_task.analysis.answerers import answerer
 from signal_task.labels import IGNORED, missed, scored
 from signal_task.tasks import Task
 
@@ -28,10 +29,16 @@ class Scores(nn.ModuleDict):
         super().__init__()
         self.task = task
 
-    def update(self, tokens: Tensor, logits: Tensor, labels: Tensor, loader: int = 0) -> None:  # type: ignore[override]
+    def add(
+        self, model: nn.Module, tokens: Tensor, logits: Tensor, labels: Tensor, loader: int
+    ) -> None:
         if str(loader) not in self:
             self[str(loader)] = LoaderScores(self.task).to(logits.device)
-        cast(LoaderScores, self[str(loader)]).update(tokens, logits, labels)
+        rows, said, truth = (x.cpu().numpy() for x in (tokens, logits.argmax(-1), labels))
+        wrong = torch.from_numpy(answerer(model, self.task).wrong(rows, said, truth)).to(
+            logits.device
+        )
+        cast(LoaderScores, self[str(loader)]).update(tokens, logits, labels, wrong)
 
     def tags(self, split: str) -> dict[str, Tensor]:
         several = list(self) != ["0"]
@@ -51,23 +58,24 @@ class Scores(nn.ModuleDict):
 
 
 class LoaderScores(Metric):
-    parts: Tensor  # for trained-on and held-out inputs: three sums, then what each is a sum over
+    parts: Tensor  # for trained-on and held-out inputs: four sums, then what each is a sum over
     by_count: Tensor  # for each true count: answers, right answers
 
     def __init__(self, task: Task) -> None:
         super().__init__()
         self.task = task
-        self.add_state("parts", torch.zeros(2, 6), dist_reduce_fx="sum")
+        self.add_state("parts", torch.zeros(2, 8), dist_reduce_fx="sum")
         self.add_state("by_count", torch.zeros(CHARTED_COUNTS + 1, 2), dist_reduce_fx="sum")
 
-    def update(self, tokens: Tensor, logits: Tensor, labels: Tensor) -> None:
+    def update(self, tokens: Tensor, logits: Tensor, labels: Tensor, wrong: Tensor) -> None:
         loss = F.cross_entropy(logits.float().mT, labels, reduction="none")  # (batch, outputs)
         said, counted = logits.argmax(-1), (labels != IGNORED).float()
         right, held = (said == labels).float(), torch.zeros_like(labels[:, 0])
-        if self.task.holdout:
-            held = torch.from_numpy(self.task.held_out(tokens.cpu().numpy())).to(labels)
-        whole = scored(labels) & ~missed(said, labels)
-        figures = [loss.sum(1), whole, right.sum(1), counted.sum(1), scored(labels), counted.sum(1)]
+        if self.task.source.holdout:
+            held = torch.from_numpy(self.task.source.held_out(tokens.cpu().numpy())).to(labels)
+        inputs, outputs = scored(labels), counted.sum(1)
+        sums = [loss.sum(1), inputs & ~wrong, right.sum(1), inputs & ~missed(said, labels)]
+        figures = [*sums, outputs, inputs, outputs, inputs]
         self.parts = self.parts.float().index_add(0, held, torch.stack(figures, 1))
         counts, answers = labels.clamp(0, CHARTED_COUNTS), torch.stack([counted, right], -1)
         self.by_count = self.by_count.float().index_add(0, counts.flatten(), answers.flatten(0, 1))
@@ -79,13 +87,13 @@ class LoaderScores(Metric):
         parts, by_count = self.compute()
         groups = {split: parts.sum(0)}
         tags: dict[str, Tensor] = {}
-        if self.task.holdout:
+        if self.task.source.holdout:
             groups |= {f"{split}_trained_on": parts[0], f"{split}_held_out": parts[1]}
         kinds = ["loss", *self.task.answer_kind.figures]
         for name, sums in groups.items():
             if sums[-1]:
-                tags |= {f"{k}/{name}": x for k, x in zip(kinds, sums[:3] / sums[3:], strict=False)}
-        if split == "val" and self.task.counts:
+                tags |= {f"{k}/{name}": x for k, x in zip(kinds, sums[:4] / sums[4:], strict=False)}
+        if split == "val" and self.task.answer_kind.counts:
             for count in by_count[:-1, 0].nonzero()[:, 0].tolist():
                 tags[f"val_accuracy_by_count/{count:02}"] = by_count[count, 1] / by_count[count, 0]
         return tags

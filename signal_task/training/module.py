@@ -16,10 +16,9 @@ from signal_task.labels import share_right
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import loss_of
 from signal_task.tasks import Task, make_task
-from signal_task.training.agreement import DataAgrees
+from signal_task.training.agreement import DataAgrees, NoLookingAhead
 from signal_task.training.attention_edits import attention_edits
 from signal_task.training.batches import Batch, batches_in, length_of
-from signal_task.training.causality import NoLookingAhead
 from signal_task.training.metrics import Scores, is_logged
 from signal_task.training.recorded import RecordedModule
 from signal_task.training.reproducibility import CpuSettings, SeededBatches
@@ -74,10 +73,10 @@ class SignalModule(TrainerDefaults, RecordedModule):
         return loss
 
     def validation_step(self, batch: Batch, _index: int = 0, dataloader_idx: int = 0) -> None:
-        self.scores.update(batch[0], *self.model_step(batch), dataloader_idx)
+        self.scores.add(self.model, batch[0], *self.model_step(batch), dataloader_idx)
 
     def test_step(self, batch: Batch, _index: int = 0, dataloader_idx: int = 0) -> None:
-        self.scores.update(batch[0], *self.model_step(batch), dataloader_idx)
+        self.scores.add(self.model, batch[0], *self.model_step(batch), dataloader_idx)
 
     def predict_step(self, batch: Any, _index: int = 0, dataloader_idx: int = 0) -> Tensor:
         """The answers, (batch, outputs)."""
@@ -109,5 +108,5 @@ class SignalModule(TrainerDefaults, RecordedModule):
     def configure_callbacks(self) -> list[Callback]:
         """Gives those of our callbacks that the Trainer does not have yet."""
         ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), CpuSettings(), NoLookingAhead()]
-        ours += attention_edits(self.config)
+        ours += attention_edits(self)
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

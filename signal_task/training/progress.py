@@ -6,6 +6,7 @@ from typing import Any
 
 from pytorch_lightning import Callback
 
+from signal_task.shares import percent
 from signal_task.training.module import SignalModule
 from signal_task.views.terminal import progress_bar, say
 
@@ -50,9 +51,11 @@ class StepProgress(Callback):
         latest = self.module.trainer.callback_metrics
         if "loss/train" not in latest:
             return ""
-        note = f"loss {abs(latest['loss/train']):.4f}  accuracy {latest['accuracy/train']:.1%}"
+        note = f"loss {abs(latest['loss/train']):.4f}  accuracy {percent(float(latest['accuracy/train']), 1)}"
+        if self.module.task.answer_kind.has_working:
+            note += " with working"
         if "train_length" in latest:
             note += f" at length {latest['train_length']:.0f}"
             if "accuracy/val" in latest:
-                note += f"  validation {latest['accuracy/val']:.1%}"
+                note += f"  validation {percent(float(latest['accuracy/val']), 1)}"
         return note

@@ -18,7 +18,6 @@ from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import is_ours, plain_name
 from signal_task.runs.folders import find_checkpoint
 from signal_task.tasks import Task
-from signal_task.tasks.checks import some_rows
 from signal_task.training.agreement import as_used, check_checkpoint
 
 
@@ -130,7 +129,7 @@ def _is_plain(value: Any) -> bool:
 def require_finite(module: RecordedModule) -> None:
     values, task = list(module.parameters()), module.task
     if not module.own_model:  # weights can be finite and yet so large that the output is not
-        probe = torch.tensor(some_rows(task), device=module.device)
+        probe = torch.tensor(task.source.some_rows(), device=module.device)
         with answering(module.model):
             values.append(uncompiled(module.model).forward(probe))
     if not all(value.isfinite().all() for value in values):

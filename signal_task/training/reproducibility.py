@@ -12,11 +12,15 @@ from signal_task.nn.wrappers import random_ids_of
 from signal_task.system import machine
 from signal_task.tasks import Task
 
-VALUES_PER_THREAD = 32_768  # with a smaller share of each tensor, a thread only adds waiting
+# Threads wait for each other after every operation, and for long if another process wants a core.
+# With a smaller share of each tensor than this, that costs more than they gain.
+VALUES_PER_THREAD = 1_000_000
 
 
 def useful_threads(config: Config, task: Task, processes: int = 1) -> int:
-    useful = config.batchsize * task.num_positions * config.hidden // VALUES_PER_THREAD
+    useful = (
+        config.batchsize * task.answer_kind.usual_positions * config.hidden // VALUES_PER_THREAD
+    )
     cores = min(torch.get_num_threads(), machine.cores())
     return config.threads or max(1, min(useful, cores) // processes)
 

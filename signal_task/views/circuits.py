@@ -2,7 +2,8 @@
 
 from itertools import product
 
-from signal_task.results import Head, PairPatching
+from signal_task.results.explanations import Head, PairPatching
+from signal_task.shares import percent, points
 from signal_task.views.terminal import table
 
 READ = 0.1  # of a head's attention, for a place to be named
@@ -28,8 +29,8 @@ def circuit_sentence(heads: list[Head]) -> str:
         return f"No pair of heads was seen to form an induction circuit.{_position_caveat(heads)}"
     first, second = found
     return (
-        f"An induction circuit: {name(first)} gives {first.previous_token:.0%} of its attention to "
-        f"the previous token, and {name(second)} gives {second.induction:.0%} more to the token "
+        f"An induction circuit: {name(first)} gives {percent(first.previous_token, 0)} of its attention to "
+        f"the previous token, and {name(second)} gives {percent(second.induction, 0)} more to the token "
         f"after an earlier occurrence of the present one than position alone explains. Ablating "
         f"them costs {100 * first.cost:.0f} and {100 * second.cost:.0f} points."
     )
@@ -41,13 +42,15 @@ def _position_caveat(heads: list[Head]) -> str:
         return ""
     return (
         f" {name(head).capitalize()} does look at the token after an earlier occurrence of the "
-        f"present one, but position alone explains {head.induction_by_position:.0%} of its "
+        f"present one, but position alone explains {percent(head.induction_by_position, 0)} of its "
         "attention there. The repeat's distance varies too little in this task to tell more."
     )
 
 
 def reading_sentence(head: Head) -> str:
-    places = [f"{place} ({share:.0%})" for place, share in head.reads.items() if share >= READ]
+    places = [
+        f"{place} ({percent(share, 0)})" for place, share in head.reads.items() if share >= READ
+    ]
     return f"{name(head).capitalize()} reads {'; '.join(places) or 'none of the named places'}."
 
 
@@ -56,7 +59,7 @@ def sentences(heads: list[Head]) -> list[str]:
 
 
 def reads_text(heads: list[Head]) -> str:
-    rows = [[place, *(f"{100 * x.reads[place]:.1f}" for x in heads)] for place in heads[0].reads]
+    rows = [[place, *(points(x.reads[place], 1) for x in heads)] for place in heads[0].reads]
     return table(["attention on", *map(name, heads)], rows)
 
 
@@ -64,7 +67,7 @@ def heads_text(heads: list[Head]) -> str:
     rows = []
     for head in heads:
         shares = head.previous_token, head.induction, head.induction_by_position, head.cost
-        rows.append([name(head), *(f"{100 * share:.1f}" for share in shares)])
+        rows.append([name(head), *(points(share, 1) for share in shares)])
     header = ["", "previous token", "induction", "by position alone", "cost of ablating"]
     return "Heads\n" + table(header, rows)
 

@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterable
 from statistics import mean
 
-from signal_task.results import Explanation, Focus, Mechanism, Patching, Probe
+from signal_task.results.explanations import Explanation, Focus, Mechanism, Patching, Probe
+from signal_task.shares import percent, points
 from signal_task.views import circuits
 from signal_task.views.terminal import table
 
@@ -35,19 +36,22 @@ def verdict(patching: Patching) -> str:
 def sentences(found: Explanation) -> list[str]:
     if found.accuracy < LEARNED:
         return [
-            f"The model has not learned the task: it is right on {found.accuracy:.1%} of these "
+            f"The model has not learned the task: it is right on {percent(found.accuracy, 1)} of these "
             "inputs. The numbers describe what it does, but they show no way of solving it."
         ]
-    said = [f"The model is right on {found.accuracy:.1%} of these inputs."]
+    said = [f"The model is right on {percent(found.accuracy, 1)} of these inputs."]
+    if found.unablated < found.accuracy:
+        working = percent(found.unablated, 1)
+        said.append(f"Its working is right on {working}, and the ablations are scored on that.")
     if found.patching:
         said.append(_patching_sentence(found.patching))
     target = list(found.probes)[-1]
     said.append(_probe_sentence(found.probes[target], PROBED[target]))
     needed = [
-        part_label(part) for part, left in found.ablation.items() if left < found.accuracy / 2
+        part_label(part) for part, left in found.ablation.items() if left < found.unablated / 2
     ]
     spare = [
-        part_label(part) for part, left in found.ablation.items() if left > found.accuracy - 0.01
+        part_label(part) for part, left in found.ablation.items() if left > found.unablated - 0.01
     ]
     if needed:
         said.append(f"Ablating any of these halves the accuracy or worse: {_some(needed)}.")
@@ -73,13 +77,13 @@ def mechanism_sentence(mechanism: Mechanism) -> str:
     return (
         f"{conclusion} the share of the signal's attention that goes to matching letters: with "
         f"that share set to another count's in layer {mechanism.layer}, the answer follows in "
-        f"{mechanism.followed:.0%} of {mechanism.interventions:,} uniform inputs, and in "
-        f"{mechanism.followed_balanced:.0%} of count-balanced ones."
+        f"{percent(mechanism.followed, 0)} of {mechanism.interventions:,} uniform inputs, and in "
+        f"{percent(mechanism.followed_balanced, 0)} of count-balanced ones."
     )
 
 
 def as_text(found: Explanation) -> str:
-    parts = [f"{found.inputs:,} distinct random inputs. All figures are percentages."]
+    parts = [f"{found.inputs:,} distinct {found.drawn_from}. All figures are percentages."]
     if patching := found.patching:
         rows = [
             [*row, rest] for row, rest in zip(patching.by_step, patching.other_steps, strict=True)
@@ -95,13 +99,11 @@ def as_text(found: Explanation) -> str:
         ]
         title = f"Linear probe for {PROBED[target]}: accuracy on {probe.held_out:,} held-out inputs"
         parts.append(f"{title}\n{_by_step(probe.sites, rows, 'shuffled', probe.positions)}")
-    left = {"nothing": found.accuracy} | found.ablation
-    cells = [[part_label(part), f"{100 * share:.1f}"] for part, share in left.items()]
+    left = {"nothing": found.unablated} | found.ablation
+    cells = [[part_label(part), points(share, 1)] for part, share in left.items()]
     parts.append("Mean ablation\n" + table(["replaced by its mean", "accuracy"], cells))
     if focus := found.attention:
-        cells = [
-            [k, f"{100 * focus.share[k]:.1f}", f"{100 * focus.uniform[k]:.1f}"] for k in focus.share
-        ]
+        cells = [[k, points(focus.share[k], 1), points(focus.uniform[k], 1)] for k in focus.share]
         parts.append("The decoder's attention\n" + table(["on", "share", "if uniform"], cells))
     if found.mechanism:
         parts.append(_mechanism_text(found.mechanism))
@@ -124,20 +126,20 @@ def as_text(found: Explanation) -> str:
 def _mechanism_text(mechanism: Mechanism) -> str:
     shown = mechanism.ladder[:: -(-len(mechanism.ladder) // SHOWN_RUNGS)]
     rows = [
-        [name, *(f"{100 * getattr(rung, field):.1f}" for rung in shown)]
+        [name, *(points(getattr(rung, field), 1) for rung in shown)]
         for name, field in [("mean", "mean"), ("lowest", "low"), ("highest", "high")]
     ]
     return (
         "Mechanism: the share of the signal's attention on matching letters, in "
         f"layer {mechanism.layer}, head {mechanism.head}\n"
         f"{table(['count', *(str(rung.count) for rung in shown)], rows)}\n"
-        f"Two dimensions hold {mechanism.variance:.0%} of the variance of the signal's vector."
+        f"Two dimensions hold {percent(mechanism.variance, 0)} of the variance of the signal's vector."
     )
 
 
 def _by_step(sites: list[str], rows: list[list[float]], last: str, positions: Iterable[int]) -> str:
     cells = [
-        [site_label(site), *(f"{100 * x:.0f}" for x in row)]
+        [site_label(site), *(points(x, 0) for x in row)]
         for site, row in zip(sites, rows, strict=True)
     ]
     return table(["position", *map(str, positions), last], cells)
@@ -155,14 +157,14 @@ def _patching_sentence(patching: Patching) -> str:
     }[verdict(patching)]
     return (
         f"{conclusion}: restoring the encoder's output at the signal brings back "
-        f"{patching.signal[-1]:.0%} of {patching.pairs:,} answers, and at all other positions "
-        f"{patching.other_steps[-1]:.0%}."
+        f"{percent(patching.signal[-1], 0)} of {patching.pairs:,} answers, and at all other positions "
+        f"{percent(patching.other_steps[-1], 0)}."
     )
 
 
 def _probe_sentence(probe: Probe, target: str) -> str:
     scores, control = probe.by_step[-1], mean(probe.control[-1])
-    figures = f"{max(scores):.0%}, against {control:.0%} with shuffled labels"
+    figures = f"{percent(max(scores), 0)}, against {percent(control, 0)} with shuffled labels"
     if control >= MOST:
         return f"The probes for {target} show nothing, as guessing does as well ({figures})."
     if max(scores) < MOST:
@@ -181,7 +183,7 @@ def _probe_sentence(probe: Probe, target: str) -> str:
 
 def _focus_sentence(focus: Focus) -> str:
     return (
-        f"The decoder gives the signal {focus.share['signal']:.0%} of its attention (uniform: "
-        f"{focus.uniform['signal']:.0%}), and prefers matching letters to the others in "
-        f"{focus.favours_matching:.0%} of inputs."
+        f"The decoder gives the signal {percent(focus.share['signal'], 0)} of its attention (uniform: "
+        f"{percent(focus.uniform['signal'], 0)}), and prefers matching letters to the others in "
+        f"{percent(focus.favours_matching, 0)} of inputs."
     )

@@ -3,12 +3,20 @@
 from dataclasses import asdict
 from typing import Any
 
-from signal_task.predictions import FileScore
-from signal_task.results import percent
+from signal_task.results.predictions import FileScore
+from signal_task.shares import percent
 from signal_task.views.scores import SHOWN_FAILURES, shortened
 from signal_task.views.terminal import table
 
-FIGURES = ("inputs", "errors", "accuracy", "token_accuracy", "trained_on")
+FIGURES = (
+    "inputs",
+    "errors",
+    "accuracy",
+    "accuracy_with_working",
+    "token_accuracy",
+    "trained_on",
+    "cut",
+)
 
 
 def as_text(score: FileScore) -> str:
@@ -19,6 +27,13 @@ def as_text(score: FileScore) -> str:
         lines.append("The training file is missing or has changed, so the overlap is not known.")
     else:
         lines.append(f"{score.trained_on:,} of the {score.inputs:,} prompts were trained on.")
+    if score.accuracy_with_working is not None:
+        lines.append(f"With all the working right too: {percent(score.accuracy_with_working)}")
+    if score.cut:
+        lines.append(
+            f"{score.cut:,} answers had not ended at the limit of tokens, and were cut there. "
+            "They end in …, and count as wrong."
+        )
     if score.foreign_answers:
         lines.append(
             f"On {score.foreign_answers:,} lines the file's answer is not the task's own. They "

@@ -3,7 +3,8 @@
 import math
 import textwrap
 
-from signal_task.results import EveryInput, Proof, WrongAnswer, WrongBag
+from signal_task.results.proofs import EveryInput, Proof, WrongAnswer, WrongBag
+from signal_task.shares import percent
 from signal_task.tasks.text import answers_text
 
 
@@ -36,6 +37,9 @@ def as_text(proof: Proof) -> str:
         lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
     if proof.equals and proof.verdict == "proved":
         lines.append(f"  equals:      {proof.equals}")
+    if proof.verdict == "proved":
+        empty = "the empty input too" if not proof.shortest else "not the empty input"
+        lines.append(f"  covers:      the weights in exact arithmetic; {empty}")
     if proof.assumes:
         lines += textwrap.wrap(f"  assumes:     {proof.assumes}", 100, subsequent_indent=" " * 15)
     return "\n".join(lines)
@@ -51,7 +55,12 @@ def every_input_text(every: EveryInput) -> str:
     text = f"{every.wrong_bags:,} wrong of {every.bags:,} bags"
     if not every.wrong_bags:
         return text
-    share = f"{100 * every.wrong_share:.3g}%" if every.wrong_share else "under 1e-300"
+    share = (
+        percent(every.wrong_share, 1)
+        if every.wrong_share > 0.1
+        else f"{100 * every.wrong_share:.3g}%"
+    )
+    share = share if every.wrong_share else "under 1e-300"
     return f"{text}, which hold {share} of uniform inputs"
 
 

@@ -1,11 +1,14 @@
 """What `test.py` prints, as text and as JSON."""
 
+import math
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
+from signal_task.config.from_task import shareable
 from signal_task.labels import IGNORED
-from signal_task.results import Evaluation, Example, LengthResult, Limit, Stored, percent
+from signal_task.results.scores import Evaluation, Example, LengthResult, Limit, Stored
+from signal_task.shares import percent
 from signal_task.tasks import Task
 from signal_task.tasks.text import answers_text
 from signal_task.views.captions import answer_noun, example_notes, heading, limit_text
@@ -13,13 +16,17 @@ from signal_task.views.proofs import bag_text, every_input_text
 from signal_task.views.terminal import table
 
 SHOWN_POSITIONS, SHOWN_COUNTS, SHOWN_FAILURES = 16, 30, 5
+SCORE_KEYS = (
+    "inputs", "exhaustive", "scored_on", "errors", "accuracy", "interval", "loss", "beyond_classes",
+    "token_accuracy", "accuracy_with_working", "guessing", "draws",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Report:
     checkpoint: Stored
     example: Example
-    evaluation: Evaluation
+    evaluation: Evaluation | str  # or why there is none
     limit: Limit
     lengths: list[LengthResult]
 
@@ -28,9 +35,12 @@ class Report:
         parts = [
             heading(self.checkpoint),
             "\n".join([_example_text(self.example, task), *(f"Note: {note}" for note in notes)]),
-            _counts_text(self.evaluation, task),
-            f"{_totals_text(self.evaluation, task)}\n{limit_text(self.limit, task)}",
         ]
+        if isinstance(self.evaluation, str):
+            parts.append(f"No score: {self.evaluation}")
+        else:
+            parts.append(_counts_text(self.evaluation, task))
+            parts.append(f"{_totals_text(self.evaluation, task)}\n{limit_text(self.limit, task)}")
         return "\n\n".join([*parts, _lengths_text(self.lengths, task)] if self.lengths else parts)
 
     def as_json(self) -> dict[str, Any]:
@@ -39,10 +49,8 @@ class Report:
         return {
             "checkpoint": str(checkpoint.path),
             "step": checkpoint.step,
-            "config": asdict(checkpoint.config),
-            **_score_json(evaluation),
-            "per_count": evaluation.per_count,
-            "failures": [asdict(failure) for failure in evaluation.failures[:SHOWN_FAILURES]],
+            "config": shareable(checkpoint.config),
+            **_main_score_json(evaluation),
             "order_blind": asdict(self.limit),
             "example": {
                 "input": example.input,
@@ -79,10 +87,17 @@ def unseen_mean(lengths: list[LengthResult], task: Task) -> dict[str, Any] | Non
 
 
 def _score_json(evaluation: Evaluation) -> dict[str, Any]:
-    keys = ("inputs", "exhaustive", "errors", "accuracy", "interval", "loss", "beyond_classes")
     held_out = evaluation.held_out and asdict(evaluation.held_out)
-    more = "token_accuracy", "guessing", "draws"
-    return {key: getattr(evaluation, key) for key in keys + more} | {"held_out": held_out}
+    return {key: getattr(evaluation, key) for key in SCORE_KEYS} | {"held_out": held_out}
+
+
+def _main_score_json(evaluation: Evaluation | str) -> dict[str, Any]:
+    if isinstance(evaluation, str):
+        return dict.fromkeys([*SCORE_KEYS, "held_out", "per_count", "failures"]) | {
+            "note": evaluation
+        }
+    failures = [asdict(failure) for failure in evaluation.failures[:SHOWN_FAILURES]]
+    return _score_json(evaluation) | {"per_count": evaluation.per_count, "failures": failures}
 
 
 def _every_json(row: LengthResult) -> dict[str, Any] | None:
@@ -136,7 +151,7 @@ def _example_text(example: Example, task: Task) -> str:
             )
         elif positions:
             lines.append(
-                f"The decoder{name} gives {row[positions].sum():.0%} of its attention to {where}"
+                f"The decoder{name} gives {percent(row[positions].sum(), 0)} of its attention to {where}"
             )
         else:
             lines.append(f"The decoder{name} gives no position twice an even share of attention")
@@ -156,7 +171,8 @@ def _counts_text(evaluation: Evaluation, task: Task) -> str:
     ]
     lines = [
         table(
-            [noun if task.counts else "truth", "answers", "wrong", "accuracy"], rows[:SHOWN_COUNTS]
+            [noun if task.answer_kind.counts else "truth", "answers", "wrong", "accuracy"],
+            rows[:SHOWN_COUNTS],
         )
     ]
     if len(rows) > SHOWN_COUNTS:
@@ -171,28 +187,32 @@ def _counts_text(evaluation: Evaluation, task: Task) -> str:
 
 def _totals_text(evaluation: Evaluation, task: Task) -> str:
     accuracy = f"accuracy {percent(evaluation.accuracy)}"
-    scope = "Every input"
+    scope, count = "Every input", task.source.count(task.max_len)
     if interval := evaluation.interval:
-        every = f"{len(task.symbols)}^{task.signals + task.max_len}"
-        scope = f"A random sample, as {every} inputs are too many"
-        scope = scope if task.enumerable else "A sample from the task's own sampler"
-        scope = f"On the {task.scored_on}" if task.scored_on else scope
+        scope = "Different inputs from the task's own sampler"
+        scope = f"On the {evaluation.scored_on}" if task.source.has_list else scope
+        scope = f"A random sample, as {_many(count)} inputs are too many" if count else scope
         accuracy += f" (95% confidence interval {percent(interval[0])} to {percent(interval[1])})"
     loss = "undefined" if evaluation.loss is None else f"{evaluation.loss:.4f}"
     lines = [
         f"{scope}: {evaluation.errors:,} wrong of {evaluation.inputs:,}, loss {loss}, {accuracy}"
     ]
+    if (whole := evaluation.accuracy_with_working) is not None:
+        lines.append("That is the accuracy of the final answers, as generated")
+        lines.append(f"With all the working right too: accuracy {percent(whole)}")
     if evaluation.token_accuracy is not None:
         lines.append(f"Per token: accuracy {percent(evaluation.token_accuracy)}")
     if evaluation.draws:
         lines.append(f"The inputs were shared among {evaluation.draws:,} draws of random positions")
-    if evaluation.draws and task.answer_kind.generated:
-        lines.append("One draw serves a prompt and its whole answer")
-    if (held := evaluation.held_out) and not task.scored_on:
+    if (held := evaluation.held_out) and not task.source.has_list:
         share = "" if held.accuracy is None else f", accuracy {percent(held.accuracy)}"
         lines.append(f"Held out of training: {held.errors:,} wrong of {held.inputs:,}{share}")
     lines.append(f"Guessing the commonest answer gets {percent(evaluation.guessing)} of answers")
     return "\n".join(lines)
+
+
+def _many(count: int) -> str:
+    return f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"
 
 
 def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
@@ -200,6 +220,8 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
         tokens = (
             "" if score.token_accuracy is None else f"; {percent(score.token_accuracy)} of tokens"
         )
+        if score.accuracy_with_working is not None:
+            tokens = f"; {percent(score.accuracy_with_working)} with working{tokens}"
         return f"{percent(score.accuracy)} ({score.errors:,} wrong of {score.inputs:,}{tokens})"
 
     names = sample_names(task)
@@ -208,7 +230,7 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
         for row in lengths
     ]
     notes = [f"At length {row.length}: {row.note}" for row in lengths if row.note]
-    title = f"Accuracy by length, on {task.scored_on or 'random samples'}:"
+    title = f"Accuracy by length, on {task.source.name}:"
     lines = [title, table(["length", *names], rows), *notes]
     if mean := unseen_mean(lengths, task):
         lines.append(
@@ -222,7 +244,7 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
         if every := row.every_input:
             lines.append(f"Every input of length {row.length:,}: {every_input_text(every)}")
             lines += [f"  {bag_text(bag)}" for bag in every.examples[:3]]
-        elif row.scores and row.every_input_note and not task.answer_kind.generated:
+        elif row.scores and row.every_input_note and task.answer_kind.queries:
             left_out.setdefault(row.every_input_note, []).append(str(row.length))
     for why, at in left_out.items():
         which = f"length {', '.join(at)}" if len(at) < 8 else f"{len(at):,} of these lengths"
@@ -231,7 +253,7 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
 
 
 def sample_names(task: Task) -> list[str]:
-    if task.scored_on:
+    if task.source.has_list:
         return ["listed"]
-    balanced = "count-balanced" if task.counts else "balanced"
-    return ["uniform" if task.enumerable else "sampled", balanced]
+    balanced = "count-balanced" if task.answer_kind.counts else "balanced"
+    return ["uniform" if task.source.count(1) else "sampled", balanced]

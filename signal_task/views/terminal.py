@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,42 +44,43 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(("  " + "  ".join(line)).rstrip() for line in lines)
 
 
-def progress_bar() -> "Progress":
-    """Makes a bar that is shown only if stdout is a terminal. Each of its tasks needs a `note`
-    field."""
-    from rich import progress  # slow to import, and test.py draws no bar
+def progress_bar(stderr: bool = False) -> "Progress":
+    """Makes a bar that is shown only in a terminal. Each of its tasks needs a `note` field."""
+    from rich import console, progress  # slow to import, and short work draws no bar
 
     return progress.Progress(
-        progress.TextColumn("{task.description}"),
-        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.TaskProgressColumn() if stderr else progress.MofNCompleteColumn(),
         progress.BarColumn(bar_width=24),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         progress.TextColumn("{task.fields[note]}", markup=False),
+        console=console.Console(stderr=stderr),
         auto_refresh=False,
-        disable=not sys.stdout.isatty(),
+        transient=stderr,
+        disable=not (sys.stderr if stderr else sys.stdout).isatty(),
     )
 
 
 @contextmanager
 def working() -> Iterator[Callable[[str, float], None]]:
-    """Shows the progress of long work on stderr: in place in a terminal, else line by line."""
-    live, shown = sys.stderr.isatty(), 0
+    """Shows the progress of long work on stderr: as a bar in a terminal, else line by line."""
+    live, bar = sys.stderr.isatty(), None
     due = time.monotonic() + (QUIET_SECONDS if live else LINE_SECONDS)
 
     def show(what: str, share: float) -> None:
-        nonlocal due, shown
-        if time.monotonic() >= due:
-            bar = f" [{'#' * round(20 * share):.<20}]" if live else ""
-            line = f"{what}:{bar} {share:.0%}"
-            print(line.ljust(shown), end="\r" if live else "\n", file=sys.stderr, flush=True)
-            due = time.monotonic() + (0.2 if live else LINE_SECONDS)
-            shown = len(line) if live else 0
+        nonlocal due, bar
+        if time.monotonic() < due:
+            return
+        due = time.monotonic() + (0.2 if live else LINE_SECONDS)
+        if not live:
+            return remark(f"{what}: {share:.0%}")
+        if not bar:
+            bar = shown.enter_context(progress_bar(stderr=True))
+            bar.add_task(what, total=1, note="")
+        bar.update(bar.task_ids[0], description=what, completed=share, refresh=True)
 
-    try:
+    with ExitStack() as shown:
         yield show
-    finally:
-        if shown:
-            print(" " * shown, end="\r", file=sys.stderr, flush=True)
 
 
 def command_line(command: str, *arguments: object) -> str:

@@ -1,0 +1,1 @@
+"""How a model finds its answer: patching, probes, ablation, heads and the logit lens."""

@@ -1,0 +1,1 @@
+"""The page's HTML, CSS and JavaScript modules. `main.js` starts it."""

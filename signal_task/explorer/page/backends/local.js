@@ -1,0 +1,172 @@
+// A written page that runs its models itself.
+
+import { IGNORED, boot, tokenName } from "../boot.js";
+import { argmax, below, pause, times } from "../lists.js";
+import { forward, unpacked } from "../model/forward.js";
+import { softmax } from "../model/maths.js";
+import { change, page } from "../state.js";
+import { task } from "../tasks/task.js";
+import { Refusal, tilesOf } from "../tasks/typed.js";
+import { findingsAt, frameAt } from "./frames.js";
+
+const END = task.ends ? boot.classes.length - 1 : null;
+const SEARCHED = 2000;
+let searching = null;
+
+const prompted = (tokens) => (task.separated ? [...tokens, boot.symbols.length] : tokens);
+
+function trueAnswer(tokens) {
+  const answer = task.answer(tokens);
+  return answer && task.ends ? [...answer, END] : answer;
+}
+
+// How many tokens of the answer a row usually has places for, with the end mark.
+const placesFor = (tokens) => task.places?.(task.length(tokens)) ?? trueAnswer(tokens).length;
+
+// What the model reads, and the labels. An answer's tokens are labels one position earlier.
+function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens)) {
+  if (task.label) return [tokens, task.label(tokens)];
+  const prompt = prompted(tokens);
+  const shown = answer.slice(0, Math.max(placesFor(tokens), boot.positions - prompt.length + 1));
+  return [
+    [...prompt, ...shown.slice(0, -1)],
+    [...prompt.slice(1).fill(IGNORED), ...shown],
+  ];
+}
+
+// One choice of position ids serves an input and its whole answer. If that may be longer than
+// usual, they count on from the last, as far as the scheme's table goes.
+function idsOf(index, tokens) {
+  const spec = boot.specs[index];
+  const n = task.label ? tokens.length : prompted(tokens).length + placesFor(tokens) - 1;
+  const ids =
+    task.ids(task.length(tokens), spec.options) ?? spec.random_ids?.[n] ?? times(n, (i) => i);
+  if (!task.limit) return ids;
+  const more = times(tokens.length + task.limit - n, (i) => ids.at(-1) + 1 + i);
+  return [...ids, ...more.filter((id) => id < (spec.table_rows ?? Infinity))];
+}
+
+// Gives a function that runs the model of that step on a row which starts with these tokens.
+function modelFor(index, step, tokens) {
+  const [spec, frame, ids] = [boot.specs[index], frameAt(index, step), idsOf(index, tokens)];
+  frame.unpacked ??= unpacked(spec.shapes, frame.weights);
+  return (row, memory) => forward(spec, frame.unpacked, row, ids, memory);
+}
+
+// Greedy decoding, as in analysis/generating.py. Of the answer, it knows only how long it may be.
+function generate(model, prompt, places) {
+  const [memory, answer] = [{ read: 0, layers: [] }, []];
+  let unread = prompt;
+  while (answer.length < places && answer.at(-1) !== END) {
+    unread = [argmax(model(unread, memory).logits.at(-1))];
+    answer.push(...unread);
+  }
+  return answer;
+}
+
+function classified(model, tokens) {
+  const names = tokens.map((token) => boot.symbols[token]);
+  return { ...model(tokens), truth: task.label(tokens), tokens: names, written: null };
+}
+
+function generated(model, tokens, positions) {
+  const truth = trueAnswer(tokens);
+  const said = generate(model, prompted(tokens), positions - prompted(tokens).length + 1);
+  const [row, labels] = rowAndLabels(tokens, truth ?? said);
+  const isCut = (answer) => task.ends && answer.at(-1) !== END;
+  const text = (answer) =>
+    task.formatAnswer(answer.filter((token) => token !== END)) + (isCut(answer) ? "…" : "");
+  const right = truth && String(said) === String(truth);
+  const found = {
+    ...model(row),
+    truth: truth ? labels : labels.fill(IGNORED),
+    tokens: row.map(tokenName),
+    written: {
+      answer: text(said),
+      truth: truth && text(truth),
+      right,
+      cut: isCut(said) ? said.length : null,
+    },
+  };
+  if (!task.sheet) return found;
+  const own = [...prompted(tokens), ...said];
+  const maps = right ? found.self_attention : model(own.slice(0, -1)).self_attention;
+  const whileWriting = maps.map((heads) => heads.map((weights) => weights.slice(-said.length)));
+  return { ...found, own_tokens: own, own_attention: whileWriting };
+}
+
+function result(index, step, tokens) {
+  const [spec, length] = [boot.specs[index], task.length(tokens)];
+  if (spec.refusals[length]) return { error: spec.refusals[length] };
+  const found = (task.label ? classified : generated)(
+    modelFor(index, step, tokens),
+    tokens,
+    idsOf(index, tokens).length,
+  );
+  const notes = spec.notes[length] ? [spec.notes[length]] : [];
+  if (found.written?.cut)
+    notes.push(spec.cut_note.replace("{}", found.written.cut.toLocaleString("en")));
+  const [largest, lastClass] = [Math.max(...found.truth), found.logits[0].length - 1];
+  if (largest > lastClass) {
+    const noun = boot.counts ? "count" : "answer";
+    notes.push(
+      `the true ${noun}, ${largest}, is beyond the classifier's highest class, ` +
+        `${lastClass}: the model cannot give it`,
+    );
+  }
+  const [prediction, probabilities] = [found.logits.map(argmax), found.logits.map(softmax)];
+  return { ...found, prediction, probabilities, notes, step: frameAt(index, step).step };
+}
+
+const drawn = (pick = () => below(boot.symbols.length)) => task.draw(boot.length, pick);
+
+export const models = {
+  run(input, step) {
+    try {
+      const tokens = task.parse(input);
+      if (task.length(tokens) > boot.longest) throw new Refusal(boot.tooLong);
+      const [results, text] = [
+        boot.specs.map((_, i) => result(i, step, tokens)),
+        task.format(tokens),
+      ];
+      if (results.every((model) => model.error)) return results[0];
+      return { input: text, symbols: tilesOf(text), models: results, ...findingsAt(step) };
+    } catch (error) {
+      if (error instanceof Refusal) return { error: error.message };
+      throw error;
+    }
+  },
+  random: () => ({ input: task.format(drawn()) }),
+  cancel() {
+    searching = null;
+  },
+
+  // Every other input favours one symbol, as rare counts are where mistakes are left.
+  async wrong(index, step) {
+    const mine = { name: `${page.runs.models[index].name} at step ${frameAt(index, step).step}` };
+    searching = mine;
+    const [tried, tries] = [new Set(), task.lines?.length ?? SEARCHED];
+    for (let [done, paused] = [0, 0]; done < tries; done++) {
+      if (performance.now() > paused + 50) {
+        change({ search: { name: mine.name, share: done / tries } });
+        await pause(0);
+        paused = performance.now();
+      }
+      if (searching !== mine) return { message: "The search was cancelled." };
+      const [favourite, share] = [below(boot.symbols.length), (done % 2) * Math.random()];
+      const pick = () => (Math.random() < share ? favourite : below(boot.symbols.length));
+      const tokens = task.lines?.[done] ?? drawn(pick);
+      if (tried.has(String(tokens))) continue;
+      tried.add(String(tokens));
+      const [row, labels] = rowAndLabels(tokens);
+      const said = modelFor(index, step, tokens)(row).logits.map(argmax);
+      if (labels.some((label, i) => label !== IGNORED && label !== said[i]))
+        return { input: task.format(tokens) };
+    }
+    if (!tries) return { message: "This page holds no line of the data file to try." };
+    const what = task.lines ? "lines that this page holds" : "different random inputs";
+    return {
+      message: `None found: ${mine.name} was right on ${tried.size.toLocaleString("en")} ${what}.`,
+    };
+  },
+};

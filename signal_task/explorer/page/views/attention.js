@@ -1,0 +1,156 @@
+// Where a model looks, and what that shows of how it counts.
+
+import { IGNORED, boot } from "../boot.js";
+import {
+  barChart,
+  cellWidth,
+  heatmap,
+  inputAxis,
+  legend,
+  position,
+  short,
+  strip,
+} from "../charts/cells.js";
+import { mechanismPlots } from "../charts/plots.js";
+import { div, element, rem, sentence, title } from "../dom.js";
+import { clamp, highest } from "../lists.js";
+
+export function decoder(id, heads, gated, top, symbols, width) {
+  const kind = gated ? "Gates" : "Decoder attention";
+  const rows = heads.flatMap((outputs, head) =>
+    outputs.flatMap((weights, output) => {
+      const name = [
+        boot.outputs.length > 1 && boot.outputs[output],
+        heads.length > 1 && `head ${head}`,
+      ]
+        .filter(Boolean)
+        .join(", ");
+      return [
+        element("p", { className: "row-name" }, name),
+        strip(`${id}-strip-${head}-${output}`, `${kind} ${name}`, weights, top, symbols, width),
+      ];
+    }),
+  );
+  return [
+    title(
+      kind,
+      gated
+        ? "each position adds 0 to 1; the answer is their sum"
+        : "the positions that the answer is read from",
+    ),
+    div(
+      "chart decoder",
+      ...rows,
+      inputAxis(symbols, cellWidth(width, symbols.length)),
+      legend("0", top.toFixed(2)),
+    ),
+  ];
+}
+
+export function positionalVectors(id, norms, symbols, width) {
+  if (!norms) return [];
+  return [
+    title("Positional vectors", "their length at each position"),
+    barChart("norms", norms, {
+      id: `${id}-norms`,
+      name: "Positional vectors",
+      width,
+      top: highest(norms),
+      topLabel: highest(norms).toPrecision(2),
+      axis: (cell) => inputAxis(symbols, cell),
+      format: short,
+      describe: (i) => `position ${position(symbols, i)}: ${norms[i].toFixed(3)}`,
+    }),
+  ];
+}
+
+// A head goes by its measured role, and by its number only if it has none.
+export function headName(roles, layer, head, layers) {
+  const name = roles?.[layer][head]?.name ?? `head ${head}`;
+  return layers > 1 ? `Layer ${layer}: ${name}` : name[0].toUpperCase() + name.slice(1);
+}
+
+export function selfAttention(id, result, roles, top, width) {
+  const [layers, symbols] = [result.self_attention, result.tokens];
+  if (!layers.length) return [title("Self-attention", "none: this model has no encoder layer")];
+  const columns = clamp(Math.floor(width / (15 * rem())), 1, layers.flat().length);
+  const usual = boot.choices ? 13 : 19; // in rem; a page that trains also needs room for curves
+  const widest = symbols.length > 20 ? 34 : usual;
+  const each = Math.floor(Math.min(width / columns, widest * rem())) - 1;
+  const isAnswerRow = (i) => Boolean(result.written) && result.truth[i] !== IGNORED;
+  const maps = layers.flatMap((heads, layer) =>
+    heads.map((weights, head) =>
+      heatmap({
+        id: `${id}-map-${layer}-${head}`,
+        name: headName(roles, layer, head, layers.length),
+        detail: roles?.[layer][head]?.detail,
+        weights,
+        top,
+        symbols,
+        isAnswerRow,
+        width: each,
+      }),
+    ),
+  );
+  const source = result.written?.truth === null ? "its own answer" : "the true answer";
+  const hint = result.written
+    ? `Each row attends to the columns. The model is given ${source} here, ` +
+      "and predicts its next token in each underlined row."
+    : "rows attend to columns";
+  return [
+    title("Self-attention", hint),
+    div("maps", ...maps),
+    div("chart", legend("0", top.toFixed(2))),
+  ];
+}
+
+const matchesSignal = (symbols, i) => i >= boot.signals && symbols[i] === symbols[0];
+
+// The sum readout is built to add up its gates, so what is left to see is which of them are open.
+function gatesAccount({ decoder_attention, tokens }) {
+  const gates = decoder_attention[0][0];
+  const openAmong = (matching) => {
+    const some = gates.filter((_, i) => matchesSignal(tokens, i) === matching);
+    return `${some.filter((gate) => gate > 0.5).length} of the ${some.length}`;
+  };
+  return [
+    title("Mechanism", "this model adds up one gate for each position"),
+    sentence(
+      "Its answer is the sum of its gates. The adding is built in, " +
+        "and the model has to learn which gates to open.",
+    ),
+    sentence(
+      `On this input, ${openAmong(true)} letters that match the signal have an open gate, ` +
+        `and ${openAmong(false)} other positions.`,
+    ),
+  ];
+}
+
+function howToRead({ ladder, counts }, model) {
+  const rises = ladder.at(-1).mean - ladder[0].mean > 0.1;
+  const first = rises
+    ? "In plot 1, the signal's attention on its own letter grows with the count. " +
+      "Even attention would grow too, so plot 2 tests whether the model uses it."
+    : "In plot 1, the signal's attention on its own letter does not grow with the count.";
+  const second = counts
+    ? "In plot 2, the answer follows when we change that attention."
+    : "In plot 2, the answer mostly does not follow when we change that attention.";
+  const blind = model.blind
+    ? " This model cannot tell which letter is first, so it does not know whose attention to read."
+    : "";
+  return element("p", { className: "how-to-read" }, `${first} ${second}${blind}`);
+}
+
+export function mechanismView(id, mechanism, result, model) {
+  if (!mechanism) return [];
+  if (model.gated) return gatesAccount(result);
+  const row = result.self_attention[mechanism.layer][mechanism.head][0];
+  const matches = row.filter((_, i) => matchesSignal(result.tokens, i));
+  const own = { count: matches.length, share: matches.reduce((a, b) => a + b, 0) };
+  return [
+    title("Mechanism", "does the signal count by how much it looks at its own letter?"),
+    mechanismPlots(id, mechanism, own),
+    howToRead(mechanism, model),
+    sentence(mechanism.sentence),
+  ];
+}

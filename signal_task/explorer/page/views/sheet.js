@@ -1,0 +1,98 @@
+// Draws a sheet. It shows what the model itself wrote, and where it looked to write one token.
+//
+// A task's `sheet` takes the true tokens of a prompt and its answer, and the position of the answer's
+// first token. It gives `rows` of cells, a `start` for the token that is picked at first, and
+// `rule(index)`, which has the words and the `sources` for a token of the answer. A cell has its
+// `position`, perhaps the token that a click on it should `pick`, and a `text` for its token.
+
+import { IGNORED, tokenName } from "../boot.js";
+import { colour, legend } from "../charts/cells.js";
+import { div, element, title } from "../dom.js";
+import { highest, percent } from "../lists.js";
+import { change } from "../state.js";
+import { task } from "../tasks/task.js";
+import { headName } from "./attention.js";
+
+const NAMED = 0.1; // A head's line names the cells that get at least this share of its attention.
+
+function sheetCell(id, cell, { own, truth, first, picked, sources, shares }) {
+  if (!cell) return div("");
+  const { position, pick, text = tokenName } = cell;
+  const share = shares[position] ?? 0;
+  const button = element(
+    "button",
+    {
+      id: `${id}-cell-${position}`,
+      disabled: pick === undefined,
+      title: `${percent(share)} of a head's attention`,
+      onclick: () => change({ pick }),
+    },
+    text(own[position]),
+    element("small", {}, share >= 0.005 ? percent(share) : ""),
+  );
+  button.classList.toggle("picked", position === first + picked);
+  button.classList.toggle("later", position > first + picked);
+  button.classList.toggle("source", sources.includes(position));
+  button.classList.toggle("mistake", own[position] !== truth[position]);
+  Object.assign(button.style, { background: colour(share), color: share > 0.6 ? "white" : "" });
+  return button;
+}
+
+function readerLine(name, weights, shown) {
+  const read = weights.flatMap((share, i) =>
+    share >= NAMED ? [`${shown(i)} (${percent(share)})`] : [],
+  );
+  const where = read.length
+    ? `Here it looks at ${read.join(", ")}.`
+    : "Here it spreads its attention thinly.";
+  return element("li", {}, element("b", {}, `${name}. `), where);
+}
+
+export function sheetView(id, result, roles, pick) {
+  const [own, layers] = [result.own_tokens, result.own_attention];
+  const answer = result.truth.filter((label) => label !== IGNORED);
+  const first = own.length - answer.length;
+  const truth = [...own.slice(0, first), ...answer];
+  const sheet = task.sheet(truth, first);
+  const picked = Math.min(pick ?? sheet.start, answer.length - 1);
+  const { text, sources } = sheet.rule(picked);
+  const shares = own.map((_, i) => highest(layers.flat().map((head) => head[picked][i] ?? 0)));
+
+  const cells = sheet.rows.flatMap((row) => [
+    div("names", row.label),
+    ...row.cells.map((cell) => sheetCell(id, cell, { own, truth, first, picked, sources, shares })),
+  ]);
+  const grid = div("sheet", ...cells);
+  grid.style.gridTemplateColumns = `repeat(${1 + sheet.rows[0].cells.length}, max-content)`;
+  const shown = (position) => grid.querySelector(`#${id}-cell-${position}`).firstChild.textContent;
+  const readers = layers.flatMap((heads, layer) =>
+    heads.map((weights, head) =>
+      readerLine(headName(roles, layer, head, layers.length), weights[picked], shown),
+    ),
+  );
+  const wrong =
+    own[first + picked] !== answer[picked]
+      ? ` The model wrote ${shown(first + picked)}, which is wrong.`
+      : "";
+  return [
+    title(
+      "What the model wrote",
+      "Click a cell. The rule needs the dashed cells, " +
+        "the blue shows where the heads looked, and a mistake is struck out.",
+    ),
+    div("paper", grid),
+    legend("attention 0%", "100%"),
+    element("p", { className: "rule" }, element("b", {}, "The rule. "), text + wrong),
+    element("ul", { className: "readers" }, ...readers),
+  ];
+}
+
+// Keeps a long sheet where it was scrolled to, unless that would hide the picked cell.
+export function scrollSheet(card, before) {
+  const [paper, picked] = [card.querySelector(".paper"), card.querySelector(".picked")];
+  if (!paper) return;
+  paper.scrollLeft = before;
+  const [frame, cell] = [paper.getBoundingClientRect(), picked.getBoundingClientRect()];
+  if (cell.left < frame.left || cell.right > frame.right)
+    paper.scrollLeft += cell.left - frame.left - frame.width / 2;
+}

@@ -1,0 +1,5 @@
+"""The built-in positional schemes. Each registers itself under its name."""
+
+from signal_task.nn.schemes import absolute, clipped, relative
+
+__all__ = ["absolute", "clipped", "relative"]

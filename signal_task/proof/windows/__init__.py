@@ -1,0 +1,1 @@
+"""The argument for local rules: a few tokens near the query decide the next one."""

@@ -1,0 +1,73 @@
+"""A model's answers to the lines of a file, and the scores that follow from them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    line: int
+    prompt: str
+    answer: str  # as the file gives it
+    prediction: str  # as the model generates it
+    right: bool
+    length: int
+    tokens: int  # of the true answer; 0 if the task has no tokens for that text
+    right_tokens: int  # among those, each predicted after the true ones before it
+    cut: bool  # whether the model had not ended its answer at the limit
+    right_working: bool | None  # None if the task has no working
+    trained_on: bool | None = None  # None if that is not known
+
+
+@dataclass(frozen=True, repr=False)
+class FileScore:
+    predictions: list[Prediction]
+
+    def __repr__(self) -> str:
+        return f"{self.errors:,} wrong of {self.inputs:,} lines"
+
+    @property
+    def inputs(self) -> int:
+        return len(self.predictions)
+
+    @property
+    def errors(self) -> int:
+        return sum(not line.right for line in self.predictions)
+
+    @property
+    def accuracy(self) -> float:
+        """The share of exact matches."""
+        return 1 - self.errors / self.inputs
+
+    @property
+    def accuracy_with_working(self) -> float | None:
+        if self.predictions[0].right_working is None:
+            return None
+        return sum(bool(line.right_working) for line in self.predictions) / self.inputs
+
+    @property
+    def cut(self) -> int:
+        return sum(line.cut for line in self.predictions)
+
+    @property
+    def token_accuracy(self) -> float | None:
+        tokens = sum(line.tokens for line in self.predictions)
+        return sum(line.right_tokens for line in self.predictions) / tokens if tokens else None
+
+    @property
+    def trained_on(self) -> int | None:
+        """How many of the prompts were also prompts of training."""
+        if self.predictions[0].trained_on is None:
+            return None
+        return sum(bool(line.trained_on) for line in self.predictions)
+
+    @property
+    def foreign_answers(self) -> int:
+        """How many of the file's answers are not what a task with a rule of its own gives."""
+        return sum(not line.tokens for line in self.predictions)
+
+    @property
+    def by_length(self) -> dict[int, "FileScore"]:
+        groups: dict[int, list[Prediction]] = {}
+        for line in self.predictions:
+            groups.setdefault(line.length, []).append(line)
+        return {length: FileScore(lines) for length, lines in sorted(groups.items())}

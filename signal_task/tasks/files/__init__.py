@@ -1,0 +1,1 @@
+"""A task whose prompts and answers come from a data file."""

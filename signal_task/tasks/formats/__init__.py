@@ -1,0 +1,1 @@
+"""Readers, each from one kind of file to a machine's table."""

@@ -1,0 +1,1 @@
+"""Small tasks, each little more than a function from an input to its answer."""

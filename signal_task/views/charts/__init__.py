@@ -1,0 +1,1 @@
+"""Pictures. Each file draws one kind of result."""

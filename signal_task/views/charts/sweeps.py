@@ -1,0 +1,135 @@
+"""Charts that compare settings over seeds. A limit is a (loss, accuracy) pair."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from signal_task.views.charts.base import COLOURS, length_axes, new_figure, styled
+
+MOST_CURVES = len(COLOURS)
+LIMIT_STYLE: dict[str, Any] = {"color": "#444444", "linestyle": "--", "linewidth": 1}
+LIMIT_LABEL = "order-blind limit"
+GUESSING = "guessing"
+NARROW_INCHES = 4.6
+
+
+def band(
+    axes: Axes, x: Sequence[float], values: list[list[float]], label: str, opacity: float = 0.18
+) -> None:
+    """The mean at each x as a line, in a band from the lowest seed to the highest."""
+    (line,) = axes.plot(x, [np.mean(v) for v in values], marker=".", label=label)
+    low, high = [min(v) for v in values], [max(v) for v in values]
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=opacity, linewidth=0)
+
+
+def _two_panels(height: float, narrow: bool) -> tuple[Figure, list[Axes]]:
+    """A `narrow` figure, for a phone, has one panel under the other."""
+    if narrow:
+        return new_figure(NARROW_INCHES, 1.8 * height, rows=2)
+    return new_figure(10, height, columns=2)
+
+
+@styled
+def learning_curves(
+    curves: dict[str, list[np.ndarray]], limits: list[tuple[float, float]], narrow: bool = False
+) -> Figure:
+    """A curve has rows of (step, loss, accuracy). One that diverged just ends early."""
+    figure, panels = _two_panels(3.8 + 0.13 * len(curves), narrow)
+    for column, (axes, name) in enumerate(zip(panels, ["loss", "accuracy"], strict=True)):
+        for label, runs in curves.items():
+            seen = defaultdict(list)
+            for step, *values in (point for run in runs for point in run):
+                seen[step].append(values[column])
+            band(
+                axes, sorted(seen), [seen[step] for step in sorted(seen)], textwrap.fill(label, 45)
+            )
+        for i, limit in enumerate(limits):
+            axes.axhline(limit[column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
+        axes.set(xlabel="step", title=f"Validation {name}")
+        axes.set_xlim(left=0)
+    panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 4))  # a blow-up must not flatten the rest
+    panels[1].yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(
+        *panels[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=1 if narrow else 2,
+        frameon=False,
+    )
+    return figure
+
+
+@styled
+def comparison(
+    scores: dict[str, tuple[list[float], list[float]]],
+    limits: list[tuple[float, float]],
+    narrow: bool = False,
+) -> Figure:
+    """`scores` has each setting's (accuracies, losses). A dot is a seed."""
+    figure, (left, right) = _two_panels(1.5 + 0.45 * len(scores), narrow)
+    for column, (axes, name) in enumerate([(left, "Accuracy"), (right, "Loss")]):
+        for row, both in enumerate(scores.values()):
+            dots(axes, row, both[column], COLOURS[0])
+        for i, limit in enumerate(limits):
+            axes.axvline(limit[1 - column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
+        axes.set(title=f"{name} of each seed", ylim=(len(scores) - 0.5, -0.5))
+        names = [textwrap.fill(name, 18 if narrow else 40) for name in scores]
+        axes.set_yticks(range(len(scores)), names if narrow or axes is left else [""] * len(names))
+        axes.grid(axis="y", color="#eeeeee")
+    left.xaxis.set_major_formatter(PercentFormatter(1))
+    left.locator_params(axis="x", nbins=5)  # close scores get long labels
+    if limits:
+        figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", frameon=False)
+    return figure
+
+
+def dots(
+    axes: Axes, row: float, values: list[float], colour: str, label: str | None = None
+) -> None:
+    """Fanned out a little, so that equal values can be counted."""
+    rows = row + np.linspace(-0.2, 0.2, len(values) + 2)[1:-1]
+    axes.plot(values, rows, "o", color=colour, alpha=0.7, markersize=5, label=label)
+
+
+@styled
+def by_length(
+    panels: dict[str, dict[str, dict[int, list[float]]]],
+    trained: dict[str, int],
+    narrow: bool = False,
+) -> Figure:
+    """`panels` has each seed's accuracy by title, line and length. "guessing" is drawn apart."""
+    columns = 1 if narrow else min(2, len(panels))
+    rows = -(-len(panels) // columns)
+    lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
+    width, legend_height = (NARROW_INCHES, 0.25 * (len(lines) + 1)) if narrow else (10, 1)
+    figure, grid = new_figure(width, 3.2 * rows + legend_height, columns, rows)
+    handles: dict[str, Any] = {}
+    for axes, (title, panel) in zip(grid, panels.items(), strict=False):
+        for line, seeds in panel.items():
+            if line == GUESSING:
+                means = [np.mean(x) for x in seeds.values()]
+                axes.plot(list(seeds), means, label=line, marker="x", **LIMIT_STYLE)
+                continue
+            i = [x for x in lines if x != GUESSING].index(line)
+            axes.set_prop_cycle(color=[COLOURS[i % 8]], linestyle=[["-", ":", "-."][i // 8 % 3]])
+            band(axes, list(seeds), list(seeds.values()), textwrap.fill(line, 50), opacity=0.07)
+        length_axes(axes, sorted({n for seeds in panel.values() for n in seeds}), trained[title])
+        axes.set_title(title)
+        handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    for axes in grid[len(panels) :]:
+        axes.remove()
+    side_by_side = 2 if max(map(len, handles)) > 30 else 4
+    figure.legend(
+        handles.values(),
+        handles,
+        loc="outside lower center",
+        ncols=1 if narrow else side_by_side,
+        frameon=False,
+        fontsize=9,
+    )
+    return figure
