@@ -17,6 +17,7 @@ from signal_task.tasks import (
     Numbers,
     Symbols,
     Task,
+    TuringMachine,
     WindowTask,
     make_task,
 )
@@ -51,9 +52,9 @@ _HOMES = {
 __all__ = [
     "DIGITS", "BlankSlotTask", "Config", "GridTask", "Heatmaps", "Lesson", "Machine",
     "MultiHeadAttention", "NextTokenTask", "Numbers", "Positions", "Run", "SignalData",
-    "SignalModule", "Symbols", "Task", "WindowTask", "attend", "causal_mask", "evaluate", "load",
-    "load_config", "load_plugin", "make_task", "open_run", "patch", "record", "sweep", "tap_names",
-    "train",
+    "SignalModule", "Symbols", "Task", "TuringMachine", "WindowTask", "attend", "causal_mask",
+    "evaluate", "load", "load_config", "load_plugin", "make_task", "open_run", "patch", "record",
+    "sweep", "tap_names", "train",
 ]  # fmt: skip
 
 

@@ -89,6 +89,11 @@ class Traits:
         return cls if cls.takes_two_axes else None
 
     @classmethod
+    def with_lines(cls) -> Any:
+        """The class that serves a text whose lines differ from input to input, or None."""
+        return None
+
+    @classmethod
     def sees_order(cls, layers: int) -> bool:
         return False
 

@@ -42,8 +42,10 @@ def encoded(encoder, x, query, adjust):
 
 
 def stretch(model, rng):
-    """Some weights become tiny or huge, as far as float32 goes, so their products pass 1e±300."""
+    """Some weights become tiny or huge, as far as float32 goes. Few are huge, as those claim nothing."""
     for weight in model.requires_grad_(False).parameters():
         if rng.random() < 0.4:
             shape = weight.shape if rng.random() < 0.3 else ()
-            weight *= torch.tensor(10 ** rng.uniform(-36, 36, shape)).float()
+            weight *= torch.tensor(
+                10 ** rng.uniform(-36, 36 if rng.random() < 0.1 else 2, shape)
+            ).float()

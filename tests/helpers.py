@@ -23,10 +23,12 @@ from signal_task.checkpoints import Checkpoint
 from signal_task.cli import main
 from signal_task.config import Config
 from signal_task.config.settings import as_config
+from signal_task.runs.migrations import WITHOUT_RECIPE
 from signal_task.tasks import make_task
 
 ROOT = Path(__file__).parents[1]
 TINY = ("--steps", 30, "--hidden", 8, "--max_len", 4, "--batchsize", 16, "--heatmaps", 1)
+PLAIN = ("pos_enc", "heads", "num_enc_layers", "readout", "mlp_ratio", "stagger", "position_base")
 
 
 class Result(NamedTuple):
@@ -123,6 +125,8 @@ def curve(run, tag):
 def untrained(**settings):
     """A model with large random weights, so that whatever it can react to shows."""
     large = {"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1}
+    if settings.get("task") in (*WITHOUT_RECIPE, "data") or "data" in settings:
+        large |= {name: getattr(Config, name) for name in PLAIN}
     config = as_config(large | {"causal": settings.get("pos_enc") == "cope"} | settings)
     task = make_task(config)
     model = build_model(config, task).eval()
@@ -192,3 +196,21 @@ def as_run(model, task):
 
 def code_of(page):
     return "\n".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text("utf-8")))
+
+
+def every_input(task):
+    return task.source.numbered(np.arange(task.source.count(task.max_len)), task.max_len)
+
+
+def stop_at(step):
+    from pytorch_lightning.callbacks import LambdaCallback
+
+    def act(fitter, *_):
+        if fitter.global_step == step:
+            signal.raise_signal(signal.SIGINT)
+
+    return LambdaCallback(on_train_batch_end=act)
+
+
+def validation_batches(config):
+    return list(signal_task.SignalData(config).val_dataloader())

@@ -11,7 +11,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from benchmarks.findings.runs import Section, finished, markdown, percents
 from signal_task.sweeps.outcomes import Group
 from signal_task.system.files import write_atomically
-from signal_task.tasks import make_task
 from signal_task.views.charts.base import new_figure
 from signal_task.views.charts.sweeps import band
 
@@ -27,7 +26,7 @@ def holdout() -> Section:
     rows = []
     for group in finished("holdout"):
         share = group.config.holdout
-        left = round((1 - share) * make_task(group.config).num_inputs)
+        left = round((1 - share) * (group.task.source.count(group.config.max_len) or 0))
         solved = f"{group.solved} of {len(group.runs)}"
         rows.append([share, f"{left:,}", solved, percents(_held_out(group), ".3f")])
     return markdown(["`holdout`", "Inputs left", "Exact seeds", "Held-out accuracy %"], rows), None

@@ -15,6 +15,7 @@ from signal_task.nn.wrappers import is_ours
 from signal_task.results.scores import Written
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask, Task
+from signal_task.tasks.rules.turing_layout import TuringLayout
 
 SQUARES = 200_000_000  # inputs × positions², for the score of one length of a next-token task
 SHOWN_POSITIONS = 128  # of a row that holds the model's own answer, unless it is usually wider
@@ -37,6 +38,19 @@ class Predictor:
     def wrong(self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor) -> NDArray[np.bool_]:
         """(batch,): the inputs with a wrong answer, from the outputs of one pass."""
         return missed(said, labels)
+
+    def wrong_in_full(
+        self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor
+    ) -> NDArray[np.bool_]:
+        """The same for a test, which may take longer than a validation."""
+        return self.wrong(rows, said, labels, *ids)
+
+    def failure(self, row: Ids, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
+        return self.task.answer_kind.judged(said, labels)
+
+    def described(self, inputs: str, length: int) -> str:
+        """What the inputs of a test were, once it is over."""
+        return inputs
 
     def row_and_labels(self, typed: Ids) -> tuple[Ids, Ids, bool]:
         """The last value says whether the labels are the true ones."""
@@ -68,9 +82,10 @@ class Writer(Predictor):
         it may be in the working alone, which only generating can show."""
         kind, wrong = self.task.answer_kind, missed(said, labels)
         if kind.has_working and wrong.any():
-            written = generate_batch(self.model, self.task, kind.inputs(rows[wrong]), silent, *ids)
+            prompts = kind.inputs(rows[wrong])
+            written = generate_batch(self.model, self.task, prompts, silent, *ids)
             truths = (row[row != IGNORED].tolist() for row in labels[wrong])
-            wrong[wrong.copy()] = [not x for x in map(kind.reads_right, written, truths)]
+            wrong[wrong.copy()] = [not x for x in map(kind.reads_right, written, truths, prompts)]
         return wrong
 
     def row_and_labels(self, typed: Ids) -> tuple[Ids, Ids, bool]:
@@ -88,8 +103,8 @@ class Writer(Predictor):
         kind, said = self.task.answer_kind, self.predict(typed, progress)
         truth = kind.true_answer(typed)
         return Written(
-            answer=kind.text(said),
-            truth=None if truth is None else kind.text(truth),
+            answer=kind.text(said, typed),
+            truth=None if truth is None else kind.text(truth, typed),
             right=None if truth is None else said == truth,
             working=self.task.format_working(typed, np.array(said)),
             cut=len(said) if kind.is_cut(said) else None,
@@ -100,11 +115,46 @@ class Writer(Predictor):
         return max(10, min(super().samples_at(length), squares))
 
 
+class Runner(Writer):
+    """The model runs a Turing machine. A test follows whole runs, beside a plain simulator."""
+
+    task: TuringLayout
+
+    def __init__(self, model: Any, task: TuringLayout) -> None:
+        super().__init__(model, task)
+        self.runs: dict[bytes, tuple[list[int], list[int]]] = {}  # written and true, by prompt
+
+    def wrong_in_full(
+        self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor
+    ) -> NDArray[np.bool_]:
+        kind, prompts = self.task.answer_kind, self.task.answer_kind.inputs(rows)
+        written = generate_batch(self.model, self.task, prompts, places=kind.scored_places)
+        truths = [kind.true_answer(prompt, kind.scored_places) for prompt in prompts]
+        pairs = list(zip(written, truths, strict=True))
+        self.runs |= {prompt.tobytes(): pair for prompt, pair in zip(prompts, pairs, strict=True)}
+        return np.array([own != truth for own, truth in pairs])
+
+    def failure(self, row: Ids, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
+        own, truth = self.runs[self.task.answer_kind.inputs(row).tobytes()]
+        return own[: 1 + next(i for i, token in enumerate(own) if token != truth[i])], truth
+
+    def described(self, inputs: str, length: int) -> str:
+        kind = self.task.answer_kind
+        cut = sum(kind.is_cut(truth) for _, truth in self.runs.values())
+        runs = f"whole runs from random tapes of {length} cells"
+        return (
+            f"{runs}, of which {cut} were stopped at {kind.scored_places:,} tokens" if cut else runs
+        )
+
+    def samples_at(self, length: int) -> int:
+        return self.task.source.default_samples()
+
+
 def answerer(model: Any, task: Task) -> Predictor:
-    return (Writer if isinstance(task, NextTokenTask) else Predictor)(model, task)
+    return writer(model, task) if isinstance(task, NextTokenTask) else Predictor(model, task)
 
 
 def writer(model: Any, task: Task) -> Writer:
     if not isinstance(task, NextTokenTask):
         raise UserError(f"{task.name} is no next-token task, so its model writes no answer")
-    return Writer(model, task)
+    return Runner(model, task) if isinstance(task, TuringLayout) else Writer(model, task)

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.analysis.batching import device_of
-from signal_task.analysis.reading import Reader, can_cache
+from signal_task.analysis.reading import Reader, can_cache, fixed_ids
 from signal_task.errors import UserError
 from signal_task.nn.model import answering
 from signal_task.nn.precision import no_autocast
 from signal_task.nn.shapes import checked_logits
-from signal_task.nn.wrappers import is_ours
 from signal_task.tasks import Ids, NextTokenTask
 
 SHORT_ROW = 128  # positions
@@ -38,9 +37,8 @@ def _try_cuts(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
     true = torch.tensor(rows, device=device)
     other = (true + 1) % len(task.symbols)
     with answering(model), no_autocast(true), torch.random.fork_rng(devices=[]):
-        ids = model.encoder.number(true) if is_ours(model) else None  # type: ignore[union-attr,operator]
         whole = checked_logits(model(true), true, n)
-        next_logits = Reader(model, ids, task.classes).next_logits
+        next_logits = Reader(model, fixed_ids(model, true), task.classes).next_logits
         if _differ(whole, model(true), 1e-5):
             raise UserError("this model gives other logits each time, even in eval mode")
         for cut in np.unique(cuts).tolist():

@@ -22,7 +22,6 @@ from signal_task.tasks import Task
 from signal_task.tasks.sources import NoSuchInputs, Selection
 
 MAX_EXHAUSTIVE = 2_000_000  # inputs
-SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
 FAILURES_KEPT = 100
 DRAWS = 250  # of random positions, over which a score is averaged; fewer if inputs are
 
@@ -39,9 +38,11 @@ def evaluate(
 
 
 def inputs_to_test(task: Task, samples: int | None = None, seed: int = 0) -> Selection:
-    usual = min(100_000, max(100, SAMPLE_TOKENS // task.answer_kind.usual_positions))
-    rng = stream(seed, "test", task.max_len)
-    return task.source.select(rng, samples or usual, list_up_to=MAX_EXHAUSTIVE)
+    source = task.source
+    rng, size = stream(seed, "test", source.scored_length), samples or source.default_samples()
+    return source.select(
+        rng, size, None if source.has_list else source.scored_length, MAX_EXHAUSTIVE
+    )
 
 
 @one_thread()
@@ -77,7 +78,7 @@ def score(
             )
             prediction, counted = np.concatenate(predictions), truth != IGNORED
             wrong = np.concatenate([
-                judge.wrong(some.numpy(), said, labels.numpy(), *ids)
+                judge.wrong_in_full(some.numpy(), said, labels.numpy(), *ids)
                 for some, labels, said, ids in zip(*batches, predictions, draws, strict=True)
             ])  # fmt: skip
             flawed += int(missed(prediction, truth).sum())
@@ -93,7 +94,9 @@ def score(
             )
             for i in np.flatnonzero(wrong)[: FAILURES_KEPT - len(failures)]:
                 failures.append(
-                    Failure(kind.typed(tokens[i]), *kind.judged(prediction[i], truth[i]))
+                    Failure(
+                        kind.typed(tokens[i]), *judge.failure(tokens[i], prediction[i], truth[i])
+                    )
                 )
             length = kind.length_of(tokens)
             progress(f"scoring {total:,} inputs of length {length:,}", done / total)
@@ -112,6 +115,6 @@ def score(
         held_out=held_out if task.source.holdout else None,
         token_accuracy=right / confusion.total() if "token_accuracy" in kind.figures else None,
         draws=next(turns) - 1 if random_ids else None,
-        scored_on=chosen.name,
+        scored_on=judge.described(chosen.name, length),
         accuracy_with_working=1 - flawed / inputs if kind.has_working else None,
     )

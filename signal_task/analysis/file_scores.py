@@ -79,7 +79,8 @@ def _answered(model: nn.Module, task: NextTokenTask, questions: list[Question]) 
         _right_tokens(model, task, questions),
         strict=True,
     ):
-        said, truth, cut = kind.text(written), question.answer_tokens, kind.is_cut(written)
+        prompt = question.prompt_tokens
+        said, truth, cut = kind.text(written, prompt), question.answer_tokens, kind.is_cut(written)
         if (
             cut
             and truth
@@ -96,7 +97,9 @@ def _answered(model: nn.Module, task: NextTokenTask, questions: list[Question]) 
                 prompt=question.prompt,
                 answer=question.answer,
                 prediction=said,
-                right=kind.reads_right(written, truth) if truth else said == question.answer,
+                right=kind.reads_right(written, truth, prompt)
+                if truth
+                else said == question.answer,
                 length=length,
                 tokens=len(truth or []),
                 right_tokens=right_tokens,

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.analysis.batching import device_of
-from signal_task.analysis.reading import Reader, reader_for
+from signal_task.analysis.reading import Reader, fixed_ids, reader_for
 from signal_task.nn.model import answering
-from signal_task.nn.wrappers import is_ours
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask
 
@@ -49,23 +48,24 @@ def generate_batch(
     prompts: Ids,
     progress: Progress = silent,
     ids: Tensor | None = None,
+    places: int | None = None,
 ) -> list[list[int]]:
-    """The prompts have one length. `ids` are position ids to use in place of the model's own."""
+    """The prompts have one length. `ids` are position ids to use in place of the model's own, and
+    `places` is a limit on the tokens in place of the task's."""
     kind, length = task.answer_kind, task.answer_kind.input_length(prompts.shape[1])
     blank = torch.from_numpy(kind.blank_rows(prompts)).to(device_of(model))
-    first, places = kind.first(length), kind.limit(length)
+    first, places = kind.first(length), places or kind.limit(length)
     with answering(model):
-        if is_ours(model):
-            ids = _ids_to_the_end(model, blank, ids, first + places)
+        if (ids := fixed_ids(model, blank) if ids is None else ids) is not None:
+            ids = _ids_to_the_end(model, ids.to(blank.device), first + places)
             places = min(places, len(ids) - first)
         with reader_for(model, ids, task.classes) as reader:
             return greedy(reader, blank[:, : first + 1], places, kind.ends_answer, progress)
 
 
-def _ids_to_the_end(model: Any, blank: Tensor, ids: Tensor | None, positions: int) -> Tensor:
+def _ids_to_the_end(model: Any, ids: Tensor, positions: int) -> Tensor:
     """One choice of ids serves the whole answer. If that may be longer than usual, they count on
     from the last, as far as the scheme's table goes."""
-    ids = (model.encoder.number(blank) if ids is None else ids).to(blank.device)
     if positions <= len(ids):
         return ids
     stop = int(ids[-1]) + 1 + positions - len(ids)

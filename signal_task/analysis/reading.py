@@ -10,6 +10,7 @@ from signal_task.nn.attention import causal_mask
 from signal_task.nn.model import Transformer
 from signal_task.nn.positions import Placed
 from signal_task.nn.shapes import checked_logits
+from signal_task.nn.wrappers import is_ours
 from signal_task.registry import built_in
 
 TORCH_PARTS = (
@@ -74,7 +75,7 @@ class CachedReader(Reader):
         x = encoder.embed(text[:, self.done :])
         x = x if self.vectors is None else x + self.vectors[self.done : n]
         mask = None if self.done else causal_mask(n, x.device)  # A new token sees all that is kept.
-        ids = encoder.number(text) if self.ids is None else self.ids[:n]
+        ids = encoder.number(text).to(x.device) if self.ids is None else self.ids[:n]
         for layer in encoder.layers:
             x = layer(x, mask, Placed(encoder.scheme, ids, checked=True))
         self.done = n
@@ -91,6 +92,12 @@ class CachedReader(Reader):
             self.kept[tap] = torch.cat([so_far, torch.empty_like(so_far)], 2)
         self.kept[tap][:, :, self.done : n] = new
         return self.kept[tap][:, :, :n]
+
+
+def fixed_ids(model: Any, rows: Tensor) -> Tensor | None:
+    """The position ids that these rows share, unless each text gives its own as it is written."""
+    ids = model.encoder.number(rows) if is_ours(model) else None
+    return None if ids is None or ids.dim() == 3 else ids
 
 
 def reader_for(model: nn.Module, ids: Tensor | None, tokens: int) -> Reader:

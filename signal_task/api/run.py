@@ -114,7 +114,8 @@ class Run:
     def generate(self, text: str, progress: Progress = silent) -> str:
         """The answer that the model writes after this prompt, each token the likeliest."""
         writing = writer(self._on(None), self.task)
-        return writing.task.answer_kind.text(writing.predict(self._typed(text), progress))
+        prompt = self._typed(text)
+        return writing.task.answer_kind.text(writing.predict(prompt, progress), prompt)
 
     @one_thread()
     def example(
@@ -183,7 +184,7 @@ class Run:
         `data`, it is a `FileScore` on every line of that file."""
         model, task = self._on(gpus), self.task
         if data is None:
-            self._require_memory(task.max_len)
+            self._require_memory(task.source.scored_length)
             return evaluate(model, task, _samples(samples), coerce("seed", seed), progress)
         if samples is not None:
             raise UserError("every line of a file is scored, so samples does not apply")

@@ -51,4 +51,5 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def write_config(path: Path, config: Config) -> None:
-    write_atomically(path, yaml.safe_dump(asdict(config), sort_keys=False, width=MAX_BYTES))
+    settings = asdict(config) | {"regex": config.regex or ""}  # null would be an expression
+    write_atomically(path, yaml.safe_dump(settings, sort_keys=False, width=MAX_BYTES))

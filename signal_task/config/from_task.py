@@ -8,11 +8,10 @@ from typing import Any
 from signal_task.config.traits import traits_of
 from signal_task.errors import UserError, naming
 from signal_task.registry import TASKS, declared_options
-from signal_task.system.files import user_path
 
 MAX_STORED = 80_000  # characters, so that a run's config.yaml stays within the limit for such files
 # Each of these settings makes a task of its own.
-TASK_OF_SETTING = {"data": "data"}
+TASK_OF_SETTING = {"data": "data", "machine": "machine", "regex": "machine"}
 # A task needs no more than these settings to say which defaults it would like.
 DEFINING = ("task", "stored", "vocab_size", "seed", *TASK_OF_SETTING)
 
@@ -21,6 +20,7 @@ DEFINING = ("task", "stored", "vocab_size", "seed", *TASK_OF_SETTING)
 class TaskFile:
     read_as: list[Any]  # its name, and then any setting that changes how it is read
     read: Callable[[], dict[str, Any]]  # It gives what a run stores, with the key `content`.
+    is_there: bool  # whether it can be read now
 
 
 class WithTaskDefaults(type):
@@ -82,8 +82,7 @@ def with_file(config: Any, again: bool = False) -> Any:
     stored = stored_content(config)
     if not file:
         return config
-    is_read = stored.get("read_as") == file.read_as
-    if is_read and not (again and user_path(file.read_as[0]).exists()):
+    if stored.get("read_as") == file.read_as and not (again and file.is_there):
         return config
     with naming(file.read_as[0]):
         text = json.dumps({"read_as": file.read_as, **file.read()}, separators=(",", ":"))

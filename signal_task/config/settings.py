@@ -126,6 +126,10 @@ class Config(metaclass=WithTaskDefaults):
         "logs", 0, "lines of the data file to store in the run and in its pages", 0, 100)
     max_tokens: int | None = _setting(
         "logs", None, "most tokens of an answer that has no set length", 1, MAX_LENGTH)
+    machine: str | None = _setting(
+        "task", None, "a JFLAP, turingmachine.io or YAML file, or a table such as 1RB1LB_1LA1RZ")
+    regex: str | None = _setting(
+        "task", None, "learn whether this regular expression matches the whole input")
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -239,6 +243,8 @@ def coerce(name: str, value: object) -> Any:
         return option_values(value)
     if name == "stored":
         return str(value or "")
+    if name == "regex" and isinstance(value, str | None):  # Even "none" is an expression.
+        return value or None
     setting, kind = SETTINGS[name], kind_of(name)
     allowed, bare = setting.metadata["allowed"], setting.metadata["bare"]
     if isinstance(value, list | dict):
@@ -257,7 +263,7 @@ def coerce(name: str, value: object) -> Any:
         return word in YES
     if kind is not str:
         return number(name, text, kind, *allowed)
-    if name in ("savepath", "data"):
+    if name in ("savepath", "data", "machine"):
         return str(value)
     if name == "pos_enc":
         if text in SCHEMES:

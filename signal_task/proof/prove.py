@@ -9,9 +9,17 @@ from signal_task.config import Config
 from signal_task.proof.checks import Unsupported
 from signal_task.proof.counting.argument import CountingArgument
 from signal_task.proof.windows.argument import WindowArgument
+from signal_task.proof.windows.runs import RunArgument
 from signal_task.results.proofs import Proof
 from signal_task.shares import Progress, silent
 from signal_task.tasks import NextTokenTask, Task
+from signal_task.tasks.rules.turing_layout import TuringLayout
+
+ARGUMENTS: list[tuple[type, Any]] = [
+    (TuringLayout, RunArgument),
+    (NextTokenTask, WindowArgument),
+    (Task, CountingArgument),
+]
 
 
 @torch.no_grad()
@@ -22,7 +30,7 @@ def prove(
     """Whether the model is right on every input of every length, or of up to `up_to`."""
     try:
         with torch.autocast("cpu", enabled=False):
-            argument = WindowArgument if isinstance(task, NextTokenTask) else CountingArgument
+            argument = next(x for kind, x in ARGUMENTS if isinstance(task, kind))
             return argument(model, task, config, up_to, progress).run()
     except Unsupported as problem:
         return Proof("unsupported", up_to, reason=str(problem))

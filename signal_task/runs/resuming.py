@@ -16,12 +16,11 @@ FREE_ON_RESUME = (*DEVICE_CHOICE, "num_nodes", "threads", *NOT_LEARNED)
 
 
 def resumed_config(stored: Config, given: dict[str, Any]) -> Config:
-    if "options" in given:  # text so far, and perhaps only some of them
-        options = replace(stored, options=stored.options | given["options"]).options
-        given = given | {"options": options}
     if stored.stored and names_a_file(given) and given.get("stored") != stored.stored:
         stored = with_moved_file(stored, given)
     given = {name: value for name, value in given.items() if name != "stored"}
+    if "options" in given:  # text so far, and perhaps only some of them
+        given["options"] = replace(stored, options=stored.options | given["options"]).options
     for name, value in given.items():
         extends = name == "steps" and value > stored.steps
         if value != getattr(stored, name) and name not in FREE_ON_RESUME and not extends:
@@ -38,6 +37,8 @@ def with_moved_file(stored: Config, given: dict[str, Any]) -> Config:
     """The run's file may have another name by now, but must hold the same."""
     names = {name: given[name] for name in TASK_OF_SETTING if given.get(name)}
     table = {k: v for k, v in given.get("options", {}).items() if k == "table"}
+    if "machine" in names or table.get("table"):  # The two name the same thing.
+        names, table = {"machine": None} | names, {"table": ""} | table
     moved = with_file(replace(stored, **names, options=stored.options | table, stored=""))
     found = stored_content(moved)
     if not same_file(moved, stored):

@@ -75,7 +75,7 @@ PENDING = Outcome("pending")
 
 def main_length(task: Task) -> int | None:
     """The length of the main score. A task that lists its inputs is scored on all their lengths."""
-    return None if task.source.has_list else task.max_len
+    return None if task.source.has_list else task.source.scored_length
 
 
 def write_outcome(folder: Path, outcome: Outcome) -> None:

@@ -18,6 +18,11 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on ~unknown)
 
 
+def is_file(name: str) -> bool:
+    """Any text may be asked about, even one that could be no file's name."""
+    return os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:

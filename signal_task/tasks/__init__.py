@@ -17,12 +17,12 @@ from signal_task.tasks.blank_slots import BlankSlotTask
 from signal_task.tasks.contract import Task, make_task
 from signal_task.tasks.lessons import Lesson
 from signal_task.tasks.next_token import NextTokenTask
-from signal_task.tasks.rules.authors import GridTask, Machine
+from signal_task.tasks.rules.authors import GridTask, Machine, TuringMachine
 from signal_task.tasks.rules.notations import DIGITS, Numbers, Symbols
 from signal_task.tasks.rules.windows import WindowTask
 from signal_task.tasks.text import Ids
 
 __all__ = [
     "DIGITS", "BlankSlotTask", "GridTask", "Ids", "Lesson", "Machine", "NextTokenTask", "Numbers",
-    "Symbols", "Task", "WindowTask", "make_task",
+    "Symbols", "Task", "TuringMachine", "WindowTask", "make_task",
 ]  # fmt: skip

@@ -50,14 +50,15 @@ def own_ids(task: Task, length: int | None = None) -> Ids | None:
     """The position ids of some input, if the task gives its own."""
     if not overrides(type(task), "position_ids"):
         return None
-    return task.position_ids(task.source.some_rows(1, length or task.lengths[0]))
+    return task.position_ids(task.source.some_rows(1, length or max(1, task.lengths[0])))
 
 
 def grid_scheme(config: Config, task: Task) -> Any:
     """The scheme's class for two axes, if the task gives each token a row and a column."""
     if config.pos_enc == "none" or (ids := own_ids(task)) is None or np.ndim(ids) < 2:
         return None
-    if scheme := traits_of(config.pos_enc).with_two_axes():
+    traits = traits_of(config.pos_enc)
+    if scheme := traits.with_two_axes() if np.ndim(ids) == 2 else traits.with_lines():
         return scheme
     raise UserError(
         f"pos_enc {config.pos_enc} takes one axis, and the {task.name} task gives each token a "

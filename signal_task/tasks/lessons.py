@@ -80,6 +80,20 @@ def multiplication_lesson(longest: int, base: int) -> Lesson:
     )
 
 
+def turing_lesson(longest: int, example: str | None, short: str, long: str) -> Lesson:
+    tries = {"The machine's own example": example} if example else {"The empty tape": ""}
+    return Lesson(
+        "A transformer runs a Turing machine",
+        [
+            "A Turing machine has a tape of cells, and a head that stands on one of them. At each "
+            "step, its table says what to write there, which way to move, and which state comes "
+            "next. The model writes the whole tape again for every step, one cell at a time.",
+            f"It was trained on two steps at a time, from tapes of at most {longest} cells.",
+        ],
+        tries | {"A short tape": short, "A longer tape": long},
+    )
+
+
 def longer_is_the_point(longest: int, unit: str) -> str:
     return (
         f"It was trained on at most {longest} {unit}. A longer input is no error: it is the "

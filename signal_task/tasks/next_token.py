@@ -44,6 +44,11 @@ class NextTokenTask(Task):
         """Named places that a head may read: for each token of the answer, a position or −1."""
         return {}
 
+    def landmarks_in(self, rows: Ids) -> dict[str, Ids]:
+        """The same for each of these rows, (batch, tokens of the answer)."""
+        places = self.landmarks(self.answer_kind.length_of(rows))
+        return {name: np.tile(keys, (len(rows), 1)) for name, keys in places.items()}
+
     def longest_answer(self, length: int) -> int:
         return length
 
@@ -185,7 +190,7 @@ class NextTokens(EachPosition):
     def is_cut(self, tokens: Sequence[int]) -> bool:
         return self.task.ends and not self.ends_answer(np.array(tokens[-1:])).any()
 
-    def text(self, tokens: Sequence[int]) -> str:
+    def text(self, tokens: Sequence[int], prompt: Ids) -> str:
         """An answer as people read it. It has no end mark, and ends in … if it was cut."""
         if len(tokens) and tokens[-1] >= len(self.vocabulary):
             return f"(token {len(tokens)} is class {tokens[-1]}, which is no symbol of this task)"
@@ -199,7 +204,7 @@ class NextTokens(EachPosition):
             tokens = self.task.parse(text).tolist()
             return tokens if self.end is None else [*tokens, self.end]
         own = self.true_answer(prompt)
-        return own if own and self.text(own) == text else None
+        return own if own and self.text(own, prompt) == text else None
 
     def true_answer(self, prompt: Ids) -> list[int] | None:
         """With its end mark. It is None if the task does not know it."""
@@ -209,9 +214,11 @@ class NextTokens(EachPosition):
             return None
         return labels[labels != IGNORED].tolist()
 
-    def reads_right(self, said: list[int], truth: list[int]) -> bool:
+    def reads_right(self, said: list[int], truth: list[int], prompt: Ids) -> bool:
         """Whether the answer is right, whatever the working is."""
-        return said == truth or (self.has_working and self.text(said) == self.text(truth))
+        if said == truth or not self.has_working:
+            return said == truth
+        return self.text(said, prompt) == self.text(truth, prompt)
 
     def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
         """Up to its first mistake, what the model says here is what it would generate."""

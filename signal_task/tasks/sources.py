@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Sampler = Callable[[Generator, int, int], Ids]
 BLOCK_TOKENS = 100_000  # drawn and scored at once
+SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
 MOST_REDRAWS = 200
 TOP_UPS = 10  # further draws, to make up for inputs that came twice
 
@@ -54,6 +55,13 @@ class Source:
         return int(len(self.task.symbols) ** (self.task.signals + length))
 
     @property
+    def scored_length(self) -> int:
+        return self.task.max_len
+
+    def default_samples(self) -> int:
+        return min(100_000, max(100, SAMPLE_TOKENS // self.task.answer_kind.usual_positions))
+
+    @property
     def reorders(self) -> bool:
         """Whether the symbols of an input, in any order, are an input too."""
         return self.count(1) is not None
@@ -77,7 +85,9 @@ class Source:
 
     def some_rows(self, size: int = 1, length: int | None = None) -> Ids:
         """Rows for a check that needs any. They are always the same."""
-        return self.draw(stream(0, "example"), size, length or self.typical_length)
+        return self.draw(
+            stream(0, "example"), size, self.typical_length if length is None else length
+        )
 
     def examples(self, rng: Generator, size: int, length: int, public: bool = False) -> Ids:
         """Inputs to show. `public` ones go into something that is saved, and may be passed on."""

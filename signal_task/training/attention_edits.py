@@ -72,7 +72,7 @@ class ScoreNoise(AttentionEdit):
 
     def edit(self, value: Tensor) -> Tensor:
         n, noise = value.size(-1), 2 * torch.rand_like(value) - 1
-        if self.ids is not None:  # keys that share an id are meant to be read together
+        if self.ids is not None and self.ids.dim() < 3:  # keys that share an id are read together
             noise = noise[..., self.ids.unique(dim=0, return_inverse=True)[1]]
         keys = torch.arange(1, n + 1)[:, None] if self.causal else torch.tensor(n)
         return value + noise * self.level * keys.log().to(value)
@@ -114,14 +114,21 @@ class NearKeysFirst(AttentionEdit):
 
     setting, tap = "near_first", "scores"
 
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        """On each axis, a key is near within 1, or as far as the task's rule reaches."""
+        offsets = getattr(module.task, "slots", {}).values()
+        axes = zip(*offsets, strict=True)
+        self.near = torch.tensor([max(1, *(abs(x or 0) for x in axis)) for axis in axes] or [1])
+
     def prepare(self, config: Config, done: float) -> bool:
         return done < config.near_first
 
     def edit(self, value: Tensor) -> Tensor:
         n = value.size(-1)
-        ids = (torch.arange(n) if self.ids is None else self.ids).view(n, -1)  # (n, axes)
-        placed = ids != ABSENT
-        far = ((ids - ids[:, None]).abs() > 1) & placed & placed[:, None]
+        ids = torch.arange(n) if self.ids is None else self.ids
+        ids = ids[:, None, :, :2] if ids.dim() == 3 else ids.view(n, -1)  # (..., n, axes)
+        keys, queries = ids[..., None, :, :], ids[..., None, :]
+        far = ((keys - queries).abs() > self.near) & (keys != ABSENT) & (queries != ABSENT)
         return value.masked_fill(far.any(-1).to(value.device), torch.finfo(value.dtype).min)
 
 

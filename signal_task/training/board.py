@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from torch.utils.tensorboard.summary import hparams
 
 from signal_task.analysis.bounds import order_blind_limit
+from signal_task.config.from_task import TASK_OF_SETTING
 from signal_task.config.settings import settings_in
 from signal_task.training.module import SignalModule
 
@@ -72,8 +73,7 @@ class Board(Callback):
         config, task, writer = self.module.config, self.module.task, self.logger.experiment
         shown = settings_in(config, "task", "model", "recipe") | {"min_len": task.lengths[0]}
         del shown["options"]
-        if not config.data:
-            del shown["data"]
+        shown = {k: v for k, v in shown.items() if v or k not in TASK_OF_SETTING}
         shown |= config.options
         shown = {k: 0 if v is None else v for k, v in shown.items()}  # a column has one type
         if not task.signals:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from signal_task.config import Config
+from signal_task.errors import quoted
 from signal_task.results.scores import Example, Limit, Stored
 from signal_task.shares import percent
 from signal_task.tasks import Task
@@ -16,6 +17,11 @@ CUT_NOTE = "the model had not ended its answer after {} tokens, so it was cut th
 def public_options(config: Config) -> dict[str, Any]:
     """The options, with a file's name in place of its path."""
     return {k: Path(v).name if k == "table" else v for k, v in config.options.items() if v != ""}
+
+
+def _named(config: Config) -> str:
+    name = config.regex or (config.machine and Path(config.machine).name)
+    return f" {quoted(name)}" if name else ""
 
 
 def describe(config: Config) -> str:
@@ -34,7 +40,7 @@ def describe(config: Config) -> str:
         f"{100 * config.holdout:g}% held out": config.holdout,
     }
     return ", ".join([
-        f"{config.task} task",
+        f"{config.task} task{_named(config)}",
         f"{'no' if config.pos_enc == 'none' else config.pos_enc} positions",
         "1 layer" if config.num_enc_layers == 1 else f"{config.num_enc_layers} layers",
         attention,

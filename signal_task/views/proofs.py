@@ -28,7 +28,8 @@ def as_text(proof: Proof) -> str:
     if proof.verdict != "proved" and proof.proved_up_to:
         lines.append(f"  right:       every input of up to {proof.proved_up_to:,} {unit}")
     if (listed := proof.enumerated) and listed.bags:
-        lines.append(f"  enumerated:  all {listed.bags:,} {inputs} of 1 to {listed.up_to:,} {unit}")
+        span = f"{'up' if not proof.shortest else 1} to {listed.up_to:,} {unit}"
+        lines.append(f"  enumerated:  all {listed.bags:,} {inputs} of {span}")
     if bounded := proof.bounded:
         end = f"to {bounded.up_to:,} {unit}" if bounded.up_to else f"{unit} on"
         span = f"from {bounded.shortest:,} {end}"
@@ -36,7 +37,7 @@ def as_text(proof: Proof) -> str:
     if proof.margin and proof.verdict != "refuted":
         lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
     if proof.equals and proof.verdict == "proved":
-        lines.append(f"  equals:      {proof.equals}")
+        lines += textwrap.wrap(f"  equals:      {proof.equals}", 100, subsequent_indent=" " * 15)
     if proof.verdict == "proved":
         empty = "the empty input too" if not proof.shortest else "not the empty input"
         lines.append(f"  covers:      the weights in exact arithmetic; {empty}")

@@ -32,6 +32,9 @@ class Report:
 
     def as_text(self) -> str:
         task, notes = self.checkpoint.task, example_notes(self.example, self.checkpoint.task)
+        written = self.example.written
+        if written and written.cut and task.answer_kind.open_ended:
+            notes[-1] += "; --max_tokens sets that limit"
         parts = [
             heading(self.checkpoint),
             "\n".join([_example_text(self.example, task), *(f"Note: {note}" for note in notes)]),
@@ -190,7 +193,7 @@ def _totals_text(evaluation: Evaluation, task: Task) -> str:
     scope, count = "Every input", task.source.count(task.max_len)
     if interval := evaluation.interval:
         scope = "Different inputs from the task's own sampler"
-        scope = f"On the {evaluation.scored_on}" if task.source.has_list else scope
+        scope = f"On the {evaluation.scored_on}" if task.answer_kind.open_ended else scope
         scope = f"A random sample, as {_many(count)} inputs are too many" if count else scope
         accuracy += f" (95% confidence interval {percent(interval[0])} to {percent(interval[1])})"
     loss = "undefined" if evaluation.loss is None else f"{evaluation.loss:.4f}"
@@ -230,7 +233,7 @@ def _lengths_text(lengths: list[LengthResult], task: Task) -> str:
         for row in lengths
     ]
     notes = [f"At length {row.length}: {row.note}" for row in lengths if row.note]
-    title = f"Accuracy by length, on {task.source.name}:"
+    title = f"Accuracy by length, on {task.source.name.partition(',')[0]}:"
     lines = [title, table(["length", *names], rows), *notes]
     if mean := unseen_mean(lengths, task):
         lines.append(

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ROOT, TINY, curve, python, report, tiny, train
+from helpers import ROOT, TINY, curve, every_input, python, report, tiny, train
 
 import signal_task
 from signal_task import SignalData, make_task
@@ -12,7 +12,7 @@ from signal_task import SignalData, make_task
 
 def held(**settings):
     task = make_task(tiny(**{"max_len": 8, "holdout": 0.3} | settings))
-    return task.source.held_out(task.enumerate(0, task.num_inputs))
+    return task.source.held_out(every_input(task))
 
 
 def test_the_rule_sets_aside_its_share_by_the_seed():
@@ -35,7 +35,7 @@ def test_no_sampler_trains_on_a_held_out_input(settings):
 
 def test_both_parts_are_charted_and_the_held_out_one_is_scored(tmp_path):
     run = signal_task.open_run(train(tmp_path, *TINY, "--pos_enc", "--holdout", 0.3))
-    tokens = run.task.source.numbered(np.arange(0, 243), task.max_len)
+    tokens = every_input(run.task)
     tokens = tokens[run.task.source.held_out(tokens)]
     wrong = (run.model.predict(tokens).numpy() != run.task.label(tokens)).sum()
     expected = {"inputs": len(tokens), "errors": wrong, "accuracy": 1 - wrong / len(tokens)}
@@ -51,7 +51,7 @@ def test_answers_by_position_are_learned_and_scored_by_token(tmp_path):
     run = signal_task.train("reverse", max_len=3, steps=150, savepath=tmp_path, snapshots=3)
     assert run.evaluate().errors == 0 and run.predict("ABJ") == [9, 1, 0]
     first = signal_task.open_run(run.path / "snapshots/step_000000.ckpt")
-    tokens, score = first.task.source.numbered(np.arange(0, 1000), task.max_len), first.evaluate()
+    tokens, score = every_input(first.task), first.evaluate()
     right = first.model.predict(tokens).numpy() == tokens[:, ::-1]
     assert (score.token_accuracy, score.accuracy) == pytest.approx(
         (right.mean(), right.all(1).mean())

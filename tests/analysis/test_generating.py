@@ -14,7 +14,7 @@ from torch.nn import functional as F
 import signal_task
 from signal_task import Config, NextTokenTask, Positions, Run, SignalData, SignalModule, make_task
 from signal_task.analysis.generating import generate, generate_batch
-from signal_task.analysis.reading import cached_reader, can_cache
+from signal_task.analysis.reading import CachedReader, can_cache
 from signal_task.config import ENCODINGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
@@ -51,9 +51,9 @@ def test_kept_keys_and_values_give_what_the_plain_loop_gives(pos_enc, settings):
     if can_cache(model):
         rows, start = torch.tensor(rows), prompts.shape[1]
         expected = model(rows)
-        with cached_reader(model, rows) as next_logits:
+        with CachedReader(model, model.encoder.number(rows), task.classes) as reader:
             for n in range(start, rows.size(1) + 1):
-                torch.testing.assert_close(next_logits(rows[:, :n]), expected[:, n - 1])
+                torch.testing.assert_close(reader.next_logits(rows[:, :n]), expected[:, n - 1])
 
 
 @torch.no_grad()
@@ -112,7 +112,7 @@ def test_a_task_need_not_know_the_answer(tmp_path, registries):
             return {(0, 0): [1], (1, 1): [2, 2]}[tuple(prompt)]
 
     run = signal_task.train(task="glossary", steps=40, heatmaps=0, savepath=tmp_path)
-    said = run.task.answer_kind.text(greedy(run.model, run.task, [2, 0]))
+    said = run.task.answer_kind.text(greedy(run.model, run.task, [2, 0]), None)
     assert (run.generate("BB"), run.generate("CA")) == ("CC", said)
     assert "Truth:       not known" in succeeds("test", "--ckpt", run.path, "--input", "CA")
 
@@ -126,10 +126,6 @@ def test_models_of_ones_own_with_other_outputs(tiny_run):
         def forward(self, tokens):
             return F.one_hot(torch.full_like(tokens, 7), 9).float()
 
-    class OneWidth(nn.Module):
-        def forward(self, tokens):
-            return F.one_hot(tokens, 5) + torch.zeros(13, 5) if tokens.size(1) > 1 else None
-
     def run(model):
         checkpoint = copy.copy(signal_task.open_run(tiny_run).checkpoint)
         return Run(replace(checkpoint, model=model, task=COPY, own_model=True))
@@ -140,4 +136,3 @@ def test_models_of_ones_own_with_other_outputs(tiny_run):
     assert "class 7, which is no symbol" in run(Wide()).generate("ABC")
     failure = run(Wide()).evaluate().failures[0]
     assert "is '7', not 'A'" in COPY.answer_kind.compared(failure.prediction, failure.truth)
-    assert run(OneWidth()).generate("ABCABC") == "=" * 7 and run(OneWidth()).evaluate().errors

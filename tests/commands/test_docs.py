@@ -1,5 +1,6 @@
 """The docs' commands and code run as written, in order. Commands have their training cut short."""
 
+import json
 import re
 import runpy
 import shlex
@@ -37,7 +38,17 @@ def run_commands(page):
         elif "--predictions" in words:
             succeeds(*words)
         elif command == "prove":
-            assert "\nrefuted: " in cli(*words).out  # as is right, after three steps
+            # A model of three steps is wrong, and the input that shows it must bear that out.
+            found = json.loads(cli(*words, "--json").out)
+            replay = shlex.split(found["replay"])
+            shown = json.loads(succeeds(*replay[replay.index("test") :], "--json", "--samples", 5))
+            written = shown["example"]["written"]
+            right = (
+                written["right"]
+                if written
+                else shown["example"]["prediction"] == shown["example"]["truth"]
+            )
+            assert (found["verdict"], right) == ("refuted", False)
         else:
             succeeds(*words, *SHORT[words[0]])
     return len(commands)
@@ -87,7 +98,7 @@ def test_the_readmes_figures_are_those_of_the_tables(monkeypatch):
 def test_the_machine_and_the_grid_that_the_docs_show(registries):
     exec(code_of("docs/machines.md"), {"__name__": __name__})
     task = make_task(Config(task="times_seven"))
-    assert f"`95` gives {task.format_answer(task.answer(task.parse('95')))}." in task.__doc__
+    assert f"`95` gives {task.format_answer(task.answer(task.parse('95')))}." in task.question
     task = make_task(Config(task="multiplication"))
     prompt = task.parse("957*68")
     grid = task.format_working(prompt, task.answer(prompt)).rpartition("\n")[0]

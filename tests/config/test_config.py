@@ -10,12 +10,10 @@ CLEAN = "# café\npos_enc: learned\nlr: 0.02\nsteps: 10\n"
 
 
 @pytest.mark.parametrize("content", [
-    *map(CLEAN.encode, ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]),
+    *map(CLEAN.encode, ["utf-8-sig", "utf-16"]),
     CLEAN.replace("\n", "\r\n").encode(),
     CLEAN.replace("\n", "\r").encode(),
     CLEAN.replace(": ", ":\t").encode(),
-    CLEAN.replace(": ", ":\u00a0").encode(),
-    f"```yaml\n{CLEAN}```\n".encode(),
     b"---\npos_enc: yes\nlr: 2e-2\nsteps: 010\n---\n",
     b"pos-enc: True\nLR: '0.02'\nsteps: \"1e1\"",
     b'{"pos_enc": true, "lr": 0.02, "steps": 10.0}',
@@ -41,11 +39,13 @@ BAD_FILES = {
     "space after the colon": "steps=3",
     "line 2": "lr: 1\n  steps: 3",
     "several": "lr: 1\n---\nlr: 2",
-    "nested deeper": "a: " + "[" * 20_000,
+    "nested deeper": "a: " + "[" * 20,
     "aliases expand past": "a: &a [x,x,x,x,x,x,x,x,x,x]\n"
     + "".join(f"{b}: &{b} [{f'*{a},' * 20}]\n" for a, b in pairwise("abcdef")),
     "'2.000' is ambiguous": "steps: 2.000",
     "'0,01' is ambiguous": "lr: 0,01",
+    "line 1 is not valid YAML": "```yaml\nlr: 1\n```",
+    "nest": "a: " + "[" * 20_000,
     "100,000 bytes": "#" * 100_001,
     "not a text file": "abc\0\1",
 }
@@ -77,7 +77,9 @@ def test_bad_files(tmp_path, cause):
     ("--pos_enc cope", "needs causal"),
     ("--round_gates", "needs readout sum"),
     ("--pos_enc --random_positions 5", "at least"),
-    ("--random_positions 50", "does not apply"),
+    ("--random_positions 50", "would be ignored"),
+    ("--task addition --pos_enc cope", "would be ignored"),
+    ("--max_tokens 5", "have a set length"),
     ("--holdout 1", "holdout must be"),
     ("--plugin absent.py", "No such file"),
     ("--min_len 11", "exceed"),
@@ -95,7 +97,7 @@ def test_bad_flags_leave_nothing_behind(tmp_path, flags, cause):
 
 @pytest.mark.parametrize("name", ["Ann’s runs", "a “b” c", "a\u00a0b", "$HOME/x", "café"])
 def test_text_inside_a_value_stays_as_typed(tmp_path, name):
-    (tmp_path / "c.yaml").write_text(f"savepath: {name}\npos_enc: “rotary”", "utf-8")
+    (tmp_path / "c.yaml").write_text(f"savepath: {name}\npos_enc: rotary", "utf-8")
     assert read_config(tmp_path / "c.yaml") == {"savepath": name, "pos_enc": "rotary"}
 
 

@@ -140,9 +140,9 @@ def test_a_long_paste_is_read_whole_or_refused(live):
 def test_a_slow_search_shows_progress_leaves_the_page_usable_and_cancels(visit, solved_run):
     checkpoint = read_checkpoint(solved_run)
     checkpoint.model.register_forward_hook(lambda _, x, __: time.sleep(len(x[0]) / 1000))
-    server = make_server(Session([checkpoint]), [INPUT], 0)
+    server = make_server(Session([checkpoint]), [INPUT], 0, "t")
     threading.Thread(target=server.run, daemon=True).start()
-    page = visit(f"http://127.0.0.1:{server.effective_port}/")
+    page = visit(f"http://127.0.0.1:{server.effective_port}/?token=t")
     page.click(".find-wrong")  # three minutes of work, as the model now takes 1 ms an input
     page.wait_for_function("document.querySelector('#search progress').value > 0")
     page.click("#front-4")
@@ -157,8 +157,8 @@ def test_an_old_tab_notices_another_server(live, server, tiny_run):
     shown_input(live)
     with serving("--ckpt", tiny_run) as other:
         live.route("**/api/*", lambda route: route.fulfill(response=route.fetch(
-            url=route.request.url.replace(server, other),
-            headers=route.request.headers | {"origin": other.rstrip("/")},
+            url=route.request.url.replace(server.split("?")[0], other.split("?")[0]),
+            headers=route.request.headers | {"origin": other.split("/?")[0]},
         )))  # fmt: skip
         live.click("#random")
         expect(live.locator("#message")).to_contain_text("has restarted")
@@ -235,6 +235,19 @@ def test_a_touchs_value_goes_away(visit, server):
 )
 def test_requests_are_checked(server, route, body, headers, status):
     assert post(server, route, body, headers) == status
+
+
+@pytest.mark.parametrize("query", ["", "?token=", "?token=wrong", "?token=é"])
+def test_no_route_answers_without_the_token(server, visit, query):
+    bare = server.split("?")[0] + query.replace("é", "%C3%A9")
+    assert {post(bare, route, '{"model": 0}') for route in ("state", "wrong", "train")} == {403}
+    assert "needs its token" in visit(bare).inner_text("body")
+
+
+def test_a_token_can_be_chosen(tiny_run):
+    with serving("--ckpt", tiny_run, "--token", "a b&c") as url:
+        assert url.endswith("/?token=a+b%26c") and post(url, "state", "{}") == 200
+    assert "--token" in refused("explore", "--ckpt", tiny_run, "--token", "")
 
 
 def test_a_port_in_use(tiny_run):

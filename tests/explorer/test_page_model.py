@@ -9,7 +9,7 @@ from browsing import assert_shows_the_model, shown_input
 from helpers import ROOT, TINY, random_machine, refused, succeeds, train, untrained
 from playwright.sync_api import expect
 
-from signal_task import Config, record, registry
+from signal_task import Config, GridTask, record, registry
 from signal_task.checkpoints import Checkpoint
 from signal_task.config import ENCODINGS, SETTINGS
 from signal_task.config.settings import settings_in
@@ -48,10 +48,14 @@ def opened(visit, tmp_path):
         noise = torch.Generator().manual_seed(0)
         for weight in model.parameters():  # norms and biases start at 1 and 0
             weight.data += 0.05 * torch.randn(weight.shape, generator=noise)
-        session = Session([Checkpoint(Path("model.ckpt"), task.config, task, model, 1, {})])
-        boot = session.boot(session.first_inputs([], live=False), live=False)
+        session = Session(
+            [Checkpoint(Path("model.ckpt"), task.config, task, model, 1, {})], live=False
+        )
+        boot = session.boot(session.first_inputs([]))
         (tmp_path / "page.html").write_text(bundle.page(boot=boot), "utf-8")
-        return visit((tmp_path / "page.html").as_uri()), session
+        page = visit((tmp_path / "page.html").as_uri())
+        page.wait_for_function("globalThis.backend")
+        return page, session
 
     return open_model
 
@@ -61,10 +65,15 @@ def test_the_page_equals_torch_and_the_server(opened, settings):
     assert_equals_python(*opened(**settings))
 
 
-def test_a_users_machine_and_a_data_file_run_in_the_page(opened, registries, tmp_path):
+def test_a_users_machine_a_grid_and_a_data_file_run_in_the_page(opened, registries, tmp_path):
     assert_equals_python(*opened(task=random_machine(1, symbols=12, inputs=2), max_len=4))
+    parts = {"name": "grid", "values": ["a b", "c", "|"], "reads": [(0, -1), (-1, 1)]}
+    grid = type("Grid", (GridTask,), parts | {"cell": lambda _, left, right: max(left, right)})
+    assert_equals_python(*opened(task=grid, max_len=3, hidden=6))
     (tmp_path / "a.txt").write_text("".join(f"{x} <b>={x} {x}\n" for x in range(20)))
-    page, session = opened(data=tmp_path / "a.txt", options={"words": True}, pos_enc="rotary")
+    page, session = opened(
+        data=tmp_path / "a.txt", options={"words": True}, pos_enc="rotary", keep_lines=20, holdout=0
+    )
     assert_equals_python(page, session)
     (found,) = page.evaluate("backend.run('<b> 7 7', null).models")
     (expected,) = session.run("<b> 7 7")["models"]
@@ -96,17 +105,20 @@ def assert_equals_python(page, session):
 def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     page, _ = opened()
 
+    def keys(module, name):
+        return f"import('page/{module}.js').then((module) => Object.keys(module.{name}))"
+
     def ours(classes):
         return {
             name for name, kind in classes.items() if kind.__module__.startswith("signal_task.")
         }
 
     configs = [Config(**{"causal": x.get("pos_enc") == "cope"} | x) for x in VARIANTS]
-    assert set(page.evaluate("Object.keys(SCHEMES)")) == ours(registry.SCHEMES)
+    assert set(page.evaluate(keys("model/schemes", "SCHEMES"))) == ours(registry.SCHEMES)
     assert {config.pos_enc for config in configs} == ours(registry.SCHEMES)
     assert {config.task for config in configs} | {"data"} == ours(registry.TASKS)
     readouts = {name for name, kind in vars(decoders).items() if hasattr(kind, "loss")}
-    assert set(page.evaluate("Object.keys(DECODERS)")) == readouts
+    assert set(page.evaluate(keys("model/forward", "DECODERS"))) == readouts
     for name in settings_in(Config(), "model"):
         tried, choices = (
             {getattr(config, name) for config in configs},
@@ -124,15 +136,25 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     ({"task": "subtraction"}, ["5 - 07", "-5-1"]),
     ({"task": "s5"}, ["a, r*3", "AX"]),
     ({"task": "induction"}, ["ABA", "ABC", "A"]),
+    ({"task": "subtraction"}, ["5 − 7", "5–7=", "1 000-1", "5\u2003-7", "5--7"]),
+    ({"task": "sort"}, ["A\u2003B\u3000C", "A*0B", "a*2*2"]),
 ])  # fmt: skip
 def test_it_reads_and_refuses_what_the_server_does(opened, settings, texts):
     page, session = opened(**settings)
     for text in texts:
         found = page.evaluate("x => backend.run(x, null)", text)
         try:
-            assert found.get("input") == session.run(text)["input"], text
-        except UserError:
-            assert found.get("error"), text
+            expected = session.run(text)
+        except UserError as refusal:
+            # The page's own message must have the same cause, and not be that of a failure.
+            assert "could not run" not in found["error"], text
+            for cause in ("unknown", "too short", "table", "this task takes", "earlier"):
+                assert (cause in found["error"]) == (cause in str(refusal)), text
+        else:
+            assert [found[key] for key in ("input", "symbols")] == [
+                expected["input"],
+                expected["symbols"],
+            ]
 
 
 def test_a_student_types_any_input_offline(visit, solved_run, blind_run, tmp_path):

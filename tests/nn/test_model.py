@@ -10,7 +10,8 @@ from signal_task import Positions, make_task, memory, record
 from signal_task.config import ENCODINGS, Config
 from signal_task.errors import UserError
 from signal_task.nn.attention import FUSED_FROM
-from signal_task.nn.placing import Placed, RandomIds
+from signal_task.nn.placing import RandomIds
+from signal_task.nn.positions import Placed
 from signal_task.registry import SCHEMES
 
 

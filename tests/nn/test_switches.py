@@ -6,9 +6,8 @@ import math
 import nbformat
 import pytest
 import torch
-from helpers import TINY, flat, random_tokens, refused, succeeds, tiny, train, untrained
+from helpers import TINY, flat, random_tokens, refused, stop_at, succeeds, tiny, train, untrained
 from nbclient import NotebookClient
-from test_ordinary_module import stop_at
 from torch import nn
 from torch.testing import assert_close
 

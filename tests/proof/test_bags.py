@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, report, succeeds, train, untrained
+from helpers import TINY, every_input, report, succeeds, train, untrained
 from torch.testing import assert_close
 
 from signal_task.config import Config
@@ -42,7 +42,7 @@ def test_bags_give_the_logits_of_shuffled_inputs(settings, length):
 @pytest.mark.parametrize("settings", MODELS)
 def test_the_totals_equal_brute_force(settings):
     model, task = untrained(**settings, max_len=5)
-    tokens, front = task.enumerate(0, task.num_inputs), task.signals
+    tokens, front = every_input(task), task.signals
     wrong = (model.predict(tokens).numpy() != task.label(tokens)).any(1)
     bags = [(*row[:front], *sorted(row[front:])) for row in tokens.tolist()]
     wrong_bags = Counter(itertools.compress(bags, wrong))

@@ -12,7 +12,7 @@ import torch
 from helpers import cli, python, report, untrained
 
 import signal_task
-from signal_task import Run, Task, record
+from signal_task import Run, record
 from signal_task.build import build_model
 from signal_task.nn.model import EncoderLayer
 from signal_task.proof.counting.bags import BagModel
@@ -264,7 +264,9 @@ def test_a_false_declaration_is_never_proved(run, small_budget, label):
 
 def test_a_right_model_is_not_refuted_by_a_false_declaration(run, small_budget):
     def label_bags(task, signals, counts):
-        return Task.label_bags(task, signals, counts) + (counts.sum(1, keepdims=True) == 17)
+        return np.einsum("bos,bs->bo", task.counted(signals), counts) + (
+            counts.sum(1, keepdims=True) == 17
+        )
 
     found = changed(run, own_task(run, Signal.label, label_bags=label_bags)).prove()
     assert found.verdict == "unsupported" and "at length 17" in found.reason

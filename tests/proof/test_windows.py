@@ -54,7 +54,11 @@ def test_the_bounds_hold_the_real_attention_and_logits(seed):
     random_machine(seed, states=2 + seed, inputs=1 + seed % 2, outputs=2 + seed)
     own = {0: {"task": "addition"}, 1: {"task": "multiplication", "options": {"base": 3}}}
     model, task = aimed(seed, **own.get(seed, {"task": "drawn"}), **LAYERS[seed % 3])
-    bounds, updates, widest = WindowBounds(model.double(), task, 2, math.inf), [], 0
+    bounds, updates, widest = (
+        WindowBounds(model.double(), task, task.answer_kind.first(2) + 1, math.inf),
+        [],
+        0,
+    )
     model.encoder.layers[0].attention.register_forward_hook(lambda *x: updates.append(x[2]))
     for length in (2, 3, 7):
         rows, first = rows_of(task, length, 3), task.answer_kind.first(length)
@@ -85,11 +89,14 @@ def test_the_bounds_hold_exact_logits_at_every_magnitude(layer):
         table = model.encoder.scheme.table.clone()
         stretch(model, rng)
         model.encoder.scheme.table.copy_(table * 10 ** rng.uniform(0, 4))
-        bounds, rows = WindowBounds(model, task, 3, math.inf), rows_of(task, 3, 1, seed)[:1]
+        bounds, rows = (
+            WindowBounds(model, task, task.answer_kind.first(3) + 1, math.inf),
+            rows_of(task, 3, 1, seed)[:1],
+        )
         window = bounds.as_read(torch.tensor(task.windows_in(rows))[0, -1:])
         low, high = bounds.logits(window, bounds.box(window)).bounds()
         scheme, n = model.encoder.scheme, rows.shape[1]
-        entries = scheme.entries(torch.tensor(task.position_ids(rows)))[-1]
+        entries = scheme.entries(*[torch.tensor(task.position_ids(rows))] * 2)[-1]
         bias = 16 * exact(scheme.table[:, entries]) * mpmath.log(n)
         x = exact(model.encoder.embed.weight[rows[0]])
         out = encoded(model.encoder, x, n - 1, lambda scores, bias=bias: scores + bias)
@@ -126,7 +133,7 @@ def test_no_damaged_model_with_a_wrong_answer_is_proved(request, tmp_path, name)
         if not missed.any():
             continue
         wrong += 1
-        bounds = WindowBounds(model, task, 2, math.inf)
+        bounds = WindowBounds(model, task, task.answer_kind.first(2) + 1, math.inf)
         assert (bounds.margins(bounds.as_read(windows[missed])) < 0).all()
         if wrong <= 4:
             proof = with_model(run, model).prove()
@@ -159,4 +166,4 @@ def test_a_users_cellular_automaton_is_proved(tmp_path, monkeypatch):
         padded = f"0{rows[-1]}0"
         rows.append("".join("01110110"[int(padded[i : i + 3], 2)] for i in range(20)))
     assert run.generate(rows[0]) == "|".join(rows[1:])
-    assert run.generate("0001") in type(run.task).__doc__
+    assert run.generate("0001") in run.task.question

@@ -115,4 +115,4 @@ def test_no_held_out_sum_is_trained_on_with_other_zeros():
     rows = task.answer_kind.rows(np.array(small))
     held = task.source.held_out(rows)
     assert sums(rows[~held]) & trained and held.any() and not sums(rows[held]) & trained
-    assert not make_task(replace(config, holdout=0)).held_out(rows).any()
+    assert not make_task(replace(config, holdout=0)).source.held_out(rows).any()

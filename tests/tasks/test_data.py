@@ -58,7 +58,7 @@ def test_files_as_people_save_them(tmp_path, name, content):
     ("a.csv", "", "empty"),
     ("a.txt", "1=2\n" + "1" * 2001 + "=2", "line 2 has over the limit"),
     ("a.csv", "q,a\n1,2\n", "header"),
-    ("a.csv", "prompt,answer\n1,2\n1,000,2\n", "line 3 has 3"),
+    ("a.csv", "prompt,answer\n1,2\n1,000,2\n", "line 3 has 3 cells"),
     ("a.csv", 'prompt,answer\n"1,2\n', "line 2 is not valid CSV"),
     ("a.jsonl", '{"prompt": "1", "answer": 2}\n{"prompt": "1"}', 'line 2 needs "answer"'),
     ("a.xlsx", "", ".jsonl"),
@@ -98,7 +98,7 @@ def test_a_files_scores_are_those_of_generating_line_by_line(sums_run, tmp_path)
     file, out = write(tmp_path / "test.txt", pairs), tmp_path / "out.csv"
     found = report("test", sums_run, "--data", file, "--predictions", out)
     run = signal_task.open_run(sums_run)
-    with out.open(newline="") as opened:
+    with out.open(newline="", encoding="utf-8-sig") as opened:
         rows = list(csv.DictReader(opened))
     assert [(row["prompt"], row["answer"]) for row in rows] == pairs
     assert [row["prediction"] for row in rows] == [run.generate(prompt) for prompt, _ in pairs]
@@ -107,8 +107,10 @@ def test_a_files_scores_are_those_of_generating_line_by_line(sums_run, tmp_path)
     assert [(x["length"], x["inputs"]) for x in found["lengths"]] == [
         (n, sum(len(prompt) == n for prompt, _ in pairs)) for n in (3, 4, 5)
     ]
-    held = run.task.split.held_out
-    assert found["trained_on"] == sum(x in dict(SUMS) and x not in held for x, _ in pairs)
+    batches, kind = SignalData(run.config).batches, run.task.answer_kind
+    drawn = {kind.typed(row) for step in range(run.step) for row in batches[step][0].numpy()}
+    held = dict(SUMS).keys() - drawn
+    assert 0 < found["trained_on"] == sum(x in drawn for x, _ in pairs) < len(pairs) - 1
     validation = write(tmp_path / "held.txt", [x for x in SUMS if x[0] in held])
     ours, theirs = run.evaluate(), run.evaluate(data=validation)
     assert (ours.errors, ours.token_accuracy) == (theirs.errors, theirs.token_accuracy)
@@ -134,9 +136,11 @@ def test_a_run_works_without_its_file_and_resumes_only_with_the_same_lines(tmp_p
         assert "has changed" in refused("train", "--resume", run, "--steps", 30, *flags)
     file.unlink()
     out = succeeds("test", "--ckpt", run, "--input", "99+99")
-    assert "Truth:       not known" in out and "lines that the run keeps" in out
+    assert "Truth:       not known" in out and "No score: " in out
+    assert "give a file with --data" in refused("test", "--ckpt", run)
     opened = signal_task.open_run(run)
-    assert opened.explain(100, clean="9+9", corrupted="10+").pairs.tokens[:4] == [*"9+9="]
+    moved = signal_task.open_run(run, data=write(tmp_path / "moved.txt"))
+    assert moved.explain(100, clean="9+9", corrupted="10+").pairs.tokens[:4] == [*"9+9="]
     succeeds("explore", "--ckpt", run, "--input", "99+99", "--out", tmp_path / "page.html")
     page = visit((tmp_path / "page.html").as_uri())
     page.wait_for_selector(".truth")
@@ -185,7 +189,7 @@ def test_an_option_shifts_the_inputs_unless_it_changes_the_model(
 
     run = signal_task.train(task=Rare, steps=2, hidden=8, heatmaps=0, savepath=tmp_path).path
     found = report("test", run, "--option", "share=0", "--samples", 50)
-    assert [(x["count"], x["inputs"]) for x in found["per_count"]] == [(0, 50)]
+    assert [(x["count"], x["inputs"]) for x in found["per_count"]] == [(0, 1)]
     for option in ("reach=3", "coupled=false"):
         assert "change the model" in refused("test", "--ckpt", addition_run, "--option", option)
 

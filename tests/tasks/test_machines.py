@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT, as_run, random_machine, refused, report, succeeds, untrained
+from helpers import ROOT, random_machine, refused, report, succeeds
 
 import signal_task
 from signal_task import DIGITS, Config, Machine, make_task
@@ -19,9 +19,8 @@ THREES = (ROOT / "examples/threes.yaml").read_text()
 def subtracted(text):
     a, b = text.split("-")
     difference = int(a) - int(b)
-    return (
-        str(difference) if difference >= 0 else f"{difference + 10 ** max(len(a), len(b))} borrow 1"
-    )
+    width = max(len(a), len(b))
+    return str(difference) if difference >= 0 else f"{difference + 10**width:0{width}} borrow 1"
 
 
 def shuffled_cards(text):
@@ -117,7 +116,7 @@ def test_a_random_machines_cases_are_exactly_the_windows_of_its_inputs(seed):
     assert {*map(tuple, real.reshape(-1, real.shape[-1]))} == {*map(tuple, task.windows())}
     text, state, outputs = task.format(task.prompts(columns)[-7]), 0, ""
     for column in zip(*text.split("|"), strict=True):
-        state, output = task.step(state, *map(int, column))
+        state, output = machine.step(None, state, *map(int, column))
         outputs += str(output)
     assert truth(task, text) == outputs
 
@@ -134,21 +133,31 @@ def test_the_sampler_reaches_a_state_that_uniform_inputs_miss():
     assert sum("1" in truth(task, task.format(prompt)) for prompt in prompts) > 10
 
 
-def test_a_subclass_that_changes_labels_or_windows_is_not_taken_at_its_word():
+def test_a_rule_is_read_once_and_its_author_may_use_any_name():
+    class Moore(Machine):
+        name, inputs, start, lengths = "moore", ("01",), 0, (2, 3)
+        outputs, table, symbols, written, label = {0: "even", 1: "odd"}, [0, 1], "x", 3, "y"
+
+        def step(self, state, bit):
+            return state ^ self.table[int(bit)], bit
+
+        def finish(self, state):
+            return self.outputs[state]
+
+    task = make_task(Config(task=Moore))
+    Moore.step = Moore.finish = None
+    assert truth(task, "111") == "111 odd" and task.lengths == [2, 3]
+
+
+def test_a_method_that_a_rule_would_ignore_is_refused():
     class Lying(RunningParity):
         name = "lying"
 
         def answers(self, prompts):
-            return super().answers(prompts)[:, ::-1]
+            return prompts
 
-    class Relisted(RunningParity):
-        name = "relisted"
-
-        def windows(self):
-            return super().windows()
-
-    assert as_run(*untrained(task=Lying)).prove().verdict == "unsupported"
-    assert "author wrote windows" in as_run(*untrained(task=Relisted)).prove().assumes
+    with pytest.raises(ValueError, match="cannot define answers"):
+        Config(task=Lying)
 
 
 def test_a_tasks_defaults_give_way_to_the_users_settings():

@@ -147,7 +147,7 @@ def test_a_run_is_scored_by_its_own_task_or_refused(plugin, tmp_path):
     assert report("test", run, *flags[:2])["errors"] == errors
     moved = flags[1].rename(tmp_path / "moved.py")
     assert "other symbols or labels" in refused("test", "--ckpt", run, "--plugin", other)
-    moved.write_text(f"# é\n{moved.read_text()}", "utf-16")
+    moved.write_text(f"# coding: latin-1\n# é\n{moved.read_text()}", "latin-1")
     assert report("test", run, "--plugin", moved)["errors"] == errors
 
 

@@ -3,11 +3,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from helpers import every_input, validation_batches
 
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.tasks import Task, make_task
-from signal_task.training.batches import TrainingBatches, validation_batches
+from signal_task.training.batches import TensorBatches
 
 BY_HAND = {
     "signal": lambda text: [text[1:].count(text[0])],
@@ -23,7 +24,7 @@ BY_HAND = {
 
 def batches(**settings):
     config = Config(**settings)
-    return TrainingBatches(config, make_task(config))
+    return TensorBatches(config, make_task(config))
 
 
 @pytest.mark.parametrize("name", BY_HAND)
@@ -104,7 +105,7 @@ def test_a_batch_depends_on_seed_and_step_alone():
 
 def test_validation_is_uniform_whatever_the_recipe():
     config = Config(balanced=1, min_len=1)
-    labels = np.concatenate([labels for _, labels in validation_batches(config, make_task(config))])
+    labels = np.concatenate([labels for _, labels in validation_batches(config)])
     assert (labels.mean(), labels.var()) == pytest.approx((10 / 3, 20 / 9), abs=0.25)  # binomial
 
 
@@ -116,8 +117,12 @@ def test_a_task_is_whole_when_it_is_constructed():
 
     own = Own(Config(holdout=0.5, seed=3))
     assert (own.symbols, own.lengths, own.max_len) == (list("0123"), [3, 7], 7)
-    made, tokens = make_task(Config(holdout=0.5, seed=3)), own.enumerate(0, 100)
-    assert own.held_out(tokens).tolist() == made.held_out(tokens).tolist() != [False] * 100
+    made, tokens = make_task(Config(holdout=0.5, seed=3)), every_input(own)[:100]
+    assert (
+        own.source.held_out(tokens).tolist()
+        == made.source.held_out(tokens).tolist()
+        != [False] * 100
+    )
 
 
 def test_a_large_alphabet_costs_the_histogram_no_memory():

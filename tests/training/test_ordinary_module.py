@@ -1,7 +1,6 @@
 """The module beside what a stock LightningModule does, and beside an unbroken run."""
 
 import pickle
-import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import flat, tiny, weights
+from helpers import flat, stop_at, tiny, weights
 from pytorch_lightning.callbacks import (
     BatchSizeFinder,
     LambdaCallback,
@@ -37,14 +36,6 @@ def train(config=None, **options):
 
 def loader(batch, size=16):
     return DataLoader(TensorDataset(*SignalData(CONFIG).batches[batch]), size)
-
-
-def stop_at(step):
-    def act(fitter, *_):
-        if fitter.global_step == step:
-            signal.raise_signal(signal.SIGINT)
-
-    return LambdaCallback(on_train_batch_end=act)
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ from helpers import (
     report,
     started,
     train,
+    validation_batches,
     weights,
 )
 from torch.testing import assert_close
@@ -23,7 +24,6 @@ from torch.testing import assert_close
 import signal_task
 from signal_task.checkpoints import read_checkpoint
 from signal_task.config import Config
-from signal_task.training.batches import validation_batches
 
 no_gpu = not (torch.cuda.is_available() or torch.backends.mps.is_available())
 
@@ -64,9 +64,7 @@ def test_the_saved_config_repeats_the_run_however_often_it_reports(tiny_run, tmp
 
 def test_logged_metrics_are_those_of_the_saved_model(tiny_run):
     checkpoint = read_checkpoint(tiny_run)
-    tokens, labels = map(
-        torch.cat, zip(*validation_batches(checkpoint.config, checkpoint.task), strict=True)
-    )
+    tokens, labels = map(torch.cat, zip(*validation_batches(checkpoint.config), strict=True))
     logits, labels = checkpoint.model(tokens)[:, 0], labels[:, 0]
     right = (logits.argmax(-1) == labels).float()
     expected = {

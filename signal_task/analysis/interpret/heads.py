@@ -51,11 +51,11 @@ def _repeats(rows: Tensor, labels: Tensor) -> Tensor:
 def landmark_shares(model: Transformer, task: NextTokenTask, tokens: Tensor) -> dict[str, Tensor]:
     """For each place that the task names, (layers, heads): the mean weight on it."""
     some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
-    weights = _maps(model, some).mean(1)
-    first, shares = task.answer_kind.first(task.max_len), {}
-    for name, keys in task.landmarks(task.max_len).items():
-        queries = np.flatnonzero(keys >= 0)
-        shares[name] = weights[:, :, first + queries, keys[queries]].mean(-1)
+    weights, shares = _maps(model, some), {}
+    first = task.answer_kind.before_the_answer(some.numpy()) - 1
+    for name, keys in task.landmarks_in(some.numpy()).items():
+        rows, queries = np.nonzero(keys >= 0)
+        shares[name] = weights[:, rows, :, first + queries, keys[rows, queries]].mean(0)
     return shares
 
 

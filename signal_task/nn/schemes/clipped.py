@@ -29,6 +29,14 @@ class Clipped(Positions):
     def with_two_axes(cls) -> type[Positions] | None:
         return ClippedGrid if cls is Clipped else super().with_two_axes()
 
+    @classmethod
+    def with_lines(cls) -> type[Positions] | None:
+        return ClippedLines if cls is Clipped else None
+
+    def is_far(self, offset: tuple[int | None, ...]) -> bool:
+        """Whether any number of keys can have this entry."""
+        return self.options["reach"] in [abs(step or 0) for step in offset]
+
     def offsets(self) -> list[tuple[int | None, ...]]:
         """The offset that each entry of a head's table stands for."""
         return [(offset,) for offset in range(-self.options["reach"], self.options["reach"] + 1)]
@@ -65,3 +73,36 @@ class ClippedGrid(Clipped):
             found.append(super().entries(query, key).masked_fill_(absent, none))
         rows, columns = found
         return rows * (none + 1) + columns
+
+
+class ClippedLines(Clipped):
+    """The same for a text in lines, with ids (batch, n, 3): a token's line, its column, and whether
+    it ends its line. A key is in the query's line, in the line above, or in a far one. The end
+    of the line above also stands for the columns after its own, and takes their highest exponent.
+    """
+
+    FAR_START = -2  # A head that can see the many far keys from the start often settles for them.
+
+    def build(self, heads: int, head_size: int) -> None:
+        super().build(heads, head_size)
+        self.table.data[:, [*map(self.is_far, self.offsets())]] = self.FAR_START / self.SPEED
+
+    def offsets(self) -> list[tuple[int | None, ...]]:
+        return [(line, *column) for line in (-2, -1, 0) for column in Clipped.offsets(self)]
+
+    def is_far(self, offset: tuple[int | None, ...]) -> bool:
+        return offset[0] == -2 or super().is_far(offset[1:])
+
+    def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
+        assert ids is not None
+        q, n, reach = query.size(-2), ids.size(1), self.options["reach"]
+        lines, columns, ends = ids.int()[:, None].unbind(-1)  # (batch, 1, n)
+        line = (lines - lines[..., -q:].mT).clamp_(-2, 0).add_(2)  # (batch, q, n)
+        line += 2 * ends * (line == 1)  # The end of the line above gets a fourth row of exponents.
+        column = (columns - columns[..., -q:].mT).clamp_(-reach, reach).add_(reach)
+        usual = self.exponents().unflatten(1, (3, -1))  # (heads, lines, columns)
+        of_the_end = usual[:, 1:2].flip(-1).cummax(-1).values.flip(-1)
+        table = torch.cat([usual, of_the_end], 1).flatten(1)
+        exponents = look_up(table, line * usual.size(2) + column)
+        in_sight = torch.arange(n - q + 1, n + 1).to(wide(query))
+        return exponents[0].transpose(0, 1) * in_sight.log()[:, None]  # (batch, heads, q, n)

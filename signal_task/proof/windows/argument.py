@@ -29,7 +29,6 @@ from signal_task.registry import built_in
 from signal_task.results.proofs import Bounded, Enumerated, Proof, WrongAnswer
 from signal_task.shares import Progress
 from signal_task.tasks import Ids, Task, WindowTask
-from signal_task.tasks.rules.windows import every_combination
 
 FIRST_TOKENS, MAX_TOKENS = 250_000, 3_000_000  # in all the rows of a length that is listed
 LENGTHS, LONGEST_ROW = (3, 4, 6, 10, 30, 100, 300), 1000  # of the real inputs that are tried
@@ -59,15 +58,17 @@ class WindowArgument(Argument):
             check_windows(task, self.windows, [task.sample(stream(0, "proof"), 2, length)])
         self.suspects = self.windows[:0]
         self.obstacle: str | None = None
+        self._worst_case = ""
 
     def list_inputs(self, thorough: bool) -> Proof | None:
         task, budget = self.task, MAX_TOKENS if thorough else FIRST_TOKENS
         in_float64 = copy.deepcopy(self.model).double()
-        for length in range(self.listed.up_to + 1, 1 + min(self.up_to or 30, 30)):
-            if task.choices**length * task.answer_kind.positions(length) > budget:
+        shortest = self.listed.up_to + 1 if self.listed.bags else min(1, task.answer_kind.shortest)
+        for length in range(shortest, 1 + min(self.up_to or 30, 30)):
+            if task.count_prompts(length) * task.answer_kind.positions(length) > budget:
                 break
             self.progress(f"running every input of {length} {task.answer_kind.unit}", 0)
-            prompts = task.prompts(every_combination(*[range(task.choices)] * length).T)
+            prompts = task.every_prompt(length)
             margins = _margins(in_float64, task, prompts).minimum(self._margins(prompts))
             if not margins.min() > MIN_MARGIN:
                 return self._refuted(prompts, margins)
@@ -77,7 +78,7 @@ class WindowArgument(Argument):
 
     def bounds(self, longest: int | None) -> Bounded | None:
         shortest, cases = self.listed.up_to + 1, len(self.windows)
-        bounds = WindowBounds(self.model, self.task, shortest, longest or math.inf)
+        bounds = WindowBounds(self.model, self.task, *self.keys_in_sight(shortest, longest))
         seen = bounds.as_read(torch.from_numpy(self.windows))
         distinct = _distinct_rows(seen.numpy())
         margins = bounds.margins(seen[distinct], self.progress)
@@ -85,8 +86,14 @@ class WindowArgument(Argument):
             return Bounded(shortest, longest, cases, least)
         self.suspects = self.windows[distinct[margins.argsort()[:SUSPECTS].numpy()]]
         if longest == self.up_to:
+            self._worst_case = case_text(self.task, self.suspects[0])
             self.obstacle = bounds.obstacle() or f"the bounds fail in some of the {cases:,} cases"
         return None
+
+    def keys_in_sight(self, shortest: int, longest: int | None) -> tuple[int, float]:
+        """The fewest and the most, for a query of an input that is not listed."""
+        kind = self.task.answer_kind
+        return kind.first(shortest) + 1, kind.positions(longest) if longest else math.inf
 
     def search(self) -> Proof | None:
         longest = self.up_to or math.inf
@@ -98,7 +105,8 @@ class WindowArgument(Argument):
         return None
 
     def why_undecided(self) -> str:
-        return f"{self.doubt or self.obstacle}; a search found no wrong input"
+        reason = self.doubt or f"{self.obstacle}. The worst case is {self._worst_case}"
+        return f"{reason}. A search found no wrong input. Try another --seed, or more --steps"
 
     def try_real_inputs(self, longest: float) -> Proof | None:
         """Runs real inputs, each of which must keep half of the margin that was proved."""
@@ -117,6 +125,7 @@ class WindowArgument(Argument):
             "margin": min(margins, default=None),
             "margin_of": "the gap between two logits",
             "assumes": self.assumes,
+            "shortest": min(1, self.task.answer_kind.shortest),
             "unit": self.task.answer_kind.unit,
             "nouns": (*self.task.nouns, "cases"),
             "equals": None if self.assumes else self.task.rule,
@@ -155,15 +164,18 @@ class WindowArgument(Argument):
                 if (found := np.isin(held, fingerprints(self.suspects)).any(1)).any():
                     yield prompts[found][: size // 10]
 
+    def written_and_true(self, prompt: Ids) -> tuple[list[int], list[int]]:
+        return generate(self.model, self.task, prompt), self.task.answer(prompt).tolist()
+
     def _refuted(self, prompts: Ids, margins: Tensor) -> Proof | None:
         """Only if generating gives a wrong answer. One that reads wrong comes before one in which
         only the working is wrong."""
         task, kind, wrong = self.task, self.task.answer_kind, []
         closest = prompts[margins.argsort()[:20].numpy()]
         for prompt in closest:
-            said, truth = generate(self.model, task, prompt), task.answer(prompt).tolist()
-            if kind.text(said) != kind.text(truth):
-                wrong = [(prompt, kind.text(said), kind.text(truth))]
+            said, truth = self.written_and_true(prompt)
+            if kind.text(said, prompt) != kind.text(truth, prompt):
+                wrong = [(prompt, kind.text(said, prompt), kind.text(truth, prompt))]
                 break
             if said != truth:
                 written, right = (" ".join(kind.vocabulary[i] for i in x) for x in (said, truth))
@@ -176,6 +188,12 @@ class WindowArgument(Argument):
         prompt, prediction, right = wrong[0]
         found = WrongAnswer(task.format(prompt), prediction, right, kind.input_length(len(prompt)))
         return self.verdict("refuted", counterexample=found, confirmed=True)
+
+
+def case_text(task: WindowTask, window: Ids) -> str:
+    query, *keys, right = (repr(task.answer_kind.vocabulary[x]) if x >= 0 else "" for x in window)
+    places = [f"{place} is {key}" for place, key in zip(task.slots, keys, strict=True) if key]
+    return f"that {right} must follow {query} where {', and '.join(places)}"
 
 
 def _margins(model: Transformer, task: WindowTask, prompts: Ids) -> Tensor:

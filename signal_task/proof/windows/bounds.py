@@ -37,8 +37,8 @@ MAX_BOXES = 10_000
 
 
 class WindowBounds:
-    def __init__(self, model: Any, task: WindowTask, shortest: int, longest: float) -> None:
-        """For inputs of `shortest` to `longest` columns, which may be infinitely many."""
+    def __init__(self, model: Any, task: WindowTask, fewest: int, most: float) -> None:
+        """For queries with `fewest` to `most` keys in sight, which may be infinitely many."""
         self.model = copy.deepcopy(model).double()
         encoder, (self.layer,) = self.model.encoder, self.model.encoder.layers
         self.start = encoder.embed.weight  # (tokens, hidden): clipped positions add no vectors
@@ -56,18 +56,11 @@ class WindowBounds:
         self.gaps = (gaps - errors - own_error - SLACK).scatter(1, self.wanted[:, None], math.inf)
         self.lost_scores = own_error * math.log(LONGEST_CLAIM)  # (heads, 1)
         self.largest = exponents.abs().max().item()
-        reach = encoder.scheme.options["reach"]
-        self.far = torch.tensor([reach in offset or -reach in offset for offset in self.offsets])
-
+        self.far = torch.tensor([*map(encoder.scheme.is_far, self.offsets)])
         # (heads,): the log of the most that all rivals weigh against a wanted key of equal content.
         # With m keys in sight, a near offset has a few of them, and the far ones at most all m.
-        kind = task.answer_kind
-        in_sight = (
-            kind.first(shortest) + 1,
-            longest if longest == math.inf else kind.positions(int(longest)),
-        )
-        near = math.log(task.sharing) + log_of_largest_power(-self.gaps[:, ~self.far], *in_sight)
-        far = log_of_largest_power(1 - self.gaps[:, self.far].amin(1, True), *in_sight)
+        near = math.log(task.sharing) + log_of_largest_power(-self.gaps[:, ~self.far], fewest, most)
+        far = log_of_largest_power(1 - self.gaps[:, self.far].amin(1, True), fewest, most)
         self.log_rivals = torch.cat([near, far], 1).logsumexp(1)
 
     def obstacle(self) -> str | None:

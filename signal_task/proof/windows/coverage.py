@@ -47,7 +47,7 @@ def check_windows(task: WindowTask, windows: Ids, samples: Iterable[Ids]) -> Non
                 f"with these labels and position ids, an input of length {length} has a window "
                 f"that the {task.name} task does not list"
             )
-        if not _keys_are_counted(task, rows, length):
+        if not (task.answer_kind.open_ended or _keys_are_counted(task, rows, length)):
             raise Unsupported(
                 f"at length {length}, the {task.name} task's ids put more keys at an offset than "
                 "its slots and its sharing allow"

@@ -11,7 +11,7 @@ from signal_task.config import Config
 from signal_task.config.from_task import TaskFile, stored_content
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
-from signal_task.system.files import user_path
+from signal_task.system.files import is_file, user_path
 from signal_task.tasks.files.corpus import corpus_of, split_of
 from signal_task.tasks.files.readers import read_lines
 from signal_task.tasks.files.source import FileLines
@@ -53,7 +53,8 @@ class FileTask(NextTokenTask):
     def _file(cls, config: Config) -> TaskFile:
         if not config.data:
             raise UserError("the data task needs its file: give --data FILE")
-        return TaskFile([config.data, config.options["words"]], partial(_summary, config))
+        read_as = [config.data, config.options["words"]]
+        return TaskFile(read_as, partial(_summary, config), is_file(config.data))
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -1,61 +1,94 @@
-"""A finite automaton from a YAML table, as in a first course: it accepts or rejects its input."""
+"""Our own YAML: an automaton as in a first course, or a Turing machine if it names a `blank`."""
 
 from typing import Any
 
 from signal_task.config.settings import normal_key
 from signal_task.errors import UserError, did_you_mean, quoted
+from signal_task.tasks.formats.content import Content, automaton, turing_machine
 
 KEYS = ("start", "accept", "transitions")
 OTHER_NAMES = {"initial": "start", "accepting": "accept", "final": "accept"}
+EMPTY_MOVES = ("ε", "λ")
 
 
-def read_automaton(file: dict[str, Any]) -> dict[str, Any]:
-    """Checks a table, and sorts it. Each state gets a list of the states to which the symbols
-    lead."""
+def read_ours(file: dict[Any, Any], symbols: str) -> Content:
     given: dict[str, Any] = {}
     for key, value in file.items():
         name = OTHER_NAMES.get(normal_key(key), normal_key(key))
-        if name not in (*KEYS, "alphabet", "states"):
+        if name not in (*KEYS, "alphabet", "states", "blank"):
             hint = did_you_mean(name, KEYS) or f"; a table has {', '.join(KEYS)}"
             raise UserError(f"unknown key {quoted(key)}{hint}")
         if name in given:
             raise UserError(f"duplicate key {name}")
         given[name] = value
-    if missing := [key for key in KEYS if key not in given]:
+    if missing := [x for x in KEYS if x not in given and not (x == "accept" and "blank" in given)]:
         raise UserError(f"it has no {missing[0]}; a table has {', '.join(KEYS)}")
-    rows = given["transitions"]
-    if not (isinstance(rows, dict) and rows and all(isinstance(x, dict) for x in rows.values())):
-        raise UserError("transitions has a line for each state, such as 'even: {0: even, 1: odd}'")
-    declared = _names(given.get("alphabet", []), "alphabet")
-    alphabet = sorted({*declared, *(symbol for row in rows.values() for symbol in row)})
-    if declared and (extra := [symbol for symbol in alphabet if symbol not in declared]):
-        raise UserError(f"the symbol {quoted(extra[0])} is not in the alphabet")
-    for state, row in rows.items():
-        for symbol in alphabet:
-            if row.get(symbol, "") == "":
-                raise UserError(f"state {quoted(state)} has no transition for {quoted(symbol)}")
-            if not isinstance(row[symbol], str):
-                raise UserError(f"state {quoted(state)} must have one target for {quoted(symbol)}")
-    if not isinstance(given["start"], str):
-        raise UserError(f"start is one state, not {quoted(given['start'])}")
-    accept, states = _names(given["accept"], "accept"), _names(given.get("states", []), "states")
-    for state in [
-        given["start"],
-        *accept,
-        *states,
-        *(x for r in rows.values() for x in r.values()),
-    ]:
-        if state not in rows:
-            raise UserError(f"state {quoted(state)} has no transitions{did_you_mean(state, rows)}")
-    if states and (extra := [state for state in rows if state not in states]):
+    for key in ("start", "blank"):
+        if not isinstance(given.get(key, ""), str):
+            raise UserError(f"{key} is one name, not {quoted(given[key])}")
+    rows = _rows(given["transitions"])
+    accept, alphabet, declared = (
+        _names(given.get(x, []), x) for x in ("accept", "alphabet", "states")
+    )
+    if declared and (extra := [state for state in rows if state not in declared]):
         raise UserError(f"state {quoted(extra[0])} is not among the states")
-    transitions = {state: [rows[state][symbol] for symbol in alphabet] for state in sorted(rows)}
-    return {
-        "alphabet": alphabet,
-        "start": given["start"],
-        "accept": sorted(set(accept)),
-        "transitions": transitions,
-    }
+    entries = [(state, x, value) for state, row in rows.items() for x, value in row.items()]
+    if "blank" in given:
+        rules = [
+            (state, symbol, *_triple(state, symbol, value)) for state, symbol, value in entries
+        ]
+        used, targets = [x for rule in rules for x in rule[1:3]], [rule[4] for rule in rules]
+    else:
+        empty = _empty_moves(rows, alphabet)
+        moves = [
+            (state, "" if symbol in empty else symbol, target)
+            for state, symbol, value in entries
+            for target in _names(value, f"what state {quoted(state)} does on {quoted(symbol)}")
+        ]
+        used, targets = [move[1] for move in moves], [move[2] for move in moves]
+    if alphabet and (extra := [x for x in used if x not in (*alphabet, "", given.get("blank"))]):
+        raise UserError(f"the symbol {quoted(extra[0])} is not in the alphabet")
+    # A state with no line of its own is most likely a slip, unless it is also named elsewhere.
+    states = [*(declared or rows), *(x for x in accept if x in targets and not declared)]
+    for state in [given["start"], *accept, *targets]:
+        if state not in states:
+            problem = "is not among the states" if declared else "has no transitions"
+            raise UserError(f"state {quoted(state)} {problem}{did_you_mean(state, states)}")
+    if "blank" in given:
+        return turing_machine(given["start"], given["blank"], rules, accept, [*alphabet, *symbols])
+    return automaton(given["start"], accept, moves, states, [*alphabet, *symbols])
+
+
+def _rows(rows: Any) -> dict[str, dict[str, Any]]:
+    """A list as a key stands for each of its symbols."""
+    fits = isinstance(rows, dict) and all(isinstance(x or {}, dict) for x in rows.values())
+    if not (rows and fits and all(isinstance(state, str) for state in rows)):
+        raise UserError("transitions has a line for each state, such as 'even: {0: even, 1: odd}'")
+    found: dict[str, dict[str, Any]] = {state: {} for state in rows}
+    for state, row in rows.items():
+        for key, value in (row or {}).items():
+            for symbol in key if isinstance(key, tuple) else [key]:
+                if symbol in found[state]:
+                    raise UserError(f"state {quoted(state)} names {quoted(symbol)} twice")
+                found[state][symbol] = value
+    return found
+
+
+def _empty_moves(rows: dict[str, dict[str, Any]], alphabet: list[str]) -> list[str]:
+    """ε and λ are ordinary symbols if the alphabet has them. With no alphabet, they are so if they
+    lead from every state to exactly one, as in a whole deterministic table."""
+    if alphabet:
+        return [x for x in EMPTY_MOVES if x not in alphabet]
+    return [x for x in EMPTY_MOVES if not all(isinstance(row.get(x), str) for row in rows.values())]
+
+
+def _triple(state: str, symbol: str, value: Any) -> tuple[str, str, str]:
+    if not (isinstance(value, list) and len(value) == 3 and all(isinstance(x, str) for x in value)):
+        raise UserError(
+            f"state {quoted(state)} needs [what to write, L or R or S, the next state] for "
+            f"{quoted(symbol)}; we do not run a nondeterministic Turing machine"
+        )
+    return value[0], value[1], value[2]
 
 
 def _names(value: Any, key: str) -> list[str]:

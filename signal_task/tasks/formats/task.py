@@ -1,35 +1,50 @@
-"""The task that a machine's file makes."""
+"""The task that `--machine` or `--regex` makes: from a file to its content, and on to a layout."""
 
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from signal_task.config import Config
 from signal_task.config.from_task import TaskFile, stored_content
-from signal_task.config.yaml_files import MAX_BYTES, parse_mapping
-from signal_task.errors import UserError
+from signal_task.config.yaml_files import parse_mapping
+from signal_task.errors import UserError, quoted
 from signal_task.registry import NamedTask
-from signal_task.system.files import read_bytes, user_path
-from signal_task.tasks.formats.our_yaml import read_automaton
+from signal_task.system.files import is_file, read_bytes, user_path
+from signal_task.tasks.formats.busy_beaver import is_busy_beaver, read_busy_beaver
+from signal_task.tasks.formats.content import Content
+from signal_task.tasks.formats.jflap import DIALECTS, read_jflap
+from signal_task.tasks.formats.our_yaml import read_ours
+from signal_task.tasks.formats.regex import read_regex
+from signal_task.tasks.formats.turingmachine_io import read_turingmachine_io
 from signal_task.tasks.rules.layout import About, Layout
 from signal_task.tasks.rules.machine_layout import MachineLayout
 from signal_task.tasks.rules.machine_table import tabulate_machine
-from signal_task.tasks.rules.notations import Symbols
+from signal_task.tasks.rules.notations import Joined, Symbols, Verdict
 from signal_task.tasks.rules.recipes import LOCAL_RULE
+from signal_task.tasks.rules.turing_layout import TuringLayout
+from signal_task.tasks.rules.turing_table import tabulate_turing
+from signal_task.tasks.text import unused_name
+
+MAX_BYTES = 1_000_000
 
 
 class MachineFile(NamedTask):
     name, _needs_causal = "machine", True
-    options = {"table": ""}  # noqa: RUF012
+    # The table is another way to name the file. The alphabet has symbols beside the machine's own.
+    options = {"table": "", "alphabet": "", "dialect": ""}  # noqa: RUF012
 
     @classmethod
     def _file(cls, config: Config) -> TaskFile:
-        if not (path := config.options["table"]):
-            raise UserError("the machine task needs its table: give --option table=FILE.yaml")
-        return TaskFile(
-            [path],
-            lambda: {
-                "content": read_automaton(parse_mapping(read_bytes(user_path(path), MAX_BYTES)))
-            },
-        )
+        table, symbols, dialect = (config.options[name] for name in cls.options)
+        if len(names := [x for x in (config.machine, config.regex, table) if x]) != 1:
+            raise UserError("the machine task needs one of --machine FILE and --regex TEXT")
+        if dialect not in ("", *DIALECTS):
+            raise UserError(f"option dialect is {' or '.join(DIALECTS)}, not {quoted(dialect)}")
+        read = partial(read_regex, names[0]) if config.regex else partial(_read, names[0], dialect)
+        read_as = [*names, symbols, dialect] if symbols or dialect else names
+        return TaskFile(read_as, lambda: {"content": read(symbols)}, is_file(names[0]))
 
     @classmethod
     def _recipe(cls, config: Config) -> dict[str, Any]:
@@ -38,12 +53,87 @@ class MachineFile(NamedTask):
 
     @classmethod
     def _make(cls, config: Config) -> Layout:
-        content = stored_content(config)["content"]
+        stored = stored_content(config)
+        name = config.regex or Path(stored["read_as"][0]).name
+        return LAYOUTS[stored["content"].get("kind")](config, stored["content"], name)
 
-        def step(state: str, symbol: str) -> tuple[str, str]:
-            state = content["transitions"][state][content["alphabet"].index(symbol)]
-            return state, "accept" if state in content["accept"] else "reject"
 
-        table = tabulate_machine(cls.name, [content["alphabet"]], content["start"], step)
-        about = About(cls.name, "Does the automaton of this table accept the input?")
-        return MachineLayout(config, about, table, Symbols(last_only=True))
+def _read(name: str, dialect: str, symbols: str) -> Content:
+    """Tells the kind of a file from its content."""
+    if is_busy_beaver(name) and not is_file(name):
+        return read_busy_beaver(name)
+    raw = read_bytes(user_path(name), MAX_BYTES)
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError:
+        raise UserError("not a text file in UTF-8 or UTF-16; save it as UTF-8") from None
+    if text.lstrip().startswith("<"):
+        return read_jflap(text, dialect, symbols)
+    if is_busy_beaver(text):
+        return read_busy_beaver(text)
+    file = parse_mapping(text)
+    of_the_site = file.keys() & {"source code", "start state", "table"}
+    return (read_turingmachine_io if of_the_site else read_ours)(file, symbols)
+
+
+def _following(content: Content, state: str, symbol: str) -> str:
+    return str(content["transitions"][state][content["alphabet"].index(symbol)])
+
+
+def _verdict(content: Content, state: str) -> str:
+    return "accept" if state in content["accept"] else "reject"
+
+
+def _automaton(config: Config, content: Content, name: str) -> Layout:
+    def step(state: str, symbol: str) -> tuple[str, str]:
+        return (following := _following(content, state, symbol)), following
+
+    parts = [content["alphabet"]], content["start"], step, partial(_verdict, content)
+    table = replace(tabulate_machine("given", *parts), answers_empty=True)
+    what = "regular expression {} match" if config.regex else "automaton {} accept"
+    about = About("machine", f"Does the {what.format(name)} the whole input?", title=name)
+    return MachineLayout(config, about, table, Verdict())
+
+
+def _automaton_of_format_2(config: Config, content: Content, name: str) -> Layout:
+    """A run in format 2 gives a verdict after each symbol, and none on the empty input."""
+
+    def step(state: str, symbol: str) -> tuple[str, str]:
+        return (following := _following(content, state, symbol)), _verdict(content, following)
+
+    table = tabulate_machine("given", [content["alphabet"]], content["start"], step)
+    about = About("machine", f"Does the automaton {name} accept the input?", title=name)
+    return MachineLayout(config, about, table, Symbols(last_only=True))
+
+
+def _transducer(config: Config, content: Content, name: str) -> Layout:
+    """Where it has no transition, the machine stops, and writes nothing more."""
+    stopped = unused_name("stopped", content["rules"])
+
+    def last(state: str) -> str:
+        return str(content["last"].get(state, ""))
+
+    def step(state: str, symbol: str) -> Any:
+        return content["rules"].get(state, {}).get(symbol, [stopped, last(state)])
+
+    table = tabulate_machine("given", [content["alphabet"]], content["start"], step, last)
+    about = About("machine", f"What does the machine {name} write for the input?", title=name)
+    return MachineLayout(config, about, replace(table, answers_empty=True), Joined())
+
+
+def _turing(config: Config, content: Content, name: str) -> Layout:
+    def step(state: str, symbol: str) -> Any:
+        return content["rules"].get(state, {}).get(symbol)
+
+    parts = content["symbols"], content["blank"], content["start"], step, content["accept"] or None
+    question = f"Run the Turing machine {name} until it halts. What is on its tape?"
+    about = About("machine", question, title=name, example=content.get("example"))
+    return TuringLayout(config, about, tabulate_turing("given", *parts))
+
+
+LAYOUTS = {
+    "automaton": _automaton,
+    "transducer": _transducer,
+    "turing": _turing,
+    None: _automaton_of_format_2,
+}

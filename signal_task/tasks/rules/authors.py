@@ -13,6 +13,8 @@ from signal_task.tasks.rules.layout import About, Layout
 from signal_task.tasks.rules.machine_layout import MachineLayout
 from signal_task.tasks.rules.machine_table import tabulate_machine
 from signal_task.tasks.rules.notations import Symbols
+from signal_task.tasks.rules.turing_layout import TuringLayout
+from signal_task.tasks.rules.turing_table import tabulate_turing
 
 # A task may define these methods. On a rule they would do nothing, so they are refused.
 FROM_THE_TABLE = (
@@ -75,6 +77,24 @@ class Machine(Rule):
         finish = getattr(self, "finish", None)
         table = tabulate_machine(self.name, self.inputs, self.start, self.step, finish)
         return MachineLayout(config, about, table, self.notation)
+
+
+class TuringMachine(Rule):
+    """Subclass with a `name`, the tape's `symbols`, its `blank` and a `start`, and write `step`.
+    If you name states in `accept`, the machine halts in those, and answers accept or reject."""
+
+    symbols: Sequence[Hashable]
+    blank: Hashable = "_"
+    start: Hashable
+    accept: Sequence[Hashable] | None = None
+    # From the state and the symbol under the head, it gives the symbol to write, the move L, R or
+    # S, and the next state. With None, the machine halts.
+    step: Callable[..., tuple[Hashable, str, Hashable] | None]
+    _needs = ("symbols", "start", "step")
+
+    def _layout(self, config: Config, about: About) -> Layout:
+        parts = self.symbols, self.blank, self.start, self.step, self.accept
+        return TuringLayout(config, about, tabulate_turing(self.name, *parts))
 
 
 class GridTask(Rule):

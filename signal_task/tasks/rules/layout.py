@@ -18,6 +18,8 @@ class About:
     lengths: Sequence[int] | None = None
     lesson: Lesson | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    title: str | None = None  # of the machine, if that is not the name of its task
+    example: str | None = None  # an input
     plugin: object = None  # It loads the author's file in a process that unpickles the task.
 
 

@@ -17,7 +17,7 @@ from signal_task.labels import ABSENT
 from signal_task.tasks.lessons import Lesson, longer, longer_is_the_point
 from signal_task.tasks.rules.layout import About, Layout
 from signal_task.tasks.rules.machine_table import MachineTable
-from signal_task.tasks.rules.notations import Numbers, Symbols
+from signal_task.tasks.rules.notations import Joined, Numbers, Symbols, Verdict
 from signal_task.tasks.rules.recipes import machine_recipe
 from signal_task.tasks.rules.windows import every_combination
 from signal_task.tasks.sources import Sampler
@@ -35,6 +35,7 @@ class MachineLayout(Layout):
     ) -> None:
         super().__init__(config, about, table)
         self.notation, self.typing = notation, notation.typing(table.alphabets)
+        self.shortest = 0 if table.answers_empty else 1
         self.sizes = [len(alphabet) for alphabet in table.alphabets]
         self.finishes, self.paths = table.finish is not None, table.paths()
         self.next_state, output = np.array(table.next_state), np.array(table.output)
@@ -46,12 +47,19 @@ class MachineLayout(Layout):
         self.reads_back = not (self.writes_state or _settles(output, self.next_state))
         self._number_tokens(output)
         hides = self.writes_state or notation.last_only or "" in table.outputs
-        self._shows_every_token = not hides
+        self._shows_every_token = not (hides or isinstance(notation, Verdict | Joined))
+        if isinstance(notation, Verdict):
+            self.answer_kind.notice = "The model writes each state, as a chain of thought."
         if self.writes_state:
             self.answer_kind.notice = (
                 "A column and its output do not show this machine's state, so the model writes "
                 "the state beside each output, as a chain of thought. Answers are given without it."
             )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.table.answers_empty and self.lengths[0] == 1:
+            self.lengths = range(self.max_len + 1)
 
     def _number_tokens(self, output: Ids) -> None:
         """Each input has tokens of its own, and so have the outputs: keys that share an id can be
@@ -175,7 +183,7 @@ class MachineLayout(Layout):
 
     def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
         """Each input goes straight to a state, all of them equally often, and then on at random."""
-        paths = [path for path in self.paths if len(path) < length]
+        paths = [path for path in self.paths if len(path) < max(1, length)]
         columns = rng.integers(self.choices, size=(size, length))
         for row, target in zip(columns, rng.integers(len(paths), size=size), strict=True):
             row[: len(paths[target])] = paths[target]

@@ -29,6 +29,7 @@ class MachineTable:
     output: tuple[tuple[int, ...], ...]  # [state][column]
     finish: tuple[str, ...] | None  # each state's output after the last column
     state_word: str = "state"  # what its author calls a state, such as borrow
+    answers_empty: bool = False  # whether the empty input is one; that needs `finish`
 
     def paths(self) -> list[tuple[int, ...]]:
         """For each state, the fewest columns that lead to it."""

@@ -87,3 +87,21 @@ class Numbers(Symbols):
 
     def standard(self, inputs: Ids, length: int) -> Ids:
         return self.turned(padded(self.turned(inputs), length))
+
+
+class Verdict(Symbols):
+    """An automaton's outputs are its states, and its answer is what it says at the end."""
+
+    @property
+    def explanation(self) -> str:
+        return "It writes the state after each symbol, and then whether the machine accepts."
+
+    def answer(self, outputs: list[str], last: str, between: str) -> str:
+        return last
+
+
+class Joined(Symbols):
+    """The answer is all the outputs as one text, as JFLAP gives that of a Mealy or Moore machine."""
+
+    def answer(self, outputs: list[str], last: str, between: str) -> str:
+        return "".join([*outputs, last])

@@ -52,3 +52,11 @@ def grid_recipe(heads: int) -> dict[str, Any]:
     """The cell above and to the right is at offset +2, which must not be clipped."""
     sizes = {"max_len": 5, "heads": heads, "batchsize": 32, "options": {"reach": 3}}
     return LOCAL_RULE | FEW_SYMBOLS | sizes | {"lr": 0.03, "weight_decay": 1.5}
+
+
+def turing_recipe(tokens: int) -> dict[str, Any]:
+    """Three heads read the three cells above. A larger table gets a wider model and more steps."""
+    size = {"hidden": 72, "steps": 2000} if tokens <= 100 else {"hidden": 96, "steps": 3000}
+    model = {"heads": 3, "mlp_ratio": 4, "options": {"reach": 3}, "max_len": 5}
+    training = {"batchsize": 32, "lr": 0.01, "weight_decay": 0.3, "balanced": 0.125}
+    return LOCAL_RULE | size | model | training | {"stagger": 0.05, "near_first": 0.5, "score_noise": 5}

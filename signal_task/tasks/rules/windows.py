@@ -71,6 +71,12 @@ class WindowTask(NextTokenTask):
     def landmarks(self, length: int) -> dict[str, Ids]:
         return dict(zip(self.slots, self.slot_positions(length).T, strict=True))
 
+    def count_prompts(self, length: int) -> int:
+        return int(self.choices**length)
+
+    def every_prompt(self, length: int) -> Ids:
+        return self.prompts(digits_of(np.arange(self.count_prompts(length)), self.choices, length))
+
     def ids_at(self, length: int) -> Ids:
         """(positions, axes)"""
         rows = self.answer_kind.blank_rows(self.prompts(np.zeros((1, length), np.int64)))
@@ -107,7 +113,7 @@ class Columns(Source):
 
     def count(self, length: int) -> int | None:
         own_sampler = not built_in(self.task) and type(self.task).sample is not WindowTask.sample
-        return None if own_sampler else int(self.task.choices**length)
+        return None if own_sampler else self.task.count_prompts(length)
 
     def numbered(self, numbers: Ids, length: int) -> Ids:
         return self.task.prompts(digits_of(numbers, self.task.choices, length))

@@ -88,7 +88,7 @@ function attention(
 }
 
 // Each gives the logits (outputs, classes) and its attention (heads, outputs, n).
-const DECODERS = {
+export const DECODERS = {
   Tagger: (spec, w, x) => [linear(w.classify, x), []],
   Classifier: (spec, w, x) => {
     const [update, weights] = attention(spec, w.attention, w.queries, x);
