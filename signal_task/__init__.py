@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from signal_task.api.run import Run
     from signal_task.checkpoints import load
     from signal_task.nn.attention import MultiHeadAttention, attend, causal_mask
+    from signal_task.nn.named import Model
     from signal_task.nn.positions import Positions
     from signal_task.nn.taps import patch, record, tap_names
     from signal_task.sweeps.running import sweep
@@ -42,6 +43,7 @@ _HOMES = {
     "api.run": ["Run"],
     "checkpoints": ["load"],
     "nn.attention": ["MultiHeadAttention", "attend", "causal_mask"],
+    "nn.named": ["Model"],
     "nn.positions": ["Positions"],
     "nn.taps": ["patch", "record", "tap_names"],
     "sweeps.running": ["sweep"],
@@ -51,7 +53,7 @@ _HOMES = {
 }
 __all__ = [
     "DIGITS", "BlankSlotTask", "Config", "GridTask", "Heatmaps", "Lesson", "Machine",
-    "MultiHeadAttention", "NextTokenTask", "Numbers", "Positions", "Run", "SignalData",
+    "Model", "MultiHeadAttention", "NextTokenTask", "Numbers", "Positions", "Run", "SignalData",
     "SignalModule", "Symbols", "Task", "TuringMachine", "WindowTask", "attend", "causal_mask",
     "evaluate", "load", "load_config", "load_plugin", "make_task", "open_run", "patch", "record",
     "sweep", "tap_names", "train",

@@ -1,6 +1,7 @@
 """Assembles the model that a config describes. The choice among variants is made here only."""
 
 import threading
+from typing import Any
 
 import torch
 from torch import nn
@@ -11,15 +12,21 @@ from signal_task.config.traits import scheme_named
 from signal_task.nn.attention import Attention, MultiHeadAttention
 from signal_task.nn.model import Encoder, EncoderLayer, Transformer
 from signal_task.nn.placing import GivenIds, RandomIds
-from signal_task.registry import overrides
+from signal_task.registry import MODELS, overrides
 from signal_task.tasks import Task
 from signal_task.tasks.checks import grid_scheme
 
 _BUILDING = threading.RLock()  # the first weights come from torch's one generator
 
 
-def build_model(config: Config, task: Task) -> Transformer:
+def build_model(config: Config, task: Task) -> Any:
     """A new model whose weights depend on the config alone. Torch's own generator is left as is."""
+    with _BUILDING, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(torch_seed(config.seed, "weights"))
+        return MODELS.get(config.model, _transformer)(config, task)
+
+
+def _transformer(config: Config, task: Task) -> Transformer:
     scheme_class = grid_scheme(config, task) or scheme_named(config.pos_enc)
     hidden, heads = config.hidden, config.heads or 1
 
@@ -37,18 +44,18 @@ def build_model(config: Config, task: Task) -> Transformer:
     if config.random_positions:
         random_ids = RandomIds(config.random_positions, torch_seed(config.seed, "positions"))
     given_ids = GivenIds(task.position_ids) if overrides(type(task), "position_ids") else None
-    with _BUILDING, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(torch_seed(config.seed, "weights"))
-        embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
-        nn.init.normal_(embed.weight, std=config.embed_std)
-        positions = config.random_positions or task.answer_kind.most_positions
-        scheme = scheme_class.made(config.options, positions, task.signals, hidden, config.pos_std)
-        for name in scheme.tunable:
-            if (value := getattr(config, name)) is not None:
-                setattr(scheme, name, value)
-        if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
-            scheme.build(heads, hidden // heads)
-        layers = [layer() for _ in range(config.num_enc_layers)]
-        encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm, given_ids)
-        decoder = task.answer_kind.decoder(config, attention)
-        return Transformer(encoder, decoder, task.signals, task.answer_kind.lengths_read)
+    if scheme_class.numbers_parts:
+        given_ids = GivenIds(task.answer_kind.places_in_parts)
+    embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
+    nn.init.normal_(embed.weight, std=config.embed_std)
+    positions = config.random_positions or task.answer_kind.most_positions
+    scheme = scheme_class.made(config.options, positions, task.signals, hidden, config.pos_std)
+    for name in scheme.tunable:
+        if (value := getattr(config, name)) is not None:
+            setattr(scheme, name, value)
+    if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
+        scheme.build(heads, hidden // heads)
+    layers = [layer() for _ in range(config.num_enc_layers)]
+    encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm, given_ids)
+    decoder = task.answer_kind.decoder(config, attention)
+    return Transformer(encoder, decoder, task.signals, task.answer_kind.lengths_read)

@@ -14,7 +14,7 @@ from signal_task.system.environment import without
 from signal_task.system.machine import tune_process
 from signal_task.views.terminal import remark
 
-COMMANDS = ("train", "test", "prove", "explain", "explore", "sweep")
+COMMANDS = ("train", "test", "prove", "check", "explain", "explore", "sweep")
 # We draw without a backend, and matplotlib fails on one that it cannot find.
 NOT_FOR_US = ("MPLBACKEND", "MATPLOTLIBRC")
 

@@ -1,4 +1,4 @@
-"""The tasks and positional schemes that have been defined, by name. Each class adds itself."""
+"""The tasks, positional schemes and models that have been defined, by name. Each class adds itself."""
 
 import sys
 from inspect import isfunction
@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 TASKS: dict[str, Any] = {}
 SCHEMES: dict[str, Any] = {}
-BY_SETTING = {"task": TASKS, "pos_enc": SCHEMES}
+MODELS: dict[str, Any] = {}  # beside the transformer
+BY_SETTING = {"task": TASKS, "pos_enc": SCHEMES, "model": MODELS}
 
 
 def built_in(thing: object) -> bool:
@@ -78,6 +79,7 @@ class Traits:
     needs_causal: ClassVar[bool] = False
     needs_signals: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False  # of dimensions, in each head
+    numbers_parts: ClassVar[bool] = False  # whether its ids start again from 0 at the blank slots
     tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that settings of that name replace
     options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     squares: ClassVar[int] = 0  # its memory, in multiples of all the attention maps

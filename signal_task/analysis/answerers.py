@@ -61,7 +61,7 @@ class Predictor:
         return None
 
     def samples_at(self, length: int) -> int:
-        return min(500, max(10, 500_000 // length))
+        return self.task.source.samples_at(length)
 
 
 class Writer(Predictor):

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from signal_task.analysis.answerers import answerer
+from signal_task.analysis.batching import device_of
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.nn.decoders import Summer
-from signal_task.nn.model import Transformer, answering
+from signal_task.nn.model import answering
 from signal_task.nn.taps import record
 from signal_task.nn.wrappers import is_ours
 from signal_task.results.scores import Example
@@ -74,7 +76,7 @@ def example_tokens(
 
 
 def run_example(
-    model: Transformer, task: Task, tokens: Ids, encoder_maps: bool = True, write: bool = True
+    model: Any, task: Task, tokens: Ids, encoder_maps: bool = True, write: bool = True
 ) -> Example:
     """`encoder_maps` costs memory in the square of the length."""
     if problem := length_problem(model, task, task.answer_kind.input_length(len(tokens))):
@@ -83,14 +85,9 @@ def run_example(
     written = answerer(model, task).written(typed) if write else None
     tokens, labels, known = answerer(model, task).row_and_labels(typed)
     truth = labels.tolist() if known else [IGNORED] * len(labels)
-    layers = range(len(model.encoder.layers) if encoder_maps else 0)
-    maps = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
-    batch = torch.from_numpy(tokens[None]).to(model.encoder.embed.weight.device)
-    decoder = ["decoder.attention.weights"] if task.answer_kind.queries else []
+    batch = torch.from_numpy(tokens[None]).to(device_of(model))
     with answering(model):
-        logits, taps = record(model, batch, ["encoder.positions", *decoder, *maps])
-    values = {name: value.float().cpu().numpy() for name, value in taps.items()}
-    norms = np.linalg.norm(values["encoder.positions"], axis=-1)
+        logits, seen = (_inside if is_ours(model) else _outside)(model, task, batch, encoder_maps)
     return Example(
         input=task.format(typed),
         signals=task.signals,
@@ -98,12 +95,31 @@ def run_example(
         prediction=logits[0].argmax(-1).tolist(),
         truth=truth,
         probabilities=logits[0].float().softmax(-1).cpu().numpy(),
-        decoder_attention=values[decoder[0]][0] if decoder else np.zeros((0, 0, len(tokens))),
-        self_attention=[values[name][0] for name in maps],
-        position_norms=norms if model.encoder.scheme.adds_vectors else None,
         symbols=[kind.vocabulary[token] for token in tokens],
-        gated=isinstance(model.decoder, Summer),
         class_names=list(task.class_names) if task.class_names else None,
         length=task.answer_kind.input_length(len(typed)),
         written=written,
+        **seen,
     )
+
+
+def _inside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, dict[str, Any]]:
+    layers = range(len(model.encoder.layers) if maps else 0)
+    encoder = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
+    decoder = ["decoder.attention.weights"] if task.answer_kind.queries else []
+    logits, taps = record(model, batch, ["encoder.positions", *decoder, *encoder])
+    values = {name: value.float().cpu().numpy() for name, value in taps.items()}
+    norms = np.linalg.norm(values["encoder.positions"], axis=-1)
+    return logits, {
+        "decoder_attention": values[decoder[0]][0] if decoder else np.zeros((0, 0, batch.size(1))),
+        "self_attention": [values[name][0] for name in encoder],
+        "position_norms": norms if model.encoder.scheme.adds_vectors else None,
+        "gated": isinstance(model.decoder, Summer),
+    }
+
+
+@torch.no_grad()
+def _outside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, dict[str, Any]]:
+    """Of another model, only the answer can be seen."""
+    none = {"self_attention": [], "position_norms": None, "gated": False}
+    return model(batch), none | {"decoder_attention": np.zeros((0, 0, batch.size(1)))}

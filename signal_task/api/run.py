@@ -28,6 +28,7 @@ from signal_task.errors import UserError
 from signal_task.nn.model import answering
 from signal_task.nn.taps import record, uncompiled
 from signal_task.nn.wrappers import is_ours
+from signal_task.proof.certificate import certificate, weights_sha256
 from signal_task.proof.checks import Unsupported, checked_copy
 from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.counting.search import bag_answer
@@ -38,7 +39,7 @@ from signal_task.results.scores import Example, LengthResult
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.shares import Progress, silent
 from signal_task.system.devices import find_gpu
-from signal_task.system.files import user_path
+from signal_task.system.files import user_path, write_atomically
 from signal_task.tasks import Ids, Task
 from signal_task.views import explanation, proofs
 from signal_task.views.captions import heading
@@ -123,7 +124,9 @@ class Run:
     ) -> Example:
         """All there is to see of one input: the typed one, or a random one with that signal."""
         tokens = example_tokens(self.task, text, signal, coerce("seed", seed))
-        return run_example(self._ours(), self.task, self._checked(tokens, maps), maps)
+        return run_example(
+            self._ours() if maps else self._on(None), self.task, self._checked(tokens, maps), maps
+        )
 
     def plot(self, text: str | None = None) -> "Figure":
         """The attention and the positional vectors, on one input."""
@@ -222,6 +225,17 @@ class Run:
             up_to = number("up_to", str(up_to), int, 1, LONGEST_CLAIM)
         return PrintedProof(**vars(prove(self.model, self.task, self.config, up_to, progress)))
 
+    @property
+    def weights_sha256(self) -> str:
+        return weights_sha256(uncompiled(self.model))
+
+    def write_certificate(self, path: str | Path) -> Path:
+        """The weights and the rule, for `signal-task check`. The file itself proves nothing."""
+        if (path := user_path(path)).suffix != ".npz":
+            raise UserError(f"a certificate's name must end in .npz, and {path} does not")
+        write_atomically(path, certificate(self.model, self.task, self.config))
+        return path
+
     def predict_bag(self, signals: str, counts: Mapping[str, int]) -> list[int]:
         """The answers to any input with these signals and so many of each letter, however long."""
         return bag_answer(self.model, self.task, self.config, self.task.parse(signals), counts)
@@ -285,7 +299,9 @@ class Run:
 
     def _ours(self, gpus: int | None = None) -> Any:
         if not is_ours(self.model):
-            raise UserError("this needs the taps of our transformer, and the run has another model")
+            raise UserError(
+                "this needs the attention of our transformer, and the run has another model"
+            )
         return self._on(gpus)
 
     @cached_property

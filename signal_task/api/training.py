@@ -32,7 +32,7 @@ def train(
     *,
     resume: "str | Path | Run | None" = None,
     callbacks: "Iterable[Callback]" = (),
-    model: "nn.Module | None" = None,
+    model: "nn.Module | str | None" = None,
     verbose: bool = True,
     folder: str | Path | None = None,
     stop: StopRequest | None = None,
@@ -40,10 +40,12 @@ def train(
 ) -> "Run":
     """Train a model. `config` is a preset's name, a file or a `Config`; keywords override it.
 
-    `resume` continues a run. `model` is any module from ids to logits, to train in place of ours.
+    `resume` continues a run. `model` is a name, or any module from ids to logits.
     `folder` is where to train, or go on training, in place of a new one under `savepath`.
     Ctrl-C saves the run and raises `KeyboardInterrupt`; `stop` replaces the signals as the cue.
     """
+    if isinstance(model, str):
+        model, settings = None, settings | {"model": model}
     given = read_settings(config) | coerce_all(settings)
     place = None if folder is None else user_path(folder)
     if place and resume is None and (place / CHECKPOINT).exists():

@@ -4,17 +4,18 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 from functools import partial
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from signal_task import plugins
 from signal_task.api import open_run
 from signal_task.commands import flags
 from signal_task.config.settings import LONGEST_CLAIM
-from signal_task.errors import UserError
+from signal_task.errors import RunError, UserError
 from signal_task.results.proofs import Proof, WrongAnswer, WrongBag
 from signal_task.system.files import strict_json
 from signal_task.tasks import Task
-from signal_task.views.terminal import command_line, say, shell_line, working
+from signal_task.views.terminal import command_line, remark, say, shell_line, working
 
 if TYPE_CHECKING:
     from signal_task.api.run import Run
@@ -26,6 +27,10 @@ def add_flags(parser: flags.Parser) -> None:
         "--up_to", type=flags.whole("up_to", 1, LONGEST_CLAIM), metavar="N",
         help="claim only the lengths from 1 to N (default: every length)",
     )  # fmt: skip
+    parser.add_argument(
+        "--certificate", type=flags.path, metavar="FILE.npz",
+        help="if the model is proved, write a file that signal-task check can check",
+    )  # fmt: skip
 
 
 def run(args: Namespace) -> int:
@@ -34,9 +39,14 @@ def run(args: Namespace) -> int:
         proof = run.prove(args.up_to, progress)
     replay = _replay(run, proof)
     if args.json:
-        say(strict_json(asdict(proof) | {"replay": replay}))
+        source = {"weights_sha256": run.weights_sha256, "version": version("signal-task")}
+        say(strict_json(asdict(proof) | {"replay": replay} | source))
     else:
         say(f"{run}\n{proof}" + (f"\nTo replay it:\n  {replay}" if replay else ""))
+    if args.certificate and proof and not proof.up_to:
+        remark(f"To check it: {command_line('check', run.write_certificate(args.certificate))}")
+    elif args.certificate:
+        raise RunError("no certificate was written, as the model is not proved for every length")
     return 0 if proof.verdict == "proved" else 1
 
 

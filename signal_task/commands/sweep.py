@@ -44,12 +44,17 @@ def run(args: Namespace) -> int:
     if args.scheduler:
         pool = partial(run_on_dask, address=args.scheduler)
     stopped = carry_out(outcomes, args.file.name, args.out, pool, args.charts)
-    from signal_task.sweeps import report
+    from signal_task.sweeps import hierarchy, report
 
     groups = group_by_point(outcomes)
-    say(table(*report.summary(groups)))
-    if configs.lengths:
-        say(f"{report.BY_LENGTH}\n{table(*report.length_summary(groups))}")
+    if hierarchy.has_table(groups):
+        header, rows, caption = hierarchy.table(groups)
+        say(f"{table(header, rows)}\n{caption}")
+        say(f"Wrote table.md, table.tex and lengths.png in {args.out}")
+    else:
+        say(table(*report.summary(groups)))
+        if configs.lengths:
+            say(f"{report.BY_LENGTH}\n{table(*report.length_summary(groups))}")
     say(f"Wrote {args.out / 'results.csv'} and {args.out / 'report.html'}")
     if stopped:
         say("Stopped and saved. The same command continues the sweep.")

@@ -38,6 +38,7 @@ class WithTaskDefaults(type):
         config = super().__call__(**_giving_way(task._recipe(draft), given))
         if task._file(config) and not config.stored:  # Its recipe may yet depend on that file.
             unset = {name: value for name, value in asdict(config).items() if name not in given}
+            unset["options"] = {k: v for k, v in config.options.items() if k not in options}
             return replace(config, stored=json.dumps({"unset": unset}))
         return config
 
@@ -51,9 +52,14 @@ def _task_name(given: dict[str, Any]) -> str:
 
 def _giving_way(recipe: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """Joins the two. Where a part of the recipe does not fit what was given, the recipe yields."""
-    from signal_task.config.settings import SETTINGS, coerce  # That module needs this one first.
+    from signal_task.config.settings import (  # It needs this module first.
+        SETTINGS,
+        coerce,
+        unused_by,
+    )
 
-    joined = recipe | given
+    unused = unused_by(coerce("model", given.get("model", SETTINGS["model"].default)))
+    joined = {name: value for name, value in recipe.items() if name not in unused} | given
 
     def value(name: str) -> Any:
         return coerce(name, joined.get(name, SETTINGS[name].default))
@@ -91,9 +97,13 @@ def with_file(config: Any, again: bool = False) -> Any:
                 f"a run stores its file's symbols or table in at most {MAX_STORED:,} characters, "
                 f"and these take {len(text):,}"
             )
-    unset = stored.get("unset", {}).items()
-    given = {name: value for name, value in asdict(config).items() if (name, value) not in unset}
-    return type(config)(**given | {"stored": text})
+    unset = stored.get("unset", {})
+    options = _without(config.options, unset.get("options", {}))
+    return type(config)(**_without(asdict(config), unset) | {"options": options, "stored": text})
+
+
+def _without(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if (name, value) not in defaults.items()}
 
 
 def stored_content(config: Any) -> dict[str, Any]:

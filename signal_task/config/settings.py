@@ -7,16 +7,22 @@ from typing import Any, get_args
 from signal_task.config.from_task import TASK_OF_SETTING, WithTaskDefaults, with_file
 from signal_task.config.numbers import NO, YES, number
 from signal_task.config.options import Given, completed, is_option, option_values
-from signal_task.config.traits import traits_of
+from signal_task.config.traits import TRANSFORMER, model_names, traits_of
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import SCHEMES, TASKS
+from signal_task.registry import MODELS, SCHEMES, TASKS
 
 MAX_LENGTH = 1_000_000
 LONGEST_CLAIM = 10**12  # float64 still holds a sum of so many gates to a thousandth
 MAX_STEPS = 1_000_000_000
 NOTHING = ("", "none", "null", "~")
 # The built-in schemes, which --help names without importing torch. Others register themselves.
-ENCODINGS = ("none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope", "clipped")
+ENCODINGS = (
+    "none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope", "clipped", "ends",
+)  # fmt: skip
+# These parts of the recipe act on the inside of the transformer.
+INNER_RECIPE = (
+    "embed_std", "pos_std", "query_std", "score_noise", "stagger", "query_dropout", "near_first",
+)  # fmt: skip
 SHALLOW_LR = 1e-2
 PLUGIN_HINT = "; for one of your own, give --plugin FILE.py or use the script defining it"
 
@@ -35,7 +41,8 @@ class Config(metaclass=WithTaskDefaults):
         "task", "signal",
         "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
         "modular_addition, copy, induction, addition, subtraction, multiplication, division, "
-        "running_parity, cycle_navigation, even_pairs, s5, machine, or a plugin's")
+        "running_parity, cycle_navigation, even_pairs, s5, machine, "
+        "chomsky_parity_check and 14 more such, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
         "task", None, "train on every length from this to max_len", 1, MAX_LENGTH)
@@ -130,6 +137,7 @@ class Config(metaclass=WithTaskDefaults):
         "task", None, "a JFLAP, turingmachine.io or YAML file, or a table such as 1RB1LB_1LA1RZ")
     regex: str | None = _setting(
         "task", None, "learn whether this regular expression matches the whole input")
+    model: str = _setting("model", TRANSFORMER, "transformer, lstm, rnn, or a plugin's")
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -148,6 +156,9 @@ class Config(metaclass=WithTaskDefaults):
             # Each layer adds its own change to the stream. At the shallow rate, six feed-forwards
             # can swamp the letters before the model has found the signal.
             object.__setattr__(self, "lr", SHALLOW_LR * 2 / max(2, self.num_enc_layers))
+        for name in unused_by(self.model):
+            if getattr(self, name) != SETTINGS[name].default:
+                raise UserError(f"{name} does not apply to model {self.model}")
         if self.hidden % (self.heads or 1):
             raise UserError(f"heads ({self.heads}) must divide hidden ({self.hidden})")
         if self.stagger * ((self.heads or 1) - 1) >= 1:
@@ -177,10 +188,20 @@ class Config(metaclass=WithTaskDefaults):
     def order_blind(self) -> bool:
         """Whether no reordering of an input can change the model's answer."""
         layers = self.num_enc_layers  # the mask acts in encoder layers only
-        return not (traits_of(self.pos_enc).sees_order(layers) or (layers and self.causal))
+        sees = traits_of(self.pos_enc).sees_order(layers) or (layers and self.causal)
+        return self.model == TRANSFORMER and not sees
 
 
 SETTINGS: dict[str, Field] = {setting.name: setting for setting in fields(Config)}
+
+
+def unused_by(model: str) -> list[str]:
+    """The settings of the transformer that another model does not read."""
+    if model == TRANSFORMER:
+        return []
+    own = [name for name, setting in SETTINGS.items() if setting.metadata["group"] == "model"]
+    read = ("model", "causal", *MODELS[model].uses)  # A task may set causal, and then checks it.
+    return [name for name in (*own, *INNER_RECIPE) if name not in read]
 
 
 def as_config(config: Config | Mapping[str, Any] | None, **settings: Any) -> Config:
@@ -265,6 +286,8 @@ def coerce(name: str, value: object) -> Any:
         return number(name, text, kind, *allowed)
     if name in ("savepath", "data", "machine"):
         return str(value)
+    if name == "model" and text != TRANSFORMER and text in (allowed := model_names()):
+        return text
     if name == "pos_enc":
         if text in SCHEMES:
             return text
@@ -272,6 +295,6 @@ def coerce(name: str, value: object) -> Any:
     if bare and word in YES + NO + NOTHING:
         return bare if word in YES else setting.default
     if allowed and word not in allowed:
-        hint = did_you_mean(word, allowed) or (PLUGIN_HINT if name == "pos_enc" else "")
+        hint = did_you_mean(word, allowed) or (PLUGIN_HINT if name in ("pos_enc", "model") else "")
         raise UserError(f"{name} must be one of {', '.join(allowed)}, not {quoted(value)}{hint}")
     return word if allowed else text

@@ -1,8 +1,10 @@
-"""What the chosen positional scheme needs and costs."""
+"""What the chosen positional scheme or model needs and costs."""
 
 from typing import Any
 
-from signal_task.registry import SCHEMES, Traits
+from signal_task.registry import MODELS, SCHEMES, Traits
+
+TRANSFORMER = "transformer"
 
 
 def traits_of(scheme: str) -> type[Traits]:
@@ -17,3 +19,8 @@ def scheme_named(name: str) -> Any:
 
 def load_built_in_schemes() -> None:
     import signal_task.nn  # noqa: F401 (each scheme registers itself)
+
+
+def model_names() -> list[str]:
+    load_built_in_schemes()  # The models are in the same package.
+    return [TRANSFORMER, *MODELS]

@@ -1,3 +1,5 @@
 """The model, in plain torch. It is given sizes and knows no task."""
 
-import signal_task.nn.schemes  # noqa: F401 (so that a user's scheme can replace one of these)
+# These are registered first, so that a user's class can replace one of them.
+import signal_task.nn.recurrent
+import signal_task.nn.schemes  # noqa: F401

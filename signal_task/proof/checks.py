@@ -31,7 +31,7 @@ class Unsupported(Exception):
 def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
     """A newly built model, in eval mode on the CPU, that equals the one in hand part for part."""
     if not is_ours(model):
-        raise Unsupported("this is a model of your own")
+        raise Unsupported("the argument is about attention, and this is not our transformer")
     built = build_model(config, task).float().eval().requires_grad_(False)
     if not built_in(built.encoder.scheme):
         raise Unsupported(f"{config.pos_enc} is a positional scheme of your own")

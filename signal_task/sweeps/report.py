@@ -2,12 +2,14 @@
 
 import base64
 from collections.abc import Iterator
+from statistics import fmean, stdev
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.config.settings import flat, settings_in
+from signal_task.sweeps import hierarchy
 from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread, percents
 from signal_task.views.charts import sweeps as sweep_charts
 from signal_task.views.charts.base import render
@@ -58,14 +60,15 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
             for n in job.varied
             if n in job.axes and len({flat(g.config).get(n) for g in peers}) > 1
         ]
-        lines = {}
+        lines, named = {}, hierarchy.has_table(groups)
         guesses: dict[int, list[float]] = {}
-        for group in peers:
+        for group, column in zip(peers, hierarchy.column_names(peers), strict=True):
             settings = {name: flat(group.config).get(name) for name in varied}
             line = " ".join(
                 f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
             )
-            lines[line or "base"] = {n: x for n in lengths if (x := group.at_length(n, figure))}
+            seeds = {n: x for n in lengths if (x := group.at_length(n, figure))}
+            lines[column if named else line or "base"] = seeds
             guesses |= {n: x[:1] for n in lengths if (x := group.at_length(n, "guessing"))}
         if guesses:
             lines[sweep_charts.GUESSING] = dict(sorted(guesses.items()))
@@ -147,7 +150,9 @@ def as_html(name: str, groups: list[Group]) -> str:
         "report.html",
         name=name,
         results=summary(groups),
-        best=[groups.index(max(scored, key=_rank)) for scored in rivals if scored],
+        best=[groups.index(best) for scored in rivals if (best := clear_best(scored))],
+        hierarchy=hierarchy.table(groups) if hierarchy.has_table(groups) else None,
+        limited={title for title, peers in tasks.items() if limits_of(peers)},
         shared={k: v for k, v in shared.items() if k != "seed" and v not in (None, {})},
         lengths=by_length,
         pictures=drawn,
@@ -155,8 +160,13 @@ def as_html(name: str, groups: list[Group]) -> str:
     )
 
 
-def _rank(group: Group) -> tuple[float, float]:
-    return float(np.mean(group.accuracies)), -float(np.mean(group.losses))
+def clear_best(groups: list[Group]) -> Group | None:
+    """The group whose mean accuracy leads every other by more than both of their spreads."""
+    if len(groups) < 2 or any(len(group.accuracies) < 2 for group in groups):
+        return None
+    *others, best = sorted(groups, key=lambda group: fmean(group.accuracies))
+    least = fmean(best.accuracies) - stdev(best.accuracies)
+    return best if all(least > fmean(x.accuracies) + stdev(x.accuracies) for x in others) else None
 
 
 def _embedded(wide: Figure, narrow: Figure) -> list[str]:

@@ -81,11 +81,12 @@ def carry_out(
     """Brings `outcomes` up to date. Returns the number of the signal that stopped it, or 0."""
     with locked(out), StopRequest() as stop:
         _run_unsettled(outcomes, out, pool, stop, verbose)
-        from signal_task.sweeps import report
+        from signal_task.sweeps import hierarchy, report
+        from signal_task.views.charts.base import render
 
         groups = group_by_point(outcomes)
         write_atomically(out / "results.csv", as_csv(tables.result_rows(outcomes)))
-        optional = two_axis_files(groups)
+        optional = two_axis_files(groups) | hierarchy.table_files(groups)
         for kind, rows in [("curves", tables.curve_rows), ("lengths", tables.length_rows)]:
             optional[f"{kind}.csv"] = as_csv(found) if (found := rows(outcomes)) else ""
         for file, content in optional.items():
@@ -94,6 +95,8 @@ def carry_out(
             else:
                 (out / file).unlink(missing_ok=True)
         write_atomically(out / "report.html", report.as_html(name, groups))
+        if hierarchy.has_table(groups):
+            write_pictures(out, {"lengths": render(report.length_chart(groups))})
         if charts:
             make_writable_folder(out / "charts")
             write_pictures(out / "charts", report.pictures(groups, charts), charts)

@@ -4,6 +4,7 @@ A *length* is the number of symbols after the signals. An input has `signals + l
 """
 
 # Each built-in task registers itself as its file is imported.
+import signal_task.tasks.chomsky
 import signal_task.tasks.files.task
 import signal_task.tasks.formats.task
 import signal_task.tasks.rules.addition

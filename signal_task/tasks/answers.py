@@ -132,6 +132,11 @@ class Answers:
         """How many positions of these rows hold nothing of the true answer."""
         return int(rows.shape[1])
 
+    def places_in_parts(self, rows: Ids) -> Ids:
+        """(n,): each position's number within its part of the row, which restarts at the slots."""
+        size = self.inputs(rows).shape[-1]
+        return np.concatenate([np.arange(size), np.arange(rows.shape[-1] - size)])
+
     def typed(self, row: Ids) -> str:
         return self.task.format(self.inputs(row))
 

@@ -162,6 +162,12 @@ def make_task(config: Config) -> Task:
         raise UserError(
             f"pos_enc {config.pos_enc} marks the signals, and the {task.name} task has none"
         )
+    numbered = config.random_positions or overrides(type(task), "position_ids")
+    if traits_of(config.pos_enc).numbers_parts and (numbered or task._needs_causal):
+        raise UserError(
+            f"pos_enc {config.pos_enc} counts from both ends, so it goes with no other position "
+            "ids, and with no answer that is written token by token"
+        )
     if config.random_positions and config.random_positions < kind.most_positions:
         raise UserError(
             f"random_positions must be at least the input's length, {kind.most_positions}"

@@ -61,6 +61,10 @@ class Source:
     def default_samples(self) -> int:
         return min(100_000, max(100, SAMPLE_TOKENS // self.task.answer_kind.usual_positions))
 
+    def samples_at(self, length: int) -> int:
+        """How many inputs score a further length."""
+        return min(500, max(10, 500_000 // length))
+
     @property
     def reorders(self) -> bool:
         """Whether the symbols of an input, in any order, are an input too."""

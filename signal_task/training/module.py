@@ -14,7 +14,7 @@ from signal_task.config import Config
 from signal_task.config.settings import as_config
 from signal_task.labels import share_right
 from signal_task.nn.shapes import checked_logits
-from signal_task.nn.wrappers import loss_of
+from signal_task.nn.wrappers import is_ours, loss_of
 from signal_task.tasks import Task, make_task
 from signal_task.training.agreement import DataAgrees, NoLookingAhead
 from signal_task.training.attention_edits import attention_edits
@@ -33,11 +33,13 @@ class SignalModule(TrainerDefaults, RecordedModule):
         task: Task | str | None = None,
         start: Checkpoint | None = None,
         *,
-        model: nn.Module | None = None,
+        model: nn.Module | str | None = None,
         **settings: Any,
     ) -> None:
         """`start` continues a run. `model` is any module from ids (batch, positions) to logits
-        (batch, outputs, classes), in place of ours. `settings` override those of the config."""
+        (batch, outputs, classes), or the name of one. `settings` override those of the config."""
+        if isinstance(model, str):
+            model, settings = None, settings | {"model": model}
         config = as_config(config, **settings, **{"task": task} if isinstance(task, str) else {})
         super().__init__(config, start, given_model=model is not None)
         self.task = task if isinstance(task, Task) else make_task(config)
@@ -54,7 +56,7 @@ class SignalModule(TrainerDefaults, RecordedModule):
     def model_step(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The logits (batch, outputs, classes) and the labels (batch, outputs)."""
         tokens, labels = batch[0], batch[1].reshape(len(batch[1]), -1).long()
-        classes = self.task.classes if self.own_model else None
+        classes = self.task.classes if not is_ours(self.model) else None
         return checked_logits(self(tokens), tokens, labels.size(1), classes), labels
 
     def training_step(self, batch: Any, _index: int = 0) -> Tensor:

@@ -16,6 +16,7 @@ from signal_task.errors import DivergedError, UserError
 from signal_task.nn.model import answering
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import is_ours, plain_name
+from signal_task.registry import MODELS
 from signal_task.runs.folders import find_checkpoint
 from signal_task.tasks import Task
 from signal_task.training.agreement import as_used, check_checkpoint
@@ -61,7 +62,9 @@ class RecordedModule(LightningModule):
 
     @property
     def own_model(self) -> bool:
-        return self._foreign or not is_ours(self.model)
+        """Whether the settings cannot rebuild it."""
+        named = type(uncompiled(self.model)) is MODELS.get(self._config.model)
+        return self._foreign or not (named or is_ours(self.model))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         require_finite(self)
@@ -71,7 +74,7 @@ class RecordedModule(LightningModule):
         # A subclass's own save_hyperparameters() adds its arguments, which may be anything.
         given = checkpoint.get("hyper_parameters", {})
         plain = {name: value for name, value in given.items() if _is_plain(value)}
-        checkpoint["hyper_parameters"] = plain | asdict(config)
+        checkpoint["hyper_parameters"] = plain | _arguments(config)
         checkpoint["config_arguments"] = [k for k, v in given.items() if isinstance(v, Config)]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -107,15 +110,20 @@ class RecordedModule(LightningModule):
             hparams = (load_hparams_from_tags_csv if csv else load_hparams_from_yaml)(hparams_file)
         config = as_config(kwargs.pop("config", _settings(hparams)), **_settings(kwargs))
         takers = content.get("config_arguments") or ["config"]
-        options: Any = asdict(config) | dict.fromkeys(takers, config) | kwargs
+        options: Any = _arguments(config) | dict.fromkeys(takers, config) | kwargs
         with path.open("rb") as file:  # a name could be taken for a URL
             return load(file, map_location, hparams_file, *args, **options)
 
 
 def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A `task` argument is the setting only if it is a name."""
+    """A `task` or `model` argument is the setting only if it is a name."""
     known = {k: v for k, v in arguments.items() if k in SETTINGS}
-    return {k: v for k, v in known.items() if k != "task" or isinstance(v, str)}
+    return {k: v for k, v in known.items() if k not in ("task", "model") or isinstance(v, str)}
+
+
+def _arguments(config: Config) -> dict[str, Any]:
+    """A subclass may pass a `model` of its own beside these."""
+    return {k: v for k, v in asdict(config).items() if (k, v) != ("model", Config.model)}
 
 
 def _is_plain(value: Any) -> bool:

@@ -15,6 +15,7 @@ from pytorch_lightning.callbacks import ProgressBar
 from pytorch_lightning.utilities import rank_zero_only
 
 from signal_task.errors import RunError, memory_errors
+from signal_task.nn.wrappers import is_ours
 from signal_task.system.stopping import StopRequest
 from signal_task.training.board import Board, RunLogger
 from signal_task.training.data import SignalData
@@ -49,7 +50,7 @@ def fit(
         callbacks = [CpuSettings(hardware.threads), saver, *extra_callbacks]
         if hardware.is_main:
             callbacks.append(Board(module, logger))
-            drawn = module.own_model or any(isinstance(x, Heatmaps) for x in callbacks)
+            drawn = not is_ours(module.model) or any(isinstance(x, Heatmaps) for x in callbacks)
             callbacks += [] if drawn else [Heatmaps()]
         trainer = Trainer(
             accelerator=hardware.accelerator,

@@ -25,6 +25,9 @@ def _named(config: Config) -> str:
 
 
 def describe(config: Config) -> str:
+    layers = "1 layer" if config.num_enc_layers == 1 else f"{config.num_enc_layers} layers"
+    if config.model != Config.model:
+        return f"{config.task} task{_named(config)}, {config.model} model, {layers}"
     attention = f"{config.heads}-head attention" if config.heads else "plain attention"
     extras = {
         "causal": config.causal,
@@ -42,7 +45,7 @@ def describe(config: Config) -> str:
     return ", ".join([
         f"{config.task} task{_named(config)}",
         f"{'no' if config.pos_enc == 'none' else config.pos_enc} positions",
-        "1 layer" if config.num_enc_layers == 1 else f"{config.num_enc_layers} layers",
+        layers,
         attention,
         *(name for name, on in extras.items() if on),
     ])  # fmt: skip

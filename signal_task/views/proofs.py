@@ -34,7 +34,7 @@ def as_text(proof: Proof) -> str:
         end = f"to {bounded.up_to:,} {unit}" if bounded.up_to else f"{unit} on"
         span = f"from {bounded.shortest:,} {end}"
         lines.append(f"  bounded:     every {parts}, {span}, in {bounded.boxes:,} {pieces}")
-    if proof.margin and proof.verdict != "refuted":
+    if proof.margin and (proof.verdict == "proved" or proof.proved_up_to):
         lines.append(f"  margin:      at least {_down(proof.margin)}, in {proof.margin_of}")
     if proof.equals and proof.verdict == "proved":
         lines += textwrap.wrap(f"  equals:      {proof.equals}", 100, subsequent_indent=" " * 15)

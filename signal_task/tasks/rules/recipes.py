@@ -56,7 +56,13 @@ def grid_recipe(heads: int) -> dict[str, Any]:
 
 def turing_recipe(tokens: int) -> dict[str, Any]:
     """Three heads read the three cells above. A larger table gets a wider model and more steps."""
-    size = {"hidden": 72, "steps": 2000} if tokens <= 100 else {"hidden": 96, "steps": 3000}
+    size = {"hidden": 72, "steps": 2000} if tokens <= 80 else {"hidden": 96, "steps": 24 * tokens}
     model = {"heads": 3, "mlp_ratio": 4, "options": {"reach": 3}, "max_len": 5}
     training = {"batchsize": 32, "lr": 0.01, "weight_decay": 0.3, "balanced": 0.125}
-    return LOCAL_RULE | size | model | training | {"stagger": 0.05, "near_first": 0.5, "score_noise": 5}
+    return (
+        LOCAL_RULE
+        | size
+        | model
+        | training
+        | {"stagger": 0.05, "near_first": 0.5, "score_noise": 5}
+    )

@@ -103,11 +103,13 @@ def by_length(
     narrow: bool = False,
 ) -> Figure:
     """`panels` has each seed's accuracy by title, line and length. "guessing" is drawn apart."""
-    columns = 1 if narrow else min(2, len(panels))
+    columns = 1 if narrow else min(2 if len(panels) < 7 else 3, len(panels))
     rows = -(-len(panels) // columns)
     lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
     width, legend_height = (NARROW_INCHES, 0.25 * (len(lines) + 1)) if narrow else (10, 1)
-    figure, grid = new_figure(width, 3.2 * rows + legend_height, columns, rows)
+    figure, grid = new_figure(
+        width, (3.2 if columns < 3 else 2.4) * rows + legend_height, columns, rows
+    )
     handles: dict[str, Any] = {}
     for axes, (title, panel) in zip(grid, panels.items(), strict=False):
         for line, seeds in panel.items():

@@ -1,0 +1,56 @@
+"""Writes what `checker.py` reads: the weights, the model's shape and the rule. It has no bounds."""
+
+import hashlib
+import io
+import json
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from signal_task.config import Config
+from signal_task.errors import UserError
+from signal_task.proof.checks import Unsupported, checked_copy
+from signal_task.proof.windows.coverage import check_model
+from signal_task.registry import built_in
+from signal_task.tasks import Task, WindowTask
+
+FORMAT = 1
+MAX_HIDDEN = 256
+
+
+def certificate(model: Any, task: Task, config: Config) -> bytes:
+    try:
+        if not isinstance(task, WindowTask):
+            raise Unsupported(f"the checker covers local rules, and the {task.name} task has none")
+        if not built_in(task) or (rule := task.rule_as_data()) is None:
+            raise Unsupported(f"the {task.name} task's rule is code, and the checker needs a table")
+        if config.heads is None or config.activation != "relu" or config.hidden > MAX_HIDDEN:
+            raise Unsupported(f"the checker needs heads, relu, and a width of up to {MAX_HIDDEN}")
+        model = checked_copy(model, task, config)
+        check_model(model, task)
+    except Unsupported as problem:
+        raise UserError(f"no certificate can be made: {problem}") from None
+    weights = _weights(model)
+    shape = {
+        "hidden": config.hidden,
+        "heads": config.heads,
+        "inner": len(weights.get("encoder.layers.0.widen.bias", ())),
+        "norm": config.norm,
+        "reach": model.encoder.scheme.options["reach"],
+    }
+    about, file = {"format": FORMAT, "model": shape, "rule": rule}, io.BytesIO()
+    np.savez_compressed(file, about=json.dumps(about), **weights)
+    return file.getvalue()
+
+
+def weights_sha256(model: nn.Module) -> str:
+    """Of each name, a zero byte and the little-endian float32 values, in the order of the names."""
+    digest = hashlib.sha256()
+    for name, weight in sorted(_weights(model).items()):
+        digest.update(name.encode() + b"\0" + weight.tobytes())
+    return digest.hexdigest()
+
+
+def _weights(model: nn.Module) -> dict[str, np.ndarray]:
+    return {k: x.cpu().float().numpy().astype("<f4") for k, x in model.state_dict().items()}
