@@ -17,7 +17,20 @@ PAGES = {
     "addition": [("The adding model", "addition", {})],
     "subtraction": [("The subtracting model", "subtraction", {})],
     "multiplication": [("The multiplying model", "multiplication", {})],
+    "busy_beaver": [("The Turing machine's model", "busy_beaver", {})],
 }
+BUSY_BEAVER = signal_task.Lesson(
+    "The busy beaver: a transformer runs a Turing machine",
+    [
+        "A Turing machine has a tape of cells, and a tape head on one of them. At each step, its "
+        "table says what to write there, which way to move, and which state comes next. The model "
+        "writes the whole tape again for every step, one cell at a time.",
+        "From a blank tape, no machine of two symbols and four working states halts later than this one: "
+        "it takes 107 steps, and leaves 13 ones. The model was trained on only two steps at a time, "
+        "from tapes of at most 5 cells.",
+    ],
+    {"The blank tape": "0", "Another tape": "1011", "Start on the third cell": "11@011"},
+)
 
 
 def build(out: Path, **settings: int) -> None:
@@ -28,7 +41,7 @@ def build(out: Path, **settings: int) -> None:
                 folder = Path(runs, name)
                 signal_task.train(preset, folder=folder, snapshots=12, **changes, **settings)
                 folders[page].append(folder)
-        write_site(out, folders)
+        write_site(out, folders, {"busy_beaver": BUSY_BEAVER})
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+from signal_task.config.traits import load_built_in_schemes
 import os
 import shutil
 import zlib
@@ -10,7 +11,7 @@ from helpers import ROOT, TINY, train
 from playwright.sync_api import expect, sync_playwright
 
 from signal_task.checkpoints import read_checkpoint
-from signal_task.registry import SCHEMES, TASKS
+from signal_task.registry import BY_SETTING
 
 
 @pytest.fixture(scope="session")
@@ -67,12 +68,18 @@ def binary_run(trained):
     return trained("--config", "multiplication", "--option", "base=2")
 
 
+@pytest.fixture(scope="session")
+def turing_run(trained):
+    return trained("--config", "busy_beaver", "--snapshots", 2)
+
+
 @pytest.fixture
 def registries():
-    """Forgets the tasks and schemes that a test defines."""
-    before = dict(TASKS), dict(SCHEMES)
+    """Forgets the tasks, schemes and models that a test defines."""
+    load_built_in_schemes()
+    before = [*map(dict, BY_SETTING.values())]
     yield
-    for registry, known in zip((TASKS, SCHEMES), before, strict=True):
+    for registry, known in zip(BY_SETTING.values(), before, strict=True):
         registry.clear()
         registry.update(known)
 

@@ -21,7 +21,7 @@ from signal_task.views.terminal import command_line
 PRESET = "classroom"
 MAX_EARLIER = 200  # runs that are looked at
 CHOICES: dict[str, list[Any]] = {
-    "pos_enc": ["none", "learned", "sinusoidal", "marker", "rotary", "alibi", "t5"],
+    "pos_enc": ["none", "learned", "sinusoidal", "marker", "rotary", "alibi", "t5", "ends"],
     "num_enc_layers": [1, 2, 3, 4, 5, 6],
     "heads": [None, 1, 2, 4, 8],
 }

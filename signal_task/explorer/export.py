@@ -25,8 +25,10 @@ MAX_BYTES = 24_000_000
 def fallback(cards: list[Timeline]) -> str | None:
     """Why the page cannot run these models."""
     own_scheme = not all(built_in(card.model.encoder.scheme) for card in cards)
-    if own_scheme or not twin_of(cards[0].task):
+    if own_scheme or not built_in(cards[0].task):
         return "it cannot run a plugin's code"
+    if not twin_of(cards[0].task):
+        return "only Python can find this task's answers"
     weights = sum(len(c.paths) * sum(x.numel() for x in c.model.parameters()) for c in cards)
     if (size := 4 * weights * 4 / 3) > MAX_BYTES:
         return f"the weights would take {size / 1e6:,.0f} MB"

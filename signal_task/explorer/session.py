@@ -8,8 +8,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
@@ -17,7 +15,7 @@ from signal_task.errors import UserError, quoted
 from signal_task.explorer import export
 from signal_task.explorer.bench import CHOICES, Bench, earlier_runs, preset
 from signal_task.explorer.mistakes import Search
-from signal_task.explorer.teaching import lesson_of
+from signal_task.explorer.teaching import key_of, lesson_of
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
 from signal_task.explorer.twins import twin_of
 from signal_task.registry import built_in
@@ -49,7 +47,8 @@ class Session:
             raise UserError("the checkpoints cannot share inputs: their tasks or letters differ")
         self.task, self.rng = tasks[0], stream(0, "example", 1)
         self.longest = self.task.answer_kind.length(MAX_POSITIONS)
-        self.too_long = f"the page shows at most {self.task.signals + self.longest} {self.task.answer_kind.unit}"
+        self.most = f"{self.task.signals + self.longest} {self.task.answer_kind.unit}"
+        self.too_long = f"the page shows at most {self.most}"
         self.length = min(self.longest, *(task.source.typical_length for task in tasks))
         if self.length < self.task.answer_kind.shortest:
             raise UserError(
@@ -61,8 +60,10 @@ class Session:
 
     def first_inputs(self, typed: list[str]) -> list[str]:
         """An input that no model can read is refused now."""
-        drawn = 6 if not self.live and export.fallback(self.cards) else 1
-        tokens = [*map(self.task.parse, typed)] or [self._telling() for _ in range(drawn)]
+        drawn = 5 if not self.live and export.fallback(self.cards) else 0
+        # The lesson's other buttons follow from its first input.
+        first = [*map(self.task.parse, self.readable_tries().values()), self._drawn()][0]
+        tokens = [*map(self.task.parse, typed)] or [first, *(self._drawn() for _ in range(drawn))]
         return [self._results(row, None)["input"] for row in tokens]
 
     def readable_tries(self) -> dict[str, str]:
@@ -95,7 +96,9 @@ class Session:
             "reorders": task.source.reorders,
             "length": self.length,
             "longest": self.longest,
+            "most": self.most,
             "tooLong": self.too_long,
+            "key": key_of(task),
             "question": question(task),
             "symbols": list(task.symbols),
             "joint": task.answer_kind.joint,
@@ -190,15 +193,6 @@ class Session:
         return {
             x: config for x, config in found.items() if all(x != b.folder for b in self.benches)
         }
-
-    def _telling(self) -> Ids:
-        """Draws an input in which no two letters tie, if it can, so that another signal gives
-        another answer."""
-        for _ in range(100 if self.task.signals else 0):
-            times = np.bincount(tokens := self._drawn(), minlength=len(self.task.symbols))
-            if len(set(times)) == len(times) and times.min() > 1:
-                return tokens
-        return self._drawn()
 
     def _drawn(self) -> Ids:
         return self.task.source.examples(self.rng, 1, self.length, public=not self.live)[0]

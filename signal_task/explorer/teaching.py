@@ -4,11 +4,16 @@ from typing import Any
 
 import torch
 
-from signal_task.analysis.interpret.heads import head_scores, landmark_shares
+from signal_task.analysis.interpret.heads import head_scores, joint_shares, landmark_shares
 from signal_task.config import Config
+from signal_task.results.proofs import Proof
 from signal_task.results.scores import Limit
 from signal_task.shares import percent
-from signal_task.tasks import Lesson, NextTokenTask, Task
+from signal_task.tasks import BlankSlotTask, Lesson, NextTokenTask, Task
+from signal_task.tasks.rules.grid_layout import GridLayout
+from signal_task.tasks.rules.machine_layout import MachineLayout
+from signal_task.tasks.rules.multiplication import Multiplication
+from signal_task.tasks.rules.turing_layout import TuringLayout
 from signal_task.views.circuits import READ, SCORE
 
 Role = dict[str, str] | None  # a `name` for a head, and the `detail` behind it
@@ -22,6 +27,16 @@ POSITIONS = {
     "t5": "learns how much to prefer each distance (T5)",
     "cope": "counts tokens to measure distance (CoPE)",
     "clipped": "learns which nearby places to read",
+    "ends": "counts each position from both ends",
+}
+
+KEYS = {
+    Multiplication: "a7 is a 7 in the first number, and b7 in the second; 42 is a cell with the "
+    "carry 4 and the digit 2; | starts a row",
+    TuringLayout: "[ and ] enclose a step; A:1 is a cell that holds 1, with the tape head on it in "
+    "state A; * marks a line that has grown on the left; a full stop says that the machine has halted",
+    GridLayout: "| starts a row, and also stands beyond a row's end",
+    BlankSlotTask: "□ is a blank slot, at which the model gives one answer",
 }
 
 
@@ -29,6 +44,27 @@ def lesson_of(task: Task, examples: list[str]) -> Lesson:
     title = f"A transformer learns the {task.name.replace('_', ' ')} task"
     tries = dict(zip(["An example", "Another example"], examples, strict=True))
     return task.lesson or Lesson(title, [task.answer_kind.how], tries)
+
+
+def key_of(task: Task) -> str:
+    """What the tokens that are not the input's own symbols stand for."""
+    if isinstance(task, MachineLayout):
+        parts = {
+            "' marks a symbol of the next input": len(task.sizes) > 1,
+            "end follows the input": task.finishes,
+            "= starts the answer": True,
+            "> marks what the model writes": True,
+            "the state follows a slash": task.writes_state,
+        }
+        return "; ".join(text for text, applies in parts.items() if applies)
+    return next((text for kind, text in KEYS.items() if isinstance(task, kind)), "")
+
+
+def proved_text(proof: Proof) -> str:
+    against = f"to follow {proof.equals}. That holds" if proof.equals else "right"
+    empty = "" if proof.shortest else ", the empty one too"
+    assumed = f" The proof assumes that {proof.assumes}." if proof.assumes else ""
+    return f"It is proved {against} on every input of every length{empty}, in exact arithmetic.{assumed}"
 
 
 def about_model(config: Config, task: Task, limit: Limit) -> str:
@@ -48,25 +84,28 @@ def head_roles(model: Any, task: NextTokenTask, samples: int) -> list[list[Role]
     rows = task.source.some_rows(samples)
     tokens, labels = torch.from_numpy(rows), torch.from_numpy(task.answer_kind.labels(rows))
     shares = landmark_shares(model, task, tokens)
+
+    def reader(layer: int, head: int) -> Role:
+        places = [place for place, share in shares.items() if share[layer, head] >= READ]
+        share = joint_shares(model, task, tokens, places)[layer, head].item() if places else 0
+        return _reader(places, share)
+
     return [
         [
-            _reader({place: x[layer, head].item() for place, x in shares.items()})
-            if shares
-            else _copier(previous, induction)
+            reader(layer, head) if shares else _copier(previous, induction)
             for head, (previous, induction, _) in enumerate(heads)
         ]
         for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
     ]
 
 
-def _reader(shares: dict[str, float]) -> Role:
+def _reader(read: list[str], share: float) -> Role:
     """A place such as "this column, first number" goes by the words before its comma."""
-    read = {place: share for place, share in shares.items() if share >= READ}
-    if sum(read.values()) <= SCORE:
+    if share <= SCORE:
         return None
     names = dict.fromkeys(place.partition(",")[0] for place in read)
     places = " and ".join(x if x.startswith(("the ", "this ")) else f"the {x}" for x in names)
-    detail = f"On random inputs, {percent(sum(read.values()), 0)} of its attention goes there."
+    detail = f"On random inputs, {percent(share, 0)} of its attention goes there."
     return {"name": f"reads {places}", "detail": detail}
 
 

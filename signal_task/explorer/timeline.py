@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,13 @@ from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
-from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles
+from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles, proved_text
 from signal_task.proof.prove import prove
 from signal_task.results.proofs import Proof
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask, WindowTask, make_task
+from signal_task.tasks.rules.turing_layout import TuringLayout
 from signal_task.tasks.sources import NoSuchInputs
 from signal_task.views.captions import describe, example_notes
 from signal_task.views.explanation import ENOUGH_PAIRS, PARTLY, mechanism_sentence
@@ -34,12 +35,17 @@ from signal_task.views.terminal import remark
 MAX_POSITIONS = 128  # beyond this a heatmap's cells are too small to point at
 SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
 ROLE_TOKENS = 2000
+RUN_TOKENS = 2000  # of a Turing machine's run, which a browser writes in a few seconds
 WRITTEN = ("answer", "truth", "right", "cut")
 
 
 class Timeline:
     def __init__(self, name: str, config: Config, folder: Path | None) -> None:
         self.name, self.config, self.task, self.folder = name, config, make_task(config), folder
+        if isinstance(self.task, TuringLayout):
+            self.task = make_task(replace(config, max_tokens=RUN_TOKENS))
+        if config.model != Config.model:
+            raise UserError(f"a page shows attention, and the {config.model} model has none for it")
         self.limit = order_blind_limit(config, self.task)
         self.paths: dict[int, Path] = {}
         self.last: Checkpoint | None = None  # held, as a live run replaces that file
@@ -134,9 +140,12 @@ class Timeline:
         rows, _ = kind.rows_with(prompt[None], [written])
         taps = [f"encoder.layers.{i}.attention.weights" for i in range(self.config.num_enc_layers)]
         maps = read_taps(model, torch.from_numpy(rows), taps).values()
+        first = kind.before_the_answer(rows) - 1
         return {
-            "own_tokens": [*rows[0].tolist(), written[-1]],
-            "own_attention": [_rounded(x[0, :, -len(written) :].numpy()) for x in maps],
+            "own_tokens": [*rows[0, : first + 1].tolist(), *written],
+            "own_attention": [
+                _rounded(x[0, :, first : first + len(written)].numpy()) for x in maps
+            ],
         }
 
     def _proof(self, progress: Progress) -> str | None:
@@ -147,10 +156,7 @@ class Timeline:
         last = self.last
         if last.step not in self._proofs:
             self._proofs[last.step] = prove(last.model, last.task, last.config, None, progress)
-        if not (proof := self._proofs[last.step]):
-            return None
-        assumed = f" The proof assumes that {proof.assumes}." if proof.assumes else ""
-        return f"It is proved right on every input of every length.{assumed}"
+        return proved_text(proof) if (proof := self._proofs[last.step]) else None
 
     def _roles(self, step: int) -> list[list[Role]] | None:
         checkpoint, layers = self.at(step), self.config.num_enc_layers
@@ -174,9 +180,10 @@ class Timeline:
     def _score(self, step: int) -> list[float | None]:
         checkpoint, task = self.at(step), self.task
         assert checkpoint
-        chosen = task.source.select(stream(0, "test", task.max_len), self._samples(SCORED_TOKENS))
+        samples = min(self._samples(SCORED_TOKENS), task.source.default_samples())
+        chosen = task.source.select(stream(0, "test", task.max_len), samples)
         found = score(checkpoint.model, task, chosen)
-        some = f"{found.inputs:,} {task.source.name}"
+        some = f"{found.inputs:,} {found.scored_on if isinstance(task, TuringLayout) else task.source.name}"
         self.scored_on = f"all {found.inputs:,} inputs" if found.exhaustive else some
         return [step, found.loss, found.accuracy]
 

@@ -6,11 +6,15 @@ from typing import Any
 
 from signal_task.registry import built_in
 from signal_task.tasks import Numbers, Task
+from signal_task.tasks.chomsky.base import ChomskyTask, DrawnTask
 from signal_task.tasks.files.task import FileTask
 from signal_task.tasks.rules.grid_layout import GridLayout
 from signal_task.tasks.rules.grid_table import NEIGHBOURS
 from signal_task.tasks.rules.machine_layout import MachineLayout
 from signal_task.tasks.rules.multiplication import Multiplication
+from signal_task.tasks.rules.notations import Joined, Verdict
+from signal_task.tasks.rules.presets import Division, Subtraction
+from signal_task.tasks.rules.turing_layout import TuringLayout
 
 Twin = dict[str, Any] | None
 
@@ -24,6 +28,17 @@ def twin_of(task: Task, inputs: Iterable[str] = ()) -> Twin:
 @singledispatch
 def _twin(task: Task, inputs: Iterable[str]) -> Twin:
     return {"kind": task.name}
+
+
+@_twin.register
+def _chomsky(task: ChomskyTask, inputs: Iterable[str]) -> Twin:
+    return None if isinstance(task, DrawnTask) else {"kind": task.name}
+
+
+@_twin.register
+def _turing(task: TuringLayout, inputs: Iterable[str]) -> Twin:
+    limit = task.answer_kind.places
+    return task.rule_as_data() | {"title": task.title, "ownBlank": task.own_blank, "limit": limit}
 
 
 @_twin.register
@@ -56,7 +71,11 @@ def _machine(task: MachineLayout, inputs: Iterable[str]) -> Twin:
         return None
     return {
         "kind": "machine",
+        "title": task.title,
         "alphabets": task.table.alphabets,
+        "verdict": isinstance(notation, Verdict),
+        "joined": isinstance(notation, Joined),
+        "arithmetic": task.name if task.name in (Subtraction.name, Division.name) else None,
         "lastOnly": notation.last_only,
         "numbers": isinstance(notation, Numbers),
         "unitsFirst": isinstance(notation, Numbers) and notation.units_first,

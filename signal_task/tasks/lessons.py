@@ -18,13 +18,14 @@ def signal_lesson(length: int, letters: int) -> Lesson:
     return Lesson(
         "Counting: why a transformer needs positions",
         [
-            "Attention takes averages, so without positions a model sees only which letters occur. "
-            "The best score that it can then reach is called the order-blind limit."
+            "Attention takes averages, so without positions a model sees how often each letter "
+            "occurs, but not where. The best score that it can then reach is called the "
+            "order-blind limit."
         ],
         {
-            "Start with B in front": text,
-            f"Move the {text[place]} to the front": text[place] + text[:place] + text[place + 1 :],
-            "Make all letters alike": "A" * len(text),
+            "An example": text,
+            f"That example, {text[place]} first": text[place] + text[:place] + text[place + 1 :],
+            "All letters alike": "A" * len(text),
         },
     )
 
@@ -34,12 +35,15 @@ INDUCTION = Lesson(
     [
         "The stretch can stand anywhere, so two heads must work together. One looks one position "
         "back, and so marks each letter with the letter before it. An induction head in the next "
-        "layer finds the letter that is marked with the present one, and copies it."
+        "layer finds the letter that is marked with the present one, and copies it.",
+        "That fails if a letter has had two followers. In HELLOHELLO, one L is followed by L and "
+        "one by O, so the present letter does not say which to copy.",
     ],
     {
         "Stretch in the middle": "QRSTABCDEUVWXYZA",
         "Stretch at the start": "ABCDEQRSTUVWXYZA",
         "Other letters": "QRSTUVWHOPEXYZFH",
+        "A letter with two followers": "HELLOHELLO",
     },
 )
 
@@ -51,7 +55,7 @@ def addition_lesson(longest: int) -> Lesson:
             "The model writes the sum reversed, units first, because a carry moves from right to "
             "left. Both numbers are padded with zeros, so that every column has two digits and "
             "the last carry has a place.",
-            longer_is_the_point(longest, "digits"),
+            beyond_training(longest, "digits"),
         ],
         {
             "One carry": "27+15",
@@ -70,7 +74,7 @@ def multiplication_lesson(longest: int, base: int) -> Lesson:
             "The model writes the working on a grid, with a row for each digit of the second "
             "number. Each row is the row above, moved one place to the left, plus the first "
             "number times that digit. The last row is the product.",
-            longer_is_the_point(longest, "digits"),
+            beyond_training(longest, "digits"),
         ],
         {
             "A small product": f"{first}*{second}",
@@ -80,24 +84,25 @@ def multiplication_lesson(longest: int, base: int) -> Lesson:
     )
 
 
-def turing_lesson(longest: int, example: str | None, short: str, long: str) -> Lesson:
+def turing_lesson(longest: int, mark: str, example: str | None, short: str, long: str) -> Lesson:
     tries = {"The machine's own example": example} if example else {"The empty tape": ""}
     return Lesson(
         "A transformer runs a Turing machine",
         [
-            "A Turing machine has a tape of cells, and a head that stands on one of them. At each "
+            "A Turing machine has a tape of cells, and a tape head on one of them. At each "
             "step, its table says what to write there, which way to move, and which state comes "
             "next. The model writes the whole tape again for every step, one cell at a time.",
-            f"It was trained on two steps at a time, from tapes of at most {longest} cells.",
+            f"It was trained on two steps at a time, from tapes of at most {longest} cells. "
+            f"The tape head starts on the first cell, or on the one that you type {mark} before.",
         ],
         tries | {"A short tape": short, "A longer tape": long},
     )
 
 
-def longer_is_the_point(longest: int, unit: str) -> str:
+def beyond_training(longest: int, unit: str) -> str:
     return (
-        f"It was trained on at most {longest} {unit}. A longer input is no error: it is the "
-        "point, as it shows whether the model has learned the rule."
+        f"It was trained on at most {longest} {unit}. A longer input shows whether it has "
+        "learned the rule."
     )
 
 

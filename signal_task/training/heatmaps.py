@@ -9,10 +9,12 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 
 from signal_task.analysis.example import example_tokens, run_example
 from signal_task.errors import UserError
+from signal_task.labels import IGNORED
 from signal_task.nn.wrappers import is_ours
 from signal_task.system.files import make_writable_folder, write_pictures
+from signal_task.tasks import NextTokenTask
 from signal_task.training.schedule import heatmap_steps
-from signal_task.views.charts.heatmap_images import example_heatmaps, to_card
+from signal_task.views.charts.heatmap_images import answer_card, example_heatmaps, to_card
 
 FIXED_INPUTS = 2
 
@@ -49,11 +51,14 @@ class Heatmaps(Callback):
         ]
         pictures: dict[str, bytes] = {}
         for number, tokens in enumerate(inputs, 1):
-            for name, heatmap in example_heatmaps(
-                run_example(module.model, task, tokens, write=False)
-            ).items():
+            example = run_example(module.model, task, tokens, write=False)
+            answer = [i for i, label in enumerate(example.truth) if label != IGNORED]
+            for name, heatmap in example_heatmaps(example).items():
+                writes = isinstance(task, NextTokenTask) and heatmap.rows is None
                 tag = name if name == "position_norms" else f"{name}/input_{number}"
-                pictures[tag] = pictures.get(tag) or to_card(heatmap)
+                pictures[tag] = pictures.get(tag) or (
+                    answer_card(heatmap, answer) if writes and answer else to_card(heatmap)
+                )
         for board in boards:  # an earlier `validate` may have closed its file
             for tag, png in pictures.items():
                 value = Summary.Value(tag=tag, image=Summary.Image(encoded_image_string=png))

@@ -76,9 +76,10 @@ def mechanism_sentence(mechanism: Mechanism) -> str:
         conclusion = "This model counts by"
     return (
         f"{conclusion} the share of the signal's attention that goes to matching letters: with "
-        f"that share set to another count's in layer {mechanism.layer}, the answer follows in "
-        f"{percent(mechanism.followed, 0)} of {mechanism.interventions:,} uniform inputs, and in "
-        f"{percent(mechanism.followed_balanced, 0)} of count-balanced ones."
+        f"that share set to another count's in layer {mechanism.layer}, the answer becomes that count in "
+        f"{percent(mechanism.followed, 0)} of {mechanism.interventions:,} inputs of random "
+        f"letters. Where every count is equally common, it does so in "
+        f"{percent(mechanism.followed_balanced, 0)}."
     )
 
 

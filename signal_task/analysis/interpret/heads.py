@@ -59,6 +59,23 @@ def landmark_shares(model: Transformer, task: NextTokenTask, tokens: Tensor) -> 
     return shares
 
 
+def joint_shares(
+    model: Transformer, task: NextTokenTask, tokens: Tensor, places: Iterable[str]
+) -> Tensor:
+    """(layers, heads): the mean weight on all of these places together. The separate shares cannot
+    be added, as each is a mean over only the rows that have its place."""
+    some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
+    first, landmarks = (
+        task.answer_kind.before_the_answer(some.numpy()) - 1,
+        task.landmarks_in(some.numpy()),
+    )
+    keys = np.stack([landmarks[name] for name in places], -1)  # (batch, queries, places)
+    there = torch.from_numpy((keys[..., None] == np.arange(some.size(1))).any(2))
+    asked = torch.from_numpy(np.any([x >= 0 for x in landmarks.values()], 0))
+    weights = _maps(model, some)[..., first : first + keys.shape[1], :]
+    return (weights * there[:, None]).sum(-1).transpose(1, 2)[:, :, asked].mean(-1)
+
+
 def describe_heads(
     model: Transformer, task: NextTokenTask, tokens: Tensor, labels: Tensor, lost: dict[str, float]
 ) -> list[Head]:

@@ -4,8 +4,14 @@
 import { boot } from "./boot.js";
 import { joinTiles } from "./tasks/typed.js";
 
+// The address holds the input, so that a reload keeps it and a link can give it.
+function linkedInput() {
+  const input = new URLSearchParams(location.hash.slice(1)).get("input");
+  return boot.editable || boot.results.some((result) => result.input === input) ? input : null;
+}
+
 export const page = {
-  input: boot.results[0].input, // as it was typed or chosen
+  input: linkedInput() ?? boot.results[0].input, // as it was typed or chosen
   letters: boot.results[0].symbols, // the tiles
   step: null, // of training; null follows the latest
   pick: null, // the token of the answer that a sheet explains; null leaves the choice to the sheet
@@ -31,10 +37,13 @@ let asking = null;
 
 export function start(models, draw) {
   [backend, render] = [models, draw];
+  addEventListener("hashchange", () => press({ input: linkedInput() ?? boot.results[0].input }));
   change({});
 }
 
 export function change(changes) {
+  if ("input" in changes)
+    history.replaceState(null, "", `#${new URLSearchParams({ input: changes.input })}`);
   Object.assign(page, changes);
   render();
   if (!upToDate() && !page.trouble && !asking) {

@@ -28,6 +28,7 @@ class Layout(WindowTask):
         super().__init__(config)
         self.about, self.table = about, table
         self.name, self.question = about.name, about.question
+        self.title = about.title or about.name.replace("_", " ").capitalize()
         if about.lengths is not None:
             self.lengths = about.lengths
         if about.lesson:

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
-from signal_task.tasks.lessons import Lesson, longer, longer_is_the_point
+from signal_task.tasks.lessons import Lesson, beyond_training, longer
 from signal_task.tasks.rules.layout import About, Layout
 from signal_task.tasks.rules.machine_table import MachineTable
 from signal_task.tasks.rules.notations import Joined, Numbers, Symbols, Verdict
@@ -119,12 +119,12 @@ class MachineLayout(Layout):
     def lesson(self) -> Lesson:
         short, long = self._example(3), self._example(longer(self.max_len))
         return Lesson(
-            f"{self.name.replace('_', ' ').capitalize()}: a transformer runs a state machine",
+            f"{self.title}: a transformer runs a state machine",
             [
                 "The model writes one token for each column of the input. What is right depends "
                 f"on the {self.state_name}, which sums up the columns so far. "
                 f"{self.notation.explanation}",
-                longer_is_the_point(self.max_len, self.unit),
+                beyond_training(self.max_len, self.unit),
             ],
             {"A short input": short, "Longer than in training": long},
         )

@@ -61,12 +61,12 @@ class CycleNavigation(Machine):
 class EvenPairs(Machine):
     """Is the number of pairs AB and BA even? `AABBA` has two, and gives yes."""
 
-    name, inputs, start, notation = "even_pairs", ("AB",), ("", True), Symbols(last_only=True)
+    name, inputs, start, notation = "even_pairs", ("AB",), "start", Symbols(last_only=True)
 
-    def step(self, state: tuple[str, bool], letter: str) -> tuple[tuple[str, bool], str]:
-        last, even = state
-        even = even if last in ("", letter) else not even
-        return (letter, even), "yes" if even else "no"
+    def step(self, state: str, letter: str) -> tuple[str, str]:
+        parity, _, last = state.partition(" after ")
+        even = (parity != "odd") == (last in ("", letter))
+        return f"{'even' if even else 'odd'} after {letter}", "yes" if even else "no"
 
 
 class S5(Machine):

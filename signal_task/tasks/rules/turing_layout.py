@@ -44,7 +44,7 @@ class TuringLayout(Layout):
             "_" if "_" not in table.symbols and table.symbols[0] in " □" else table.symbols[0]
         )
         self.head_mark = next(x for x in "@^>▸" if not any(x in each for each in table.symbols))
-        self.typing = TypedSymbols([[*table.symbols, self.head_mark]])
+        self.typing = TypedSymbols([[self.blank, *table.symbols[1:], self.head_mark]])
         self.symbols = all_different([*map(self._name, range(self.tokens.open)), "[", "]"])
         self.answer_kind = Runs(self, config.max_tokens)
 
@@ -64,7 +64,9 @@ class TuringLayout(Layout):
     @cached_property
     def lesson(self) -> Lesson:
         drawn = [self.source.examples(np.random.default_rng(0), 1, n)[0] for n in (3, 12)]
-        return turing_lesson(self.max_len, self.about.example, *map(self.format, drawn))
+        return turing_lesson(
+            self.max_len, self.head_mark, self.about.example, *map(self.format, drawn)
+        )
 
     @property
     def rule(self) -> str:
@@ -96,7 +98,7 @@ class TuringLayout(Layout):
 
     def sample(self, rng: Generator, size: int, length: int) -> Ids:
         """Tapes like the machine's example, or else with no blank, and the head on the first cell."""
-        used = {*self.typing.read(self.about.example or "")[0].tolist()} - {self.choices}
+        used = {*self._typed(self.about.example or "")} - {self.choices}
         usual = range(1 if self.choices > 2 else 0, self.choices)
         return self.prompts(rng.choice(sorted(used) if len(used) > 1 else usual, (size, length)))
 
@@ -142,11 +144,21 @@ class TuringLayout(Layout):
 
     def landmarks_in(self, rows: Ids) -> dict[str, Ids]:
         first = self.answer_kind.before_the_answer(rows) - 1
-        keys = np.where(rows[..., None] == self.tokens.end, ABSENT, self.tokens.key_positions(rows))
+        keys = self.tokens.key_positions(rows)
+        # Where one ] stands in for several places, a head's weight does not tell them apart.
+        keys[(rows == self.tokens.end) | (keys[..., 1] == keys[..., 2])] = ABSENT
         return dict(zip(self.slots, keys[:, first:].transpose(2, 0, 1), strict=True))
 
+    @property
+    def own_blank(self) -> str:
+        """The blank as the machine's file has it, unless spaces already part the symbols."""
+        return self.blank if self.typing.joints[0] else self.table.symbols[0]
+
+    def _typed(self, text: str) -> list[int]:
+        return self.typing.read(text.replace(self.own_blank, self.blank))[0].tolist()
+
     def parse(self, text: str) -> Ids:
-        typed = self.typing.read(text.replace(self.blank, self.table.symbols[0]))[0].tolist()
+        typed = self._typed(text)
         head = typed.index(self.choices) if self.choices in typed else 0
         cells = [symbol for symbol in typed if symbol != self.choices]
         if len(typed) > len(cells) + 1:
@@ -158,8 +170,7 @@ class TuringLayout(Layout):
             self.tokens.symbol[tokens[1:-2]].tolist(),
             self.tokens.has_head[tokens[1:]].argmax(),
         )
-        text = self.typing.write([[*cells[:head], self.choices, *cells[head:]] if head else cells])
-        return text if self.typing.joints[0] else text.replace(self.table.symbols[0], self.blank)
+        return self.typing.write([[*cells[:head], self.choices, *cells[head:]] if head else cells])
 
     def format_working(self, prompt: Ids, answer: Ids) -> str:
         """A line for each step. The head's cell has brackets, and the state follows the tape."""
@@ -229,7 +240,7 @@ class Runs(NextTokens):
         if task.table.accept is not None:
             word = "accept" if states[0] in task.table.accept else "reject"
         tape = task.typing.write([np.trim_zeros(task.tokens.symbol[lines[-1]])])
-        return f"{word}: {tape}" if tape else f"{word}:"
+        return f"{word}: {tape.replace(task.blank, task.own_blank)}" if tape else f"{word}:"
 
     def read_answer(self, prompt: Ids, text: str) -> list[int] | None:
         own = self.true_answer(prompt)

@@ -27,6 +27,7 @@ PALETTE = np.concatenate([
     np.linspace((255, 255, 255), (200, 70, 0), 8),
 ]).astype(np.uint8)  # fmt: skip
 CELL, TOP = 20, 66
+ANSWER_ROWS, ANSWER_COLUMNS = 40, 62
 CARD_WIDTH = 330  # of a TensorBoard card, which garbles the text of a wider picture by shrinking it
 
 
@@ -122,13 +123,26 @@ def to_card(heatmap: Heatmap) -> bytes:
     return canvas.png()
 
 
+def answer_card(heatmap: Heatmap, rows: Sequence[int]) -> bytes:
+    """Draws only the rows that write the answer, and none of them is averaged. The columns are
+    too narrow for letters, so that each key can keep its own."""
+    rows, letters = list(rows[:ANSWER_ROWS]), heatmap.letters
+    names = [f"{i}  {textwrap.shorten(letters[i], 7, placeholder=letters[i][:6])}" for i in rows]
+    part = replace(
+        heatmap, values=heatmap.values[rows], rows=names, caption="rows that write the answer"
+    )
+    grid = binned(part, 0, ANSWER_COLUMNS)
+    return _draw(part, grid, 1, 14, min(CELL, 3 * ANSWER_COLUMNS // len(grid.starts))).png()
+
+
 def to_png(heatmap: Heatmap, zoom: int = 1) -> bytes:
     return _draw(heatmap, binned(heatmap), zoom, CELL).png()
 
 
-def _draw(heatmap: Heatmap, grid: Grid, zoom: int, height: int) -> "_Canvas":
+def _draw(heatmap: Heatmap, grid: Grid, zoom: int, height: int, cell: int = 0) -> "_Canvas":
     starts, labels, rows, signals = grid.starts, grid.labels, grid.rows, heatmap.signals
-    cell = max(height, *(_width(label, 13) + 2 for label in labels))
+    needed = max(height, *(_width(label, 13) + 2 for label in labels))
+    cell = cell or needed
     left = 12 + max(_width("position", 10), *(_width(row, 12) for row in rows))
     right, bottom = left + cell * len(labels), TOP + height * len(rows)
     width = max(
@@ -139,8 +153,9 @@ def _draw(heatmap: Heatmap, grid: Grid, zoom: int, height: int) -> "_Canvas":
     canvas.write(grid.caption, 6, 33)
     for i, (start, label) in enumerate(zip(starts, labels, strict=True)):
         x, marked = left + cell * i + cell // 2, start < signals
-        canvas.write(f"[{label}]" if marked else label, x, TOP - 10, 13, 0.5, marked)
-        if start < 100 or i % 2:  # longer numbers would touch
+        if cell >= needed:
+            canvas.write(f"[{label}]" if marked else label, x, TOP - 10, 13, 0.5, marked)
+        if i % -(-(14 if start < 100 else 22) // cell) == 0:  # or the numbers would touch
             canvas.write(str(start), x, bottom + 9, 10, 0.5)
     for i, row in enumerate(rows):
         marked = heatmap.rows is None and starts[i] < signals

@@ -4,6 +4,7 @@ import { IGNORED, boot, tokenName } from "../boot.js";
 import { argmax, below, pause, times } from "../lists.js";
 import { forward, unpacked } from "../model/forward.js";
 import { softmax } from "../model/maths.js";
+import { idsFromEnds } from "../model/schemes.js";
 import { change, page } from "../state.js";
 import { task } from "../tasks/task.js";
 import { Refusal, tilesOf } from "../tasks/typed.js";
@@ -17,20 +18,31 @@ const prompted = (tokens) => (task.separated ? [...tokens, boot.symbols.length] 
 
 function trueAnswer(tokens) {
   const answer = task.answer(tokens);
-  return answer && task.ends ? [...answer, END] : answer;
+  return answer && task.ends ? [...answer, END].slice(0, task.limit) : answer;
 }
 
 // How many tokens of the answer a row usually has places for, with the end mark.
-const placesFor = (tokens) => task.places?.(task.length(tokens)) ?? trueAnswer(tokens).length;
+const placesFor = (tokens) =>
+  (task.places ?? task.opening)?.(task.length(tokens)) ?? trueAnswer(tokens).length;
+const slotsAfter = (tokens) =>
+  task.hasSlots ? task.label(tokens).map(() => boot.symbols.length) : [];
 
 // What the model reads, and the labels. An answer's tokens are labels one position earlier.
 function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens)) {
-  if (task.label) return [tokens, task.label(tokens)];
+  if (task.label) {
+    const unscored = task.hasSlots ? tokens.map(() => IGNORED) : [];
+    return [
+      [...tokens, ...slotsAfter(tokens)],
+      [...unscored, ...task.label(tokens)],
+    ];
+  }
   const prompt = prompted(tokens);
-  const shown = answer.slice(0, Math.max(placesFor(tokens), boot.positions - prompt.length + 1));
+  const room = task.opening ? 0 : boot.positions - prompt.length + 1;
+  const shown = answer.slice(0, Math.max(placesFor(tokens), room));
+  const padding = task.opening ? times(placesFor(tokens) - shown.length, () => IGNORED) : [];
   return [
-    [...prompt, ...shown.slice(0, -1)],
-    [...prompt.slice(1).fill(IGNORED), ...shown],
+    [...prompt, ...shown, ...padding.map(() => END)].slice(0, -1),
+    [...prompt.slice(1).fill(IGNORED), ...shown, ...padding],
   ];
 }
 
@@ -38,11 +50,13 @@ function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens)) {
 // usual, they count on from the last, as far as the scheme's table goes.
 function idsOf(index, tokens) {
   const spec = boot.specs[index];
-  const n = task.label ? tokens.length : prompted(tokens).length + placesFor(tokens) - 1;
+  if (spec.pos_enc === "ends") return idsFromEnds(tokens.length, slotsAfter(tokens).length);
+  const after = task.label ? slotsAfter(tokens).length : placesFor(tokens) - 1;
+  const n = prompted(tokens).length + after;
   const ids =
     task.ids(task.length(tokens), spec.options) ?? spec.random_ids?.[n] ?? times(n, (i) => i);
   if (!task.limit) return ids;
-  const more = times(tokens.length + task.limit - n, (i) => ids.at(-1) + 1 + i);
+  const more = times(task.limit - 1 - after, (i) => ids.at(-1) + 1 + i);
   return [...ids, ...more.filter((id) => id < (spec.table_rows ?? Infinity))];
 }
 
@@ -50,7 +64,9 @@ function idsOf(index, tokens) {
 function modelFor(index, step, tokens) {
   const [spec, frame, ids] = [boot.specs[index], frameAt(index, step), idsOf(index, tokens)];
   frame.unpacked ??= unpacked(spec.shapes, frame.weights);
-  return (row, memory) => forward(spec, frame.unpacked, row, ids, memory);
+  const fromText = []; // The ids of a text in lines grow with it, while it is read in pieces.
+  const idsFor = (row, memory) => task.extendIds?.(memory ? fromText : [], row) ?? ids;
+  return (row, memory) => forward(spec, frame.unpacked, row, idsFor(row, memory), memory);
 }
 
 // Greedy decoding, as in analysis/generating.py. Of the answer, it knows only how long it may be.
@@ -65,8 +81,9 @@ function generate(model, prompt, places) {
 }
 
 function classified(model, tokens) {
-  const names = tokens.map((token) => boot.symbols[token]);
-  return { ...model(tokens), truth: task.label(tokens), tokens: names, written: null };
+  const [row, truth] = rowAndLabels(tokens);
+  const names = row.map((token) => boot.symbols[token] ?? "□");
+  return { ...model(row), truth, tokens: names, written: null };
 }
 
 function generated(model, tokens, positions) {
@@ -75,6 +92,7 @@ function generated(model, tokens, positions) {
   const [row, labels] = rowAndLabels(tokens, truth ?? said);
   const isCut = (answer) => task.ends && answer.at(-1) !== END;
   const text = (answer) =>
+    task.text?.(answer, tokens, isCut(answer)) ??
     task.formatAnswer(answer.filter((token) => token !== END)) + (isCut(answer) ? "…" : "");
   const right = truth && String(said) === String(truth);
   const found = {
@@ -90,8 +108,11 @@ function generated(model, tokens, positions) {
   };
   if (!task.sheet) return found;
   const own = [...prompted(tokens), ...said];
-  const maps = right ? found.self_attention : model(own.slice(0, -1)).self_attention;
-  const whileWriting = maps.map((heads) => heads.map((weights) => weights.slice(-said.length)));
+  const maps = right ? found.self_attention : model(rowAndLabels(tokens, said)[0]).self_attention;
+  const first = prompted(tokens).length - 1;
+  const whileWriting = maps.map((heads) =>
+    heads.map((weights) => weights.slice(first, first + said.length)),
+  );
   return { ...found, own_tokens: own, own_attention: whileWriting };
 }
 
@@ -164,7 +185,9 @@ export const models = {
         return { input: task.format(tokens) };
     }
     if (!tries) return { message: "This page holds no line of the data file to try." };
-    const what = task.lines ? "lines that this page holds" : "different random inputs";
+    const what = task.lines
+      ? "lines that this page holds"
+      : `different ${task.searched ?? "random inputs"}`;
     return {
       message: `None found: ${mine.name} was right on ${tried.size.toLocaleString("en")} ${what}.`,
     };

@@ -34,17 +34,19 @@ export function legend(low, high) {
 }
 
 // Every label if they fit, and else the number of every so many columns.
-export function axis(labels, cell, isMarked, className = "") {
+export function axis(labels, cell, isMarked, className = "", names = ["token", "position"]) {
   const fits = cell >= 0.15 + 0.55 * Math.max(...labels.map((label) => label.length));
   const every = [1, 2, 5, 10, 20, 50, 100, 1000, 10000].find(
     (n) => n * cell >= 0.5 + 0.55 * String(labels.length).length,
   );
   const number = (i) => (i % every ? "" : String(i));
   const text = (label, i) => (fits ? label : number(i));
-  return div(
+  const node = div(
     `axis ${className}`,
     ...labels.map((label, i) => div(isMarked(i) ? "marked" : "", text(label, i))),
   );
+  node.dataset.shows = names[fits ? 0 : 1];
+  return node;
 }
 
 export const inputAxis = (symbols, cell) => axis(symbols, cell, (i) => i < boot.signals);
@@ -123,6 +125,7 @@ export function heatmap({ id, name, detail, weights, top, symbols, isAnswerRow, 
     "figure",
     { className: "chart map" },
     caption,
+    legend("0", top.toFixed(2)),
     inputAxis(symbols, cell),
     side,
     cells,

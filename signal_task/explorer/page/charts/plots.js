@@ -4,7 +4,7 @@ import { div, element, title } from "../dom.js";
 import { clamp, percent } from "../lists.js";
 import { readable } from "./reading.js";
 
-function shape(tag, attributes, ...children) {
+export function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const name in attributes) node.setAttribute(name, attributes[name]);
   node.append(...children);

@@ -22,7 +22,8 @@ export function unpacked(shapes, packed) {
       owner[part] ??= {};
       owner = owner[part];
     }
-    owner[parts.at(-1)] = shape.length > 1 ? times(shape[0], () => take(shape[1])) : take(shape[0]);
+    const rowSize = shape.slice(1).reduce((a, b) => a * b, 1);
+    owner[parts.at(-1)] = shape.length > 1 ? times(shape[0], () => take(rowSize)) : take(shape[0]);
   }
   return weights;
 }
@@ -75,8 +76,14 @@ function attention(
       const i = start + row;
       const inSight = causal ? i + 1 : keys.length;
       const bias = (j) =>
-        scheme.bias?.(table, spec.scheme, { head, heads, query: ids[i], key: ids[j], inSight }) ??
-        0;
+        scheme.bias?.(table, spec.scheme, {
+          head,
+          heads,
+          query: ids[i],
+          key: ids[j],
+          inSight,
+          keys: keys.length,
+        }) ?? 0;
       let scores = keys.map((key, j) => inner(query, key) / Math.sqrt(size) + bias(j));
       scores = scheme.rescore?.(table, scores, query, i) ?? scores;
       const shares = softmax(scores.map((score, j) => (j < inSight ? score : -Infinity)));

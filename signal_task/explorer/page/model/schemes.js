@@ -1,6 +1,6 @@
 // The positional schemes, as in signal_task/nn/schemes.
 
-import { clamp } from "../lists.js";
+import { clamp, times, total } from "../lists.js";
 import { inner, sigmoid } from "./maths.js";
 
 const angle = (id, d, size, base) => id * base ** (-(d - (d % 2)) / size);
@@ -15,6 +15,24 @@ function gridEntry(reach, query, key) {
   );
   return row * (none + 1) + column;
 }
+
+// Each id is a line, a column, and whether the token ends its line.
+function linesExponent(exponents, reach, query, key) {
+  const [line, width] = [clamp(key[0] - query[0], -2, 0) + 2, 2 * reach + 1];
+  const entry = line * width + clippedEntry(reach, query[1], key[1]);
+  return line === 1 && key[2] ? Math.max(...exponents.slice(entry, 2 * width)) : exponents[entry];
+}
+
+// Each id is a part, and the numbers from its start and from its end.
+function endsExponent(exponents, [queryPart, ...queries], [keyPart, ...keys]) {
+  const entries = queries.flatMap((query) => keys.map((key) => clippedEntry(2, query, key)));
+  return total(
+    entries.map((entry, i) => exponents[((2 * queryPart + keyPart) * 4 + i) * 5 + entry]),
+  );
+}
+
+export const idsFromEnds = (...sizes) =>
+  sizes.flatMap((size, part) => times(size, (i) => [part, i, size - 1 - i]));
 
 // The hooks of nn/positions.py, each for one value: `w` has the scheme's weights and `s` its settings.
 export const SCHEMES = {
@@ -44,11 +62,17 @@ export const SCHEMES = {
   },
   clipped: {
     bias: (w, s, { head, query, key, inSight }) => {
+      if (key.length === 3)
+        return s.speed * linesExponent(w.table[head], s.reach, query, key) * Math.log(inSight);
       const entry = Array.isArray(key)
         ? gridEntry(s.reach, query, key)
         : clippedEntry(s.reach, query, key);
       return s.speed * w.table[head][entry] * Math.log(inSight);
     },
+  },
+  ends: {
+    bias: (w, s, { head, query, key, keys }) =>
+      s.speed * endsExponent(w.table[head], query, key) * Math.log(keys),
   },
   cope: {
     rescore: (w, scores, query, i) => {

@@ -2,6 +2,7 @@
 
 import { boot, tokenName } from "../boot.js";
 import { randomDigits, times } from "../lists.js";
+import { ARITHMETIC } from "./arithmetic.js";
 import { readInput, withoutZeros, writeInput } from "./typed.js";
 
 export function machineTask() {
@@ -19,6 +20,8 @@ export function machineTask() {
 
   // As `answer` in notations.py. `last` is what `finish` gave, if anything.
   function answerText(outputs, last) {
+    if (machine.verdict) return last;
+    if (machine.joined) return outputs.join("") + last;
     const shown = machine.lastOnly ? outputs.slice(-1) : turned(outputs);
     const text = shown.filter(Boolean).join(machine.between);
     const keepsZeros = machine.between || machine.lastOnly || (last && machine.unitsFirst);
@@ -29,6 +32,7 @@ export function machineTask() {
   return {
     sheet: machineSheet,
     separated: true,
+    gloss: ARITHMETIC[machine.arithmetic]?.gloss,
     length,
     draw: (n) => prompt(alphabets.map((alphabet) => randomDigits(n, alphabet.length))),
     parse: (text) => prompt(readInput(text).map(turned)),
@@ -73,43 +77,44 @@ function machineSheet(truth, first) {
       .join(" and ");
   const writtenName = (token) => tokenName(token).replace(/^>/, "");
 
+  const arithmetic = ARITHMETIC[boot.twin.arithmetic];
+
   function stateBefore(column) {
     let state = 0;
     for (let j = 0; j < column; j++) state = nextState[state][columnNumber(symbolsAt(j))];
-    return states[state];
+    return state;
   }
 
   function origin(j) {
-    if (!j)
-      return {
-        text: `${stateIs} ${states[0]}, as this is the first column.`,
-        sources: [],
-      };
-    const [state, before] = [stateBefore(j), writtenName(truth[first + j - 1])];
-    if (boot.twin.writesState) {
-      return {
-        text: `${stateIs} ${state}. It was written after the slash of the token before, ${before}.`,
-        sources: [first + j - 1],
-      };
+    const state = states[stateBefore(j)];
+    if (!j) return { text: `${stateIs} ${state}, as this is the first column.`, sources: [] };
+    const { writesState, outputShowsState } = boot.twin;
+    const readsBack = !(writesState || outputShowsState);
+    const sources = [...(readsBack ? inputsAt(j - 1) : []), first + j - 1];
+    if (arithmetic) {
+      const before = [Number(states[stateBefore(j - 1)]), symbolsAt(j - 1)];
+      return { text: arithmetic.origin(Number(state), before), sources };
     }
-    if (boot.twin.outputShowsState) {
-      return {
-        text: `${stateIs} ${state}. The token before, ${before}, is enough to show that.`,
-        sources: [first + j - 1],
-      };
-    }
-    const text =
-      `${stateIs} ${state}. It is stored nowhere, but the column before shows it: ` +
-      `no other state follows when ${namesAt(j - 1)} give ${before}.`;
-    return { text, sources: [...inputsAt(j - 1), first + j - 1] };
+    const before = writtenName(truth[first + j - 1]);
+    const shownBy = readsBack
+      ? `The column before reads ${namesAt(j - 1)} and writes ${before}, ` +
+        "and in the table that always leads to this state."
+      : `The token before, ${before}, shows that${writesState ? " after its slash" : ""}.`;
+    return { text: `${stateIs} ${state}. ${shownBy}`, sources };
+  }
+
+  function step(j) {
+    const [state, writes] = [Number(states[stateBefore(j)]), writtenName(truth[first + j])];
+    const isEnd = symbolsAt(j)[0] === alphabets[0].length;
+    if (!arithmetic)
+      return `${isEnd ? "At the input's end" : `On ${namesAt(j)}`}, the machine writes ${writes}.`;
+    const sum = isEnd ? arithmetic.end(state) : arithmetic.step(state, symbolsAt(j));
+    return `${sum} So the token to write is ${writes}.`;
   }
 
   function rule(j) {
     const { text, sources } = origin(j);
-    const step =
-      `In that state, the machine reads ${namesAt(j)} ` +
-      `and writes ${writtenName(truth[first + j])}.`;
-    return { text: `${text} ${step}`, sources: [...sources, ...inputsAt(j)] };
+    return { text: `${text} ${step(j)}`, sources: [...sources, ...inputsAt(j)] };
   }
 
   function row(label, start, sign, text) {
@@ -129,7 +134,25 @@ function machineSheet(truth, first) {
     rows: [...inputs, row("the model writes", first, { position: first - 1 }, writtenName)],
     start: 1,
     rule,
+    machine: (j) => machineDrawing(stateBefore(j)),
   };
+}
+
+function machineDrawing(present) {
+  const { title, alphabets, states, nextState, written, outputs, firstWritten } = boot.twin;
+  const columns = alphabets.reduce((some, alphabet) =>
+    some.flatMap((before) => alphabet.map((symbol) => `${before} ${symbol}`)),
+  );
+  const outputAt = (state, column) => outputs[written[state][column] - firstWritten];
+  const step = (state, column) => ({
+    to: nextState[state][column],
+    writes: boot.twin.verdict ? "" : outputAt(state, column),
+  });
+  const lastAt = (state) =>
+    boot.twin.lastOutputs[written[state].at(-1) - firstWritten - outputs.length];
+  const accept = boot.twin.verdict && states.flatMap((_, i) => (lastAt(i) === "accept" ? [i] : []));
+  const key = boot.twin.verdict ? "the next state" : "the output and the next state";
+  return { name: title, states, columns, step, present, accept, key };
 }
 
 // The number of a column among all that the machine can read. That of the end mark comes last.

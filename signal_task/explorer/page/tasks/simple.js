@@ -1,4 +1,4 @@
-// The small tasks, as in signal_task/tasks/simple.
+// The small tasks, as in signal_task/tasks/simple and signal_task/tasks/chomsky.
 
 import { boot } from "../boot.js";
 import { below, shuffled, times, total } from "../lists.js";
@@ -29,6 +29,8 @@ function inductionTask() {
 }
 
 const labelledBy = (label) => () => ({ label });
+const inSlots = (label) => () => ({ label, hasSlots: true });
+const everyOther = (tokens, start) => tokens.filter((_, i) => i % 2 === start);
 export const SIMPLE_TASKS = {
   signal: labelledBy((t) =>
     t.slice(0, boot.signals).map((signal) => occurrences(t.slice(boot.signals), signal)),
@@ -46,4 +48,11 @@ export const SIMPLE_TASKS = {
   modular_addition: labelledBy((t) => [total(t) % boot.symbols.length]),
   copy: () => ({ answer: (t) => t, separated: true, ends: true }),
   induction: inductionTask,
+  chomsky_even_pairs: inSlots((t) => [Number(t[0] !== t.at(-1))]),
+  chomsky_parity_check: inSlots((t) => [total(t) % 2]),
+  chomsky_cycle_navigation: inSlots((t) => [(total(t) + 4 * t.length) % 5]),
+  chomsky_reverse_string: inSlots((t) => t.toReversed()),
+  chomsky_duplicate_string: inSlots((t) => [...t, ...t]),
+  chomsky_odds_first: inSlots((t) => [...everyOther(t, 1), ...everyOther(t, 0)]),
+  chomsky_bucket_sort: inSlots((t) => t.toSorted((a, b) => a - b)),
 };

@@ -8,6 +8,7 @@ import { gridTask } from "./grid.js";
 import { machineTask } from "./machine.js";
 import { multiplicationTask } from "./multiplication.js";
 import { SIMPLE_TASKS } from "./simple.js";
+import { turingTask } from "./turing.js";
 import { readInput, writeInput } from "./typed.js";
 
 // A task has `label`. Or else it has `answer`, and says whether `=` comes before that and `.` after.
@@ -26,6 +27,7 @@ const TASKS = {
   machine: machineTask,
   multiplication: multiplicationTask,
   grid: gridTask,
+  turing: turingTask,
   data: fileTask,
 };
 

@@ -4,10 +4,12 @@ import { IGNORED, boot } from "../boot.js";
 import { axis, barChart } from "../charts/cells.js";
 import { div, element, rem, title } from "../dom.js";
 import { percent } from "../lists.js";
+import { task } from "../tasks/task.js";
 
 const className = (answer) =>
   answer === IGNORED ? "–" : (boot.classes?.[answer] ?? String(answer));
 
+const gloss = (text) => task?.gloss?.(text) ?? text;
 const judgement = (right) => (right ? "✓\u00a0right" : "✗\u00a0wrong");
 
 export function answer(id, result, output, width) {
@@ -35,6 +37,8 @@ export function answer(id, result, output, width) {
           chances.map((_, i) => className(i)),
           cell,
           (i) => i === truth,
+          "",
+          ["answer", boot.classes ? "class" : "answer"],
         ),
       format: (chance, cell) =>
         chance < 0.005 ? "" : percent(chance).slice(0, cell < 2.3 ? -1 : 4),
@@ -47,8 +51,8 @@ export function writtenAnswer({ answer, truth, right }) {
   const text = (name, kind, value) => div("", name, element("b", { className: kind }, value));
   const texts = div(
     "numbers",
-    text("writes", "prediction", answer),
-    text("truth", "truth", truth ?? "not known"),
+    text("writes", "prediction", gloss(answer)),
+    text("truth", "truth", truth === null ? "not known" : gloss(truth)),
   );
   const words = truth === null ? "not scored" : judgement(right);
   const onlyWorking = right === false && answer === truth ? " in its working" : "";

@@ -13,7 +13,7 @@ import {
 } from "../charts/cells.js";
 import { mechanismPlots } from "../charts/plots.js";
 import { div, element, rem, sentence, title } from "../dom.js";
-import { clamp, highest } from "../lists.js";
+import { clamp, highest, percent } from "../lists.js";
 
 export function decoder(id, heads, gated, top, symbols, width) {
   const kind = gated ? "Gates" : "Decoder attention";
@@ -40,9 +40,9 @@ export function decoder(id, heads, gated, top, symbols, width) {
     ),
     div(
       "chart decoder",
+      legend("0", top.toFixed(2)),
       ...rows,
       inputAxis(symbols, cellWidth(width, symbols.length)),
-      legend("0", top.toFixed(2)),
     ),
   ];
 }
@@ -97,11 +97,7 @@ export function selfAttention(id, result, roles, top, width) {
     ? `Each row attends to the columns. The model is given ${source} here, ` +
       "and predicts its next token in each underlined row."
     : "rows attend to columns";
-  return [
-    title("Self-attention", hint),
-    div("maps", ...maps),
-    div("chart", legend("0", top.toFixed(2))),
-  ];
+  return [title("Self-attention", hint), div("maps", ...maps)];
 }
 
 const matchesSignal = (symbols, i) => i >= boot.signals && symbols[i] === symbols[0];
@@ -126,15 +122,39 @@ function gatesAccount({ decoder_attention, tokens }) {
   ];
 }
 
-function howToRead({ ladder, counts }, model) {
+// The longest run of counts for which the mean answer is within a half of the count.
+function howFarItFollows(answers) {
+  let [best, run] = [[], []];
+  for (const [count, mean] of answers) {
+    run = Math.abs(mean - count) < 0.5 ? [...run, count] : [];
+    if (run.length > best.length) best = run;
+  }
+  if (best.length < 2) return "In plot 2, the mean answer does not follow the count that we give.";
+  const rest = best.length < answers.length ? ", and that is as far as it follows in a row" : "";
+  return (
+    "In plot 2, the mean answer is within a half of the count that we give, " +
+    `for the counts from ${best[0]} to ${best.at(-1)}${rest}.`
+  );
+}
+
+function workedLine({ ladder }, { count, share }, answer) {
+  const off = (rung) => Math.abs(rung.mean - share);
+  const nearest = ladder.reduce((best, rung) => (off(rung) < off(best) ? rung : best));
+  return sentence(
+    `On this input, the signal gives ${percent(share)} of its attention to the ` +
+      `${count === 1 ? "1 letter that matches" : `${count} letters that match`} it. ` +
+      `The nearest dot in plot 1 is ${percent(nearest.mean)}, at a count of ${nearest.count}. ` +
+      `The model answers ${answer}.`,
+  );
+}
+
+function howToRead({ ladder, answers }, model) {
   const rises = ladder.at(-1).mean - ladder[0].mean > 0.1;
   const first = rises
     ? "In plot 1, the signal's attention on its own letter grows with the count. " +
       "Even attention would grow too, so plot 2 tests whether the model uses it."
-    : "In plot 1, the signal's attention on its own letter does not grow with the count.";
-  const second = counts
-    ? "In plot 2, the answer follows when we change that attention."
-    : "In plot 2, the answer mostly does not follow when we change that attention.";
+    : "In plot 1, the signal's attention on its own letter grows little or not at all.";
+  const second = howFarItFollows(answers);
   const blind = model.blind
     ? " This model cannot tell which letter is first, so it does not know whose attention to read."
     : "";
@@ -150,6 +170,7 @@ export function mechanismView(id, mechanism, result, model) {
   return [
     title("Mechanism", "does the signal count by how much it looks at its own letter?"),
     mechanismPlots(id, mechanism, own),
+    workedLine(mechanism, own, result.prediction[0]),
     howToRead(mechanism, model),
     sentence(mechanism.sentence),
   ];

@@ -1,13 +1,14 @@
 // How a card lays out one model on one input. Each layout gives a main part and a lower one.
 
 import { boot } from "../boot.js";
-import { div, element, note, rem, title } from "../dom.js";
+import { div, element, note, rem, sentence, title } from "../dom.js";
 import { clamp, highest } from "../lists.js";
 import { task } from "../tasks/task.js";
 import { answer, answersByPosition, writtenAnswer } from "./answers.js";
 import { decoder, mechanismView, positionalVectors, selfAttention } from "./attention.js";
 import { sheetView } from "./sheet.js";
 
+const key = boot.key ? [`Key to the tokens: ${boot.key}.`] : [];
 const sized = (pixels, ...parts) =>
   Object.assign(div("", ...parts), { style: `width: ${Math.floor(pixels)}px` });
 
@@ -39,7 +40,7 @@ function classifyingLayout({ id, model, result, roles, topOf, width }) {
       ];
   const notes = result.notes.map((text) => note(`Note: ${text}.`));
   const maps = selfAttention(id, result, roles, topOf("self_attention"), right);
-  return [[sized(left, ...notes, ...answers), sized(right, ...maps)], []];
+  return [[sized(left, ...notes, ...answers, ...key.map(sentence)), sized(right, ...maps)], []];
 }
 
 function generatingLayout({ id, result, roles, topOf, width, pick }) {
@@ -48,7 +49,7 @@ function generatingLayout({ id, result, roles, topOf, width, pick }) {
   );
   const maps = selfAttention(id, result, roles, topOf("self_attention"), width);
   const nextTokens = answersByPosition(result, result.tokens);
-  const top = [writtenAnswer(result.written), ...notes];
+  const top = [writtenAnswer(result.written), ...notes, ...key.map(sentence)];
   if (!task?.sheet) return [[div("wide", ...top, ...maps)], nextTokens];
   return [[div("wide", ...top, ...sheetView(id, result, roles, pick))], [...maps, ...nextTokens]];
 }

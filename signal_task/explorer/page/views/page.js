@@ -53,6 +53,10 @@ function drawCard(card, i) {
   const now = shown?.models[i]?.step;
   card.querySelector("h2").textContent = model.name;
   card.querySelector(".about").textContent = now === undefined ? "" : model.plain;
+  const otherStep = page.step !== null && now !== undefined && now !== page.step;
+  card.querySelector(".other-step").textContent = otherStep
+    ? `It has no snapshot at step ${page.step}, so this is step ${now}.`
+    : "";
   card.querySelector(".proved").textContent =
     now === model.steps.at(-1) ? (model.proved ?? "") : "";
   const scrolled = card.querySelector(".paper")?.scrollLeft ?? 0;

@@ -4,6 +4,7 @@
 // first token. It gives `rows` of cells, a `start` for the token that is picked at first, and
 // `rule(index)`, which has the words and the `sources` for a token of the answer. A cell has its
 // `position`, perhaps the token that a click on it should `pick`, and a `text` for its token.
+// `machine(index)`, if there is one, gives what machine.js draws.
 
 import { IGNORED, tokenName } from "../boot.js";
 import { colour, legend } from "../charts/cells.js";
@@ -12,6 +13,8 @@ import { highest, percent } from "../lists.js";
 import { change } from "../state.js";
 import { task } from "../tasks/task.js";
 import { headName } from "./attention.js";
+import { machineView } from "./machine.js";
+import { runPicture } from "./run.js";
 
 const NAMED = 0.1; // A head's line names the cells that get at least this share of its attention.
 
@@ -24,10 +27,11 @@ function sheetCell(id, cell, { own, truth, first, picked, sources, shares }) {
     {
       id: `${id}-cell-${position}`,
       disabled: pick === undefined,
+      tabIndex: position === first + picked ? 0 : -1, // Tab stops once, and the arrows move.
       title: `${percent(share)} of a head's attention`,
       onclick: () => change({ pick }),
     },
-    text(own[position]),
+    position < own.length ? text(own[position]) : "",
     element("small", {}, share >= 0.005 ? percent(share) : ""),
   );
   button.classList.toggle("picked", position === first + picked);
@@ -36,6 +40,17 @@ function sheetCell(id, cell, { own, truth, first, picked, sources, shares }) {
   button.classList.toggle("mistake", own[position] !== truth[position]);
   Object.assign(button.style, { background: colour(share), color: share > 0.6 ? "white" : "" });
   return button;
+}
+
+// Goes to the nearest cell in that direction that can be picked.
+function moveInSheet(event, cells, width) {
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -width, ArrowDown: width }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  let next = cells.indexOf(event.target) + step;
+  while (cells[next]?.matches(":not(:enabled)")) next += step;
+  cells[next]?.focus();
+  cells[next]?.click();
 }
 
 function readerLine(name, weights, shown) {
@@ -51,12 +66,12 @@ function readerLine(name, weights, shown) {
 export function sheetView(id, result, roles, pick) {
   const [own, layers] = [result.own_tokens, result.own_attention];
   const answer = result.truth.filter((label) => label !== IGNORED);
-  const first = own.length - answer.length;
+  const first = result.truth.findIndex((label) => label !== IGNORED) + 1;
   const truth = [...own.slice(0, first), ...answer];
   const sheet = task.sheet(truth, first);
-  const picked = Math.min(pick ?? sheet.start, answer.length - 1);
+  const picked = Math.min(pick ?? sheet.start, answer.length - 1, own.length - first - 1);
   const { text, sources } = sheet.rule(picked);
-  const shares = own.map((_, i) => highest(layers.flat().map((head) => head[picked][i] ?? 0)));
+  const shares = truth.map((_, i) => highest(layers.flat().map((head) => head[picked][i] ?? 0)));
 
   const cells = sheet.rows.flatMap((row) => [
     div("names", row.label),
@@ -64,7 +79,10 @@ export function sheetView(id, result, roles, pick) {
   ]);
   const grid = div("sheet", ...cells);
   grid.style.gridTemplateColumns = `repeat(${1 + sheet.rows[0].cells.length}, max-content)`;
-  const shown = (position) => grid.querySelector(`#${id}-cell-${position}`).firstChild.textContent;
+  grid.onkeydown = (event) => moveInSheet(event, cells, 1 + sheet.rows[0].cells.length);
+  const shown = (position) =>
+    grid.querySelector(`#${id}-cell-${position}`)?.firstChild.textContent ??
+    `${tokenName(own[position])} beyond the edge`;
   const readers = layers.flatMap((heads, layer) =>
     heads.map((weights, head) =>
       readerLine(headName(roles, layer, head, layers.length), weights[picked], shown),
@@ -74,16 +92,20 @@ export function sheetView(id, result, roles, pick) {
     own[first + picked] !== answer[picked]
       ? ` The model wrote ${shown(first + picked)}, which is wrong.`
       : "";
+  const strayed = sources.some((position) => own[position] !== truth[position]);
+  const heading = strayed ? "The rule, if the model had made no mistake so far. " : "The rule. ";
   return [
     title(
       "What the model wrote",
-      "Click a cell. The rule needs the dashed cells, " +
+      "Click a cell, or use the arrow keys. The rule needs the dashed cells, " +
         "the blue shows where the heads looked, and a mistake is struck out.",
     ),
     div("paper", grid),
     legend("attention 0%", "100%"),
-    element("p", { className: "rule" }, element("b", {}, "The rule. "), text + wrong),
+    element("p", { className: "rule" }, element("b", {}, heading), text + wrong),
     element("ul", { className: "readers" }, ...readers),
+    ...(task.linesOf ? runPicture(task.linesOf(own)) : []),
+    ...(sheet.machine ? machineView(sheet.machine(picked)) : []),
   ];
 }
 
@@ -93,6 +115,7 @@ export function scrollSheet(card, before) {
   if (!paper) return;
   paper.scrollLeft = before;
   const [frame, cell] = [paper.getBoundingClientRect(), picked.getBoundingClientRect()];
-  if (cell.left < frame.left || cell.right > frame.right)
-    paper.scrollLeft += cell.left - frame.left - frame.width / 2;
+  const labels = paper.querySelector(".names").offsetWidth;
+  if (cell.left < frame.left + labels || cell.right > frame.right)
+    paper.scrollLeft += cell.left - frame.left - (frame.width + labels) / 2;
 }

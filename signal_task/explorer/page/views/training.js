@@ -66,7 +66,10 @@ cards.forEach((card, model) => {
     form.earlier.value = "";
   };
   card.querySelector(".stop").onclick = () => backend.update("stop", { model });
-  card.querySelector(".continue").onclick = () => begin("continue");
+  card.querySelector(".continue").onclick = () => {
+    card.dataset.run = ""; // The form goes back to the run's own settings.
+    begin("continue");
+  };
   form.onsubmit = (event) => {
     event.preventDefault();
     begin("train", {
