@@ -50,5 +50,7 @@ floors:
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,dask]"
+	$(BIN)/python -m pip install --quiet --only-binary :all: --constraint constraints.txt --editable ".[dev,dask]" \
+		|| (echo "The pinned versions did not install. Trying the ranges in pyproject.toml." \
+		&& $(BIN)/python -m pip install --quiet --editable ".[dev,dask]")
 	touch $@

@@ -3,6 +3,8 @@
 import argparse
 import json
 import random
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -27,6 +29,7 @@ SWEEP_BASE = {"pos_enc": "learned", "steps": 100, "hidden": 16, "max_len": 6}
 MACHINES = ("subtraction", "division", "running_parity", "cycle_navigation", "even_pairs", "s5")
 TRAINED = {
     **{name: ["--config", name] for name in ("copy", "induction", "addition", *MACHINES)},
+    "universal": ["--config", "universal"],
     "untrained addition": ["--config", "addition", "--steps", "1"],
     "a5": ["--task", "a5"],
     "base 2": ["--config", "multiplication", "--option", "base=2"],
@@ -117,6 +120,16 @@ def once(scratch: Path) -> list[tuple[str, Measure]]:
     ]
 
 
+def beside_a_busy_process(scratch: Path) -> list[tuple[str, Measure]]:
+    command = "train.py", "--pos_enc", "--gpus", 1, "--savepath", scratch / "busy"
+    alone = process(*command)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            return [("train.py alone", alone), ("train.py beside a busy one", process(*command))]
+        finally:
+            busy.kill()
+
+
 def proof_round(number: int, scratch: Path) -> list[tuple[str, Measure]]:
     runs = scratch / f"proved_{number}"
     flags, model = ("--config", "proved", "--savepath", runs), runs / "version_0"
@@ -155,7 +168,9 @@ def data_round(scratch: Path) -> list[tuple[str, Measure]]:
             for _ in range(lines):
                 a, b = numbers.randrange(10**6), numbers.randrange(10**6)
                 out.write(f"{a}+{b}={a + b}\n")
-        script = f"import signal_task as st; st.make_task(st.Config(data={str(file)!r})).split"
+        script = (
+            f"import signal_task as st; st.make_task(st.Config(data={str(file)!r})).source.answers"
+        )
         measured.append((f"load {lines:,} lines", process("-c", script)))
     return measured
 
@@ -190,6 +205,7 @@ def report(runs: dict[str, list[Measure]]) -> None:
         ("fast.yaml process", "baseline process", 0.5),
         ("test.py", "import torch", 2.0),
         ("5000 steps", "500 steps", 10.5),
+        ("train.py beside a busy one", "train.py alone", 1.5),
         ("sweep of 16", "shell loop of 16", 0.5),
     ]:
         if ours in middle:
@@ -215,6 +231,7 @@ def main() -> None:
             if everything and number % 2 == 0:  # three rounds of the slow rows
                 measured += other_round(Path(folder)) + proof_round(number, Path(folder))
         if everything:
+            measured += beside_a_busy_process(Path(folder))
             measured += once(Path(folder)) + presets_round(Path(folder)) + data_round(Path(folder))
     runs = defaultdict(list)
     for name, measure in measured:

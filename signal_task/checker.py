@@ -47,6 +47,7 @@ EXP_ULPS, LOG_ULPS, SQRT_ULPS, LONGEST_ROW = 32, 2, 2, 2**20
 RESCALINGS = 12  # of one key's weight, by a kernel that reads the keys in blocks of 64 or more
 LARGEST, TINY = 2.0**40, 2.0**-60  # Nothing smaller overflows, and underflow loses no more.
 CROWD = 32  # keys; a sum of more is bounded by its small terms, and not by its many roundings
+BUDGETS = 12_000, 150_000  # of short inputs; if more are listed, the rivals weigh less in the rest
 CLAIMS = {
     EXACT: "in exact arithmetic, it writes the rule's tokens for every input, of any length",
     FLOAT32: f"in float32, it writes them in every row of up to {LONGEST_ROW:,} tokens",
@@ -624,7 +625,7 @@ def check_claim(model: Model, rule: Rule, cases: Array) -> tuple[float, str]:
     attention, cases = Attention(model, rule), cases.copy()
     cases[:, 1:-1][:, ~attention.reads.any(1)] = NO_KEY  # Keys that no head wants are rivals.
     cases = np.unique(cases, axis=0)
-    for budget in (12_000, 150_000):  # short inputs; with more of them, the rivals weigh less
+    for budget in BUDGETS:
         length = next(n for n in range(1, 31) if n == 30 or rule.count(n) > budget)
         fewest = rule.prompt_size(length)
         margin, case = worst(model, partial(attention.in_case, fewest), cases)

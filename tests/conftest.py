@@ -1,7 +1,8 @@
-from signal_task.config.traits import load_built_in_schemes
 import os
 import shutil
 import zlib
+
+from signal_task.config.traits import load_built_in_schemes
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side; set before torch is imported
 

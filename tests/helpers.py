@@ -130,7 +130,7 @@ def untrained(**settings):
     config = as_config(large | {"causal": settings.get("pos_enc") == "cope"} | settings)
     task = make_task(config)
     model = build_model(config, task).eval()
-    if config.pos_enc in ("t5", "cope", "clipped"):  # their tables start at zero
+    if config.pos_enc in ("t5", "cope", "clipped", "ends"):  # their tables start at zero
         for table in model.encoder.scheme.parameters():
             std = 1 / getattr(model.encoder.scheme, "SPEED", 1)
             torch.nn.init.normal_(table, 0, std, torch.Generator().manual_seed(config.seed))
@@ -214,3 +214,21 @@ def stop_at(step):
 
 def validation_batches(config):
     return list(signal_task.SignalData(config).val_dataloader())
+
+
+def random_turing(seed):
+    """Defines the task "tape", with all three moves. It needs the fixture `registries`."""
+    rng = np.random.default_rng(seed)
+    states, symbols = 2 + seed % 3, 2 + seed % 2
+    table = {
+        key: (int(rng.integers(symbols)), str(rng.choice([*"LLRRS"])), int(rng.integers(states)))
+        for key in np.ndindex(states, symbols)
+        if key == (0, 0) or rng.random() < 0.85
+    }
+    parts = {"name": "tape", "symbols": range(symbols), "blank": 0, "start": 0}
+    return type("Tape", (signal_task.TuringMachine,), parts | {"step": lambda _, *x: table.get(x)})
+
+
+def true_text(task, text):
+    prompt = task.parse(text)
+    return task.answer_kind.text(task.answer_kind.true_answer(prompt), prompt)

@@ -1,7 +1,6 @@
 """A table and a picture for each question about inputs longer than those of training."""
 
 from dataclasses import asdict
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
@@ -10,13 +9,13 @@ from benchmarks.findings.runs import Section, checkpoints, finished, markdown, p
 from signal_task.api import train
 from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.prove import prove
-from signal_task.sweeps.report import length_chart, length_panels
+from signal_task.sweeps import hierarchy
+from signal_task.sweeps.report import length_chart
 from signal_task.views.charts.base import length_axes, new_figure
 from signal_task.views.charts.scores import bag_triangles
 from signal_task.views.charts.sweeps import band
 
 LENGTHS = [10, 20, 100, 1000]
-SCHEME_LENGTHS = [10, 20, 50]
 
 
 def length() -> Section:
@@ -59,24 +58,10 @@ def length() -> Section:
     return markdown(["Accuracy %", "10 balanced", *far_names, "Seeds at 99%"], rows), figure
 
 
-def schemes() -> Section:
-    groups = finished("schemes")
-    panels = length_panels(groups)
-    rows = [
-        [
-            " ".join(f"--{word}" for word in line.split()).replace("=True", "").replace("=", " ")
-            .replace("--pos_enc ", "").replace("--guessing", "*guessing*"),
-            *(
-                " / ".join(f"{100 * fmean(lines[line][n]):.0f}" for n in SCHEME_LENGTHS)
-                for lines in panels.values()
-            ),
-        ]
-        for line in next(iter(panels.values()))
-    ]  # fmt: skip
-    corner = f"Mean accuracy % at {' / '.join(map(str, SCHEME_LENGTHS))} letters"
-    return markdown(
-        [corner, *("`{}`{}{}".format(*title.partition(" ")) for title in panels)], rows
-    ), length_chart(groups)
+def chomsky() -> Section:
+    groups = finished("chomsky")
+    header, rows, _ = hierarchy.table(groups)
+    return markdown(header, rows), length_chart(groups)
 
 
 def proved() -> Section:
@@ -91,14 +76,16 @@ def proved() -> Section:
 
 
 def soft() -> Section:
-    rows = []
-    for run in checkpoints(*finished("long")):
+    lengths, wrong, runs = [], 0, checkpoints(*finished("long"))
+    for run in runs:
         proof = prove(run.model, run.task, run.config)
         every = score_length(run.model, run.task, run.config, 1000, samples=1).every_input
         assert every
-        where = f", at {proof.counterexample.length:,} letters" if proof.counterexample else ""
-        rows.append([run.config.seed, proof.verdict + where, f"{every.wrong_bags:,}"])
-    return markdown(["Seed", "`long.yaml`", "Its wrong bags of 1,000 letters"], rows), wrong_bags()
+        lengths += [proof.counterexample.length] if proof.counterexample else []
+        wrong += every.wrong_bags
+        print(run.config.seed, proof.verdict, proof.counterexample, every.wrong_bags)
+    row = [f"{wrong:,}", f"{len(lengths)} of {len(runs)}", f"{min(lengths):,} to {max(lengths):,}"]
+    return markdown(["Wrong bags of 1,000 letters", "Refuted", "At length"], [row]), wrong_bags()
 
 
 def wrong_bags() -> Figure:

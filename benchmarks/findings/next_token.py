@@ -44,23 +44,6 @@ def scale() -> Section:
     return markdown(["`position_scale`", "Tokens right, %", "Exact, of 5 seeds"], rows), None
 
 
-def addition() -> Section:
-    rows = []
-    for run in map(Run, checkpoints(*finished("addition"))):
-        (long,), proof = run.evaluate_lengths([1000], every_input=False), run.prove()
-        wrong = [f"{score.errors} of {score.inputs}" for score in long.scores.values()]
-        margin = f"{int(10 * proof.margin) / 10}" if proof and proof.margin else ""
-        rows.append([run.config.seed, *wrong, proof.verdict, margin])
-    header = [
-        "Seed",
-        "Wrong at 1,000 uniform digits",
-        "With chains of carries",
-        "Verdict",
-        "Margin",
-    ]
-    return markdown(header, rows), figures(run.explain(500))["reads"]
-
-
 def coupling() -> Section:
     rows = []
     lines: dict[str, Any] = {"coupled ids": {}, "plain ids": {}}

@@ -131,7 +131,8 @@ def tasks() -> Section:
     rows = []
     for name in TASKS:
         group = finished(name)[0]
-        wrong = ", ".join(f"{outcome.errors:,}" for outcome in group.ended)
+        print(name, errors := [outcome.errors or 0 for outcome in group.ended])
+        wrong = " to ".join(dict.fromkeys(f"{x:,}" for x in (min(errors), max(errors))))
         first = group.ended[0]
         inputs = f"{first.inputs:,}" if first.exhaustive else f"{first.inputs:,} sampled"
         rows.append([f"`{name}`", inputs, wrong])

@@ -60,3 +60,23 @@ def test_a_finished_sweep_is_not_redone(release, logging):
         assert old.keys() <= new.keys()
         assert all(old[key] == new[key] for key in ("run", "errors", "loss", "lr"))
         assert signal_task.open_run(release / "sweep" / new["run"]).config.lr == float(old["lr"])
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch, registries):
+    monkeypatch.setattr("signal_task.plugins.LOADED", {})
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/fixtures/files_7a60788", tmp_path / "files"))
+
+
+@pytest.mark.parametrize("kind", ["table", "data"])
+def test_a_stopped_run_from_a_file_resumes_to_its_twin(files, kind):
+    succeeds("train", "--resume", f"{kind}/stopped")
+    assert_close(weights(f"{kind}/stopped"), weights(f"{kind}/finished"), atol=2e-3, rtol=0)
+
+
+def test_proved_runs_stay_proved_and_a_sweep_over_files_is_not_redone(files):
+    assert succeeds("sweep", "sweep.yaml", "--out", "sweep", "--dry_run").count(" done") == 4
+    signal_task.load_plugin("rule110.py")
+    for kind in ("table", "grid"):
+        assert signal_task.open_run(f"{kind}/finished").prove()
+    assert signal_task.open_run("table/finished").generate("110") == "accept"

@@ -3,7 +3,13 @@ import json
 import os
 import shutil
 import signal
+import socket
+import ssl
 import statistics
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -121,6 +127,28 @@ def test_dask_gives_the_same_results(first, tmp_path):
     with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
         result = cli(*sweep(tmp_path, GRID), "--scheduler", cluster.scheduler_address)
     assert result.code == 1 and rows(tmp_path) == rows(first[0])
+
+
+@pytest.mark.slow
+def test_the_slurm_script_admits_only_those_who_have_its_key(tmp_path):
+    pytest.importorskip("distributed")
+    (tmp_path / "srun").write_text('#!/bin/sh\nexec "$@" --host 127.0.0.1 --no-nanny\n')
+    (tmp_path / "srun").chmod(0o700)
+    (tmp_path / "plan.yaml").write_text("base: {steps: 5, max_len: 3, heatmaps: 0}")
+    folders, port = [tmp_path, Path(sys.executable).parent, os.environ["PATH"]], free_port()
+    env = {"SCHEDULER_HOST": "127.0.0.1", "SCHEDULER_PORT": str(port)}
+    env["PATH"] = os.pathsep.join(map(str, folders))
+    words = "bash", ROOT / "examples/slurm_sweep.sh", tmp_path / "plan.yaml", tmp_path / "out"
+    script = subprocess.Popen(words, env=os.environ | env, start_new_session=True)
+    try:
+        assert script.wait(200) == 0
+        stranger = ssl.create_default_context(cafile=next(tmp_path.glob("out/.keys-*/cert.pem")))
+        stranger.check_hostname = False
+        with stranger.wrap_socket(socket.create_connection(("127.0.0.1", port), 10)) as line:
+            with suppress(ssl.SSLError, ConnectionError):
+                assert line.recv(1) == b""  # A scheduler greets whoever it admits.
+    finally:
+        os.killpg(script.pid, signal.SIGKILL)  # SLURM would end the scheduler and the workers.
 
 
 def test_no_scheduler(tmp_path, monkeypatch):

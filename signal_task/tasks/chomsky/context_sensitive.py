@@ -1,10 +1,11 @@
 """The tasks that need a tape."""
 
 import math
+from typing import Any
 
 from numpy.random import Generator
 
-from signal_task.tasks.chomsky.base import END, ChomskyTask, DrawnTask
+from signal_task.tasks.chomsky.base import END, RECIPE, ChomskyTask, DrawnTask
 
 LEVEL = "context-sensitive"
 MARK = 2  # the token of a hidden bit, or of the sign between two numbers
@@ -113,6 +114,10 @@ class BucketSort(ChomskyTask):
     """Sort the digits. `42144` gives 12444."""
 
     name, level, symbols, class_names = "chomsky_bucket_sort", LEVEL, "01234", "01234"
+
+    def default_settings(self) -> dict[str, Any]:
+        """A slot must count by content, which query dropout and noise would both hinder."""
+        return RECIPE | {"num_enc_layers": 2, "steps": 2000, "query_dropout": 0, "score_noise": 0}
 
     def output_length(self, length: int) -> int:
         return length

@@ -25,7 +25,7 @@ function table({ states, columns, step, present }) {
 // The states stand on a circle. One arrow serves all the columns that lead to the same state.
 function diagram({ states, columns, step, present, accept }) {
   const angle = (state) => Math.PI * (1 + (2 * state) / states.length);
-  const ring = states.length < 3 ? 65 : states.length < 5 ? 100 : 125;
+  const ring = Math.min(125, 15 + 25 * states.length);
   const at = (state, out = 0, turn = 0) => [
     SIZE / 2 + ring * Math.cos(angle(state)) + out * Math.cos(angle(state) + turn),
     SIZE / 2 + ring * Math.sin(angle(state)) + out * Math.sin(angle(state) + turn),

@@ -1,0 +1,2 @@
+base: universal
+seeds: 10
