@@ -1,4 +1,4 @@
-"""`python -m benchmarks.generating RUN`: a Turing machine's run, beside a bare loop with a cache."""
+"""`python -m benchmarks.generating RUN`: a Turing machine's run, beside a bare loop."""
 
 import argparse
 import math

@@ -25,9 +25,9 @@ BUSY_BEAVER = signal_task.Lesson(
         "A Turing machine has a tape of cells, and a tape head on one of them. At each step, its "
         "table says what to write there, which way to move, and which state comes next. The model "
         "writes the whole tape again for every step, one cell at a time.",
-        "From a blank tape, no machine of two symbols and four working states halts later than this one: "
-        "it takes 107 steps, and leaves 13 ones. The model was trained on only two steps at a time, "
-        "from tapes of at most 5 cells.",
+        "From a blank tape, no machine of two symbols and four working states halts later than "
+        "this one: it takes 107 steps, and leaves 13 ones. The model was trained on only two steps "
+        "at a time, from tapes of at most 5 cells.",
     ],
     {"The blank tape": "0", "Another tape": "1011", "Start on the third cell": "11@011"},
 )

@@ -31,6 +31,7 @@ from typing import Any
 import numpy as np
 
 Array = np.ndarray
+Weights = dict[str, Array]
 Id = tuple[Any, ...]  # a number on each axis, or None; an offset is the key's id less the query's
 Text = tuple[list[int], Sequence[Id]]  # the prompt's tokens and the answer's, and their ids
 Line = tuple[tuple[int, ...], int, int, bool]  # a tape, the head's place, the state, and if shifted
@@ -104,9 +105,8 @@ class Rule:
     def offsets(self, reach: int) -> list[Id]:
         """What each of a head's exponents stands for."""
         steps = range(-reach, reach + 1)
-        return list(
-            product(steps) if len(self.slots[0]) == 1 else product([*steps, None], repeat=2)
-        )
+        axes = len(self.slots[0])
+        return list(product([*steps, None] if axes == 2 else steps, repeat=axes))
 
     def is_far(self, offset: Id, reach: int) -> bool:
         """Whether any number of keys can stand there."""
@@ -310,10 +310,9 @@ class Turing(Rule):
             self.table[state, symbol], does = rows[state][symbol], "halt"
             if rows[state][symbol] is not None:
                 write, move, to = rows[state][symbol]
-                does = symbols[whole(write, (), 0, len(symbols) - 1)]
-                does += (
-                    f", {'SRL'[whole(move, (), -1, 1)]}, {states[whole(to, (), 0, len(rows) - 1)]}"
-                )
+                written = symbols[whole(write, (), 0, len(symbols) - 1)]
+                following = states[whole(to, (), 0, len(states) - 1)]
+                does = f"{written}, {'SRL'[whole(move, (), -1, 1)]}, {following}"
             self.about.append(f"{states[state]}, {symbols[symbol]} -> {does}")
         heads = [f"{state}:{symbol}" for state in states for symbol in symbols]
         marked = [f"{name}*" for name in symbols + heads[:: len(symbols)]]
@@ -430,7 +429,7 @@ class Range:
 class Model:
     """Each result holds the exact values, and all that operations of relative error u can give."""
 
-    def __init__(self, weights: dict[str, Array], shape: dict[str, Any], u: float) -> None:
+    def __init__(self, weights: Weights, shape: dict[str, Any], u: float) -> None:
         self.weights = {
             name.removeprefix("encoder.").removeprefix("layers.0."): weight.astype(np.float64)
             for name, weight in weights.items()
@@ -443,7 +442,8 @@ class Model:
 
     def linear(self, name: str, x: Range) -> Range:
         """A sum of n terms, in any order, is within n * u * (the sum of their sizes)."""
-        weight, bias = self.weights[f"{name}.weight"].T, self.weights.get(f"{name}.bias", 0.0)
+        weight = self.weights[f"{name}.weight"].T
+        bias = self.weights.get(f"{name}.bias", np.zeros(1))
         error = (len(weight) + 1) * self.u
         rad = (x.rad + error * x.size) @ abs(weight) + (error * abs(bias) + TINY)
         return Range(x.mid @ weight + bias, rad, x.moves @ weight)
@@ -467,16 +467,9 @@ class Model:
         """The computed mean and standard deviation are each within `error` of the true ones."""
         if f"{name}.weight" not in self.weights:
             return x
-        gain, bias, width = (
-            self.weights[f"{name}.weight"],
-            self.weights[f"{name}.bias"],
-            x.mid.shape[1],
-        )
-        mean, error = (
-            partial(np.mean, axis=-1, keepdims=True),
-            self.u * x.size.max(1, keepdims=True),
-        )
-        error *= width + 4
+        gain, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        mean, width = partial(np.mean, axis=-1, keepdims=True), len(gain)
+        error = (width + 4) * self.u * x.size.max(1, keepdims=True)
         x = Range(x.mid - mean(x.mid), x.rad + mean(x.rad) + error, x.moves - mean(x.moves))
         # The deviation changes by the part of a move along the middle, and little by the rest.
         middle = np.sqrt(mean(x.mid**2)) + TINY
@@ -518,10 +511,8 @@ class Attention:
         def dot(queries: Array, keys: Array) -> Array:  # (query's token, key's token, heads)
             return np.einsum("qhs,khs->qkh", split(queries), split(keys)) / math.sqrt(size)
 
-        self.offsets, self.exponents = (
-            rule.offsets(self.reach),
-            SPEED * model.weights["scheme.table"].T,
-        )
+        self.offsets = rule.offsets(self.reach)
+        self.exponents = SPEED * model.weights["scheme.table"].T  # (offsets, heads)
         self.scores, self.values = dot(q.mid, k.mid), split(v.mid)
         self.best_scores = self.scores.max(1)
         self.value_rad, self.value_size = split(v.rad).max(0), split(v.size).max(0)  # (heads, size)
@@ -543,9 +534,8 @@ class Attention:
         weights = np.exp(scores - scores.max(1, keepdims=True))[..., None]
         shares, values = weights / weights.sum(1, keepdims=True), self.values[keys]
         mid = (shares * values).sum(1)
-        shifted = np.expm1(2 * self.doubt[queries, :, None]) * (
-            shares * abs(values - mid[:, None])
-        ).sum(1)
+        spread = (shares * abs(values - mid[:, None])).sum(1)
+        shifted = np.expm1(2 * self.doubt[queries, :, None]) * spread
         return mid, shifted + self.value_rad + (2 * terms + 8) * self.u * self.value_size + TINY
 
     def in_text(self, ids: Sequence[Id], texts: Array) -> Range:
@@ -649,84 +639,61 @@ def check_claim(model: Model, rule: Rule, cases: Array) -> tuple[float, str]:
 
 
 def weight_shapes(shape: dict[str, Any], rule: Rule) -> dict[str, tuple[int, ...]]:
-    hidden, heads, reach = (whole(shape[x], (), 1, 256) for x in ("hidden", "heads", "reach"))
-    inner, tokens, layer = (
-        whole(shape["inner"], (), 0, MAX_WIDTH),
-        len(rule.tokens),
-        "encoder.layers.0.",
-    )
-    need(
-        hidden % heads == 0 and heads * tokens**2 <= MAX_SCORES, "the model's shape is past a limit"
-    )
+    hidden, heads = whole([shape["hidden"], shape["heads"]], (2,), 1, 256)
+    inner, reach = whole(shape["inner"], (), 0, MAX_WIDTH), whole(shape["reach"], (), 1, 32)
+    tokens, layer = len(rule.tokens), "encoder.layers.0."
+    need(hidden % heads == 0 and heads * tokens**2 <= MAX_SCORES, "the shape is past a limit")
     need(set(rule.slots) <= set(rule.offsets(reach)), "the reach is too short for the rule")
-    norms = {
-        "post": [layer + "attention_norm", *[layer + "feed_forward_norm"] * bool(inner)],
-        "pre": [
-            "encoder.last_norm",
-            layer + "before_attention",
-            *[layer + "before_feed_forward"] * bool(inner),
-        ],
-        "none": [],
-    }[shape["norm"]]
-    biased: dict[str, tuple[int, ...]] = dict.fromkeys(norms, (hidden,))
-    biased |= {
-        layer + "attention.final_fc_layer": (hidden, hidden),
-        "decoder.classify": (tokens, hidden),
-    }
+    norms = {"post": ["attention_norm"], "pre": ["before_attention"], "none": []}[shape["norm"]]
+    parts: dict[str, tuple[int, ...]] = {"attention.final_fc_layer": (hidden, hidden)}
     if inner:
-        biased |= {layer + "widen": (inner, hidden), layer + "narrow": (hidden, inner)}
+        parts |= {"widen": (inner, hidden), "narrow": (hidden, inner)}
+        norms += [name.replace("attention", "feed_forward") for name in norms]
+    parts = {layer + name: x for name, x in (parts | dict.fromkeys(norms, (hidden,))).items()}
+    parts["decoder.classify"] = tokens, hidden
+    if shape["norm"] == "pre":
+        parts["encoder.last_norm"] = (hidden,)
     return {
         "encoder.embed.weight": (tokens, hidden),
         "encoder.scheme.table": (heads, len(rule.offsets(reach))),
         **{f"{layer}attention.{x}.weight": (hidden, hidden) for x in ("query", "key", "value")},
-        **{f"{name}.weight": size for name, size in biased.items()},
-        **{f"{name}.bias": size[:1] for name, size in biased.items()},
+        **{f"{name}.weight": size for name, size in parts.items()},
+        **{f"{name}.bias": size[:1] for name, size in parts.items()},
     }
 
 
-def read(path: str) -> tuple[dict[str, Array], dict[str, Any], Rule]:
-    arrays = {}
+def read(path: str) -> tuple[Weights, dict[str, Any], Rule]:
     with Path(path).open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     need(len(content) <= MAX_BYTES, f"it has over {MAX_BYTES:,} bytes")
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        parts = archive.infolist()
-        need(len(parts) < 32 and sum(x.file_size for x in parts) <= MAX_BYTES, "it holds too much")
-        for part in parts:
-            need(
-                part.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED),
-                "it is packed oddly",
-            )
-            data = io.BytesIO(archive.open(part).read(part.file_size))
-            arrays[part.filename.removesuffix(".npy")] = np.lib.format.read_array(
-                data, allow_pickle=False
-            )
+    archive, arrays = zipfile.ZipFile(io.BytesIO(content)), {}
+    parts = archive.infolist()
+    need(len(parts) < 32 and sum(x.file_size for x in parts) <= MAX_BYTES, "it holds too much")
+    for part in parts:
+        need(part.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "unknown packing")
+        data = io.BytesIO(archive.open(part).read(part.file_size))
+        # This function refuses pickles.
+        arrays[part.filename.removesuffix(".npy")] = np.lib.format.read_array(data)
     need(len(arrays) == len(parts), "two arrays have one name")
     about = json.loads(arrays.pop("about").item())
     need(about["format"] == FORMAT, f"this checker reads format {FORMAT} only")
     rule = RULES[about["rule"]["kind"]](about["rule"])
-    shapes = weight_shapes(about["model"], rule)
-    need(
-        {k: x.shape for k, x in arrays.items()} == shapes,
-        "the weights do not fit the shape and the rule",
-    )
-    need(all(x.dtype == "<f4" for x in arrays.values()), "the weights must be float32")
-    need(
-        all((abs(x) <= LARGEST).all() for x in arrays.values()), "a weight is NaN, infinite or huge"
-    )
+    shapes = {name: weight.shape for name, weight in arrays.items()}
+    need(shapes == weight_shapes(about["model"], rule), "the weights do not fit the shape and rule")
+    for weight in arrays.values():
+        need(weight.dtype == "<f4", "the weights must be float32")
+        need((abs(weight) <= LARGEST).all(), "a weight is NaN, infinite or huge")
     need(rule.most_cases * sum(x.size for x in arrays.values()) <= MAX_WORK, "it is too much work")
     return arrays, about["model"], rule
 
 
-def sha256(weights: dict[str, Array]) -> str:
+def sha256(weights: Weights) -> str:
     parts = (name.encode() + b"\0" + weights[name].tobytes() for name in sorted(weights))
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 @np.errstate(all="ignore")  # NaN and infinity are expected, and claim nothing.
-def check(
-    weights: dict[str, Array], shape: dict[str, Any], rule: Rule
-) -> dict[float, tuple[float, str]]:
+def check(weights: Weights, shape: dict[str, Any], rule: Rule) -> dict[float, tuple[float, str]]:
     """The ranges for float32 hold the exact values too, so that claim is tried first."""
     cases = np.fromiter(rule.cases(), np.dtype((np.int16, len(rule.slots) + 2)))
     rounded = check_claim(Model(weights, shape, FLOAT32), rule, cases)
@@ -751,9 +718,8 @@ def main(arguments: Sequence[str]) -> int:
     results = check(weights, shape, rule)
     for u, (margin, detail) in results.items():
         if margin > 0:
-            print(
-                f"holds:   {CLAIMS[u]}\n{'':11}margin {math.floor(margin * 1000) / 1000}, in {detail}"
-            )
+            shown = math.floor(margin * 1000) / 1000
+            print(f"holds:   {CLAIMS[u]}\n{'':11}margin {shown}, in {detail}")
         else:
             print(f"NOT SHOWN: that {CLAIMS[u]}\n{'':11}the bounds fail where {detail}")
     return 0 if all(margin > 0 for margin, _ in results.values()) else 1

@@ -1,4 +1,4 @@
-"""The tasks, positional schemes and models that have been defined, by name. Each class adds itself."""
+"""The tasks, schemes and models that have been defined, by name. Each class adds itself."""
 
 import sys
 from inspect import isfunction

@@ -14,6 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 from signal_task.checkpoints import read_checkpoint
 from signal_task.registry import BY_SETTING
 
+PATIENCE = int(os.environ.get("PAGE_MILLISECONDS", "60000"))
+
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
@@ -107,12 +109,12 @@ def visit(browser):
     def open_page(url, size=(1366, 768)):
         viewport = {"width": size[0], "height": size[1]}
         pages.append(page := browser.new_page(viewport=viewport, has_touch=min(size) < 500))
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(url)
         return page
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE)
     yield open_page
     for page in pages:
         page.close()

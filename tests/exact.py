@@ -42,7 +42,7 @@ def encoded(encoder, x, query, adjust):
 
 
 def stretch(model, rng):
-    """Some weights become tiny or huge, as far as float32 goes. Few are huge, as those claim nothing."""
+    """Some weights become tiny or huge, as far as float32 goes."""
     for weight in model.requires_grad_(False).parameters():
         if rng.random() < 0.4:
             shape = weight.shape if rng.random() < 0.3 else ()

@@ -4,11 +4,15 @@ import random
 from collections.abc import Iterable
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Any
+
+from matplotlib.figure import Figure
 
 import signal_task
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown
 from signal_task import checker
 from signal_task.api.run import Run
+from signal_task.views.charts.explanation import figures
 
 HEADER = ["Rule", "Proved", "Margins", "Both claims checked"]
 
@@ -36,7 +40,12 @@ def provable() -> Section:
         name = "universal" if group.config.machine else group.config.task
         base = ", in base 2" if group.config.options.get("base") == 2 else ""
         rows.append(row_of(f"`{name}`{base}", map(Run, checkpoints(group))))
-    return markdown(HEADER, rows), None
+    return markdown(HEADER, rows), addition_heads()
+
+
+def addition_heads() -> Figure:
+    run = Run(checkpoints(*finished("addition"))[0])
+    return figures(run.explain(500))["reads"]
 
 
 def random_turing_machine(number: int) -> str:
@@ -53,7 +62,7 @@ def random_turing_machine(number: int) -> str:
 
 def random_machines() -> Section:
     signal_task.load_plugin(Path("benchmarks/machines.py"))
-    plans = {
+    plans: dict[str, Any] = {
         "state machines": {"base": {"task": "random_machine"}, "grid": {"number": range(30)}},
         "Turing machines": {"grid": {"machine": [*map(random_turing_machine, range(30))]}},
     }

@@ -1,4 +1,4 @@
-# The length benchmark of Delétang et al. (2023); docs/chomsky.md has the results.
+# The length benchmark of Delétang et al. (2023); docs/positions.md has the results.
 base: {heatmaps: 0}
 grid:
   - model: lstm

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from signal_task.analysis.batching import answers
 from signal_task.analysis.causality import ROWS, check_causal
@@ -35,15 +36,17 @@ class Predictor:
     def check(self, rows: Ids | None = None) -> None:
         """Refuses a model whose score would not be its own."""
 
-    def wrong(self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor) -> NDArray[np.bool_]:
+    def wrong(
+        self, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
+    ) -> NDArray[np.bool_]:
         """(batch,): the inputs with a wrong answer, from the outputs of one pass."""
         return missed(said, labels)
 
     def wrong_in_full(
-        self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor
+        self, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
     ) -> NDArray[np.bool_]:
         """The same for a test, which may take longer than a validation."""
-        return self.wrong(rows, said, labels, *ids)
+        return self.wrong(rows, said, labels, ids)
 
     def failure(self, row: Ids, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
         return self.task.answer_kind.judged(said, labels)
@@ -77,13 +80,15 @@ class Writer(Predictor):
             self.model, self.task, self.task.source.some_rows(ROWS) if rows is None else rows
         )
 
-    def wrong(self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor) -> NDArray[np.bool_]:
+    def wrong(
+        self, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
+    ) -> NDArray[np.bool_]:
         """If every next token is right, generating never leaves the true answer. If one is wrong,
         it may be in the working alone, which only generating can show."""
         kind, wrong = self.task.answer_kind, missed(said, labels)
         if kind.has_working and wrong.any():
             prompts = kind.inputs(rows[wrong])
-            written = generate_batch(self.model, self.task, prompts, silent, *ids)
+            written = generate_batch(self.model, self.task, prompts, silent, ids)
             truths = (row[row != IGNORED].tolist() for row in labels[wrong])
             wrong[wrong.copy()] = [not x for x in map(kind.reads_right, written, truths, prompts)]
         return wrong
@@ -125,7 +130,7 @@ class Runner(Writer):
         self.runs: dict[bytes, tuple[list[int], list[int]]] = {}  # written and true, by prompt
 
     def wrong_in_full(
-        self, rows: Ids, said: Ids, labels: Ids, *ids: torch.Tensor
+        self, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
     ) -> NDArray[np.bool_]:
         kind, prompts = self.task.answer_kind, self.task.answer_kind.inputs(rows)
         written = generate_batch(self.model, self.task, prompts, places=kind.scored_places)

@@ -121,5 +121,5 @@ def _inside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, 
 @torch.no_grad()
 def _outside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, dict[str, Any]]:
     """Of another model, only the answer can be seen."""
-    none = {"self_attention": [], "position_norms": None, "gated": False}
+    none: dict[str, Any] = {"self_attention": [], "position_norms": None, "gated": False}
     return model(batch), none | {"decoder_attention": np.zeros((0, 0, batch.size(1)))}

@@ -48,8 +48,8 @@ def run(args: Namespace) -> int:
 
     groups = group_by_point(outcomes)
     if hierarchy.has_table(groups):
-        header, rows, caption = hierarchy.table(groups)
-        say(f"{table(header, rows)}\n{caption}")
+        header, cells, caption = hierarchy.table(groups)
+        say(f"{table(header, cells)}\n{caption}")
         say(f"Wrote table.md, table.tex and lengths.png in {args.out}")
     else:
         say(table(*report.summary(groups)))

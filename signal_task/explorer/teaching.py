@@ -34,7 +34,7 @@ KEYS = {
     Multiplication: "a7 is a 7 in the first number, and b7 in the second; 42 is a cell with the "
     "carry 4 and the digit 2; | starts a row",
     TuringLayout: "[ and ] enclose a step; A:1 is a cell that holds 1, with the tape head on it in "
-    "state A; * marks a line that has grown on the left; a full stop says that the machine has halted",
+    "state A; * marks a line that has grown on the left; a full stop marks the halt",
     GridLayout: "| starts a row, and also stands beyond a row's end",
     BlankSlotTask: "□ is a blank slot, at which the model gives one answer",
 }
@@ -64,7 +64,8 @@ def proved_text(proof: Proof) -> str:
     against = f"to follow {proof.equals}. That holds" if proof.equals else "right"
     empty = "" if proof.shortest else ", the empty one too"
     assumed = f" The proof assumes that {proof.assumes}." if proof.assumes else ""
-    return f"It is proved {against} on every input of every length{empty}, in exact arithmetic.{assumed}"
+    inputs = f"every input of every length{empty}"
+    return f"It is proved {against} on {inputs}, in exact arithmetic.{assumed}"
 
 
 def about_model(config: Config, task: Task, limit: Limit) -> str:

@@ -183,7 +183,8 @@ class Timeline:
         samples = min(self._samples(SCORED_TOKENS), task.source.default_samples())
         chosen = task.source.select(stream(0, "test", task.max_len), samples)
         found = score(checkpoint.model, task, chosen)
-        some = f"{found.inputs:,} {found.scored_on if isinstance(task, TuringLayout) else task.source.name}"
+        inputs = found.scored_on if isinstance(task, TuringLayout) else task.source.name
+        some = f"{found.inputs:,} {inputs}"
         self.scored_on = f"all {found.inputs:,} inputs" if found.exhaustive else some
         return [step, found.loss, found.accuracy]
 

@@ -16,7 +16,7 @@ from signal_task.registry import built_in
 from signal_task.tasks import Task, WindowTask
 
 FORMAT = 1
-MAX_HIDDEN = 256
+LIMITS = {"hidden": 256, "inner": 4096, "reach": 32}  # of the checker
 
 
 def certificate(model: Any, task: Task, config: Config) -> bytes:
@@ -25,22 +25,26 @@ def certificate(model: Any, task: Task, config: Config) -> bytes:
             raise Unsupported(f"the checker covers local rules, and the {task.name} task has none")
         if not built_in(task) or (rule := task.rule_as_data()) is None:
             raise Unsupported(f"the {task.name} task's rule is code, and the checker needs a table")
-        if config.heads is None or config.activation != "relu" or config.hidden > MAX_HIDDEN:
-            raise Unsupported(f"the checker needs heads, relu, and a width of up to {MAX_HIDDEN}")
+        if config.heads is None or config.activation != "relu":
+            raise Unsupported("the checker needs --heads and relu")
         model = checked_copy(model, task, config)
         check_model(model, task)
     except Unsupported as problem:
         raise UserError(f"no certificate can be made: {problem}") from None
     weights = _weights(model)
-    shape = {
+    shape: dict[str, Any] = {
         "hidden": config.hidden,
         "heads": config.heads,
         "inner": len(weights.get("encoder.layers.0.widen.bias", ())),
         "norm": config.norm,
         "reach": model.encoder.scheme.options["reach"],
     }
+    for name, most in LIMITS.items():
+        if shape[name] > most:
+            raise UserError(f"no certificate can be made: the checker takes {name} up to {most}")
     about, file = {"format": FORMAT, "model": shape, "rule": rule}, io.BytesIO()
-    np.savez_compressed(file, about=json.dumps(about), **weights)
+    arrays: dict[str, Any] = {"about": json.dumps(about)} | weights
+    np.savez_compressed(file, **arrays)
     return file.getvalue()
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from signal_task.config import Config
 from signal_task.config.settings import SHALLOW_LR
 from signal_task.errors import UserError
+from signal_task.registry import TASKS
 
 WITHOUT_RECIPE = (
     "counting", "difference", "histogram", "reverse", "sort", "parity", "first_equals_last",
@@ -18,6 +19,10 @@ WITHOUT_RECIPE = (
 FORMAT_2_RECIPES: dict[str, dict[str, Any]] = {name: {} for name in WITHOUT_RECIPE} | {
     "data": {"holdout": 0.1, "num_enc_layers": 2, "heads": 4, "lr": 0.003, "batchsize": 64}
 }
+FORMAT_2_GRID = {
+    "hidden": 48, "mlp_ratio": 2, "steps": 1200, "lr": 0.03, "weight_decay": 1.5, "stagger": 0,
+    "near_first": 0, "score_noise": 3,
+}  # fmt: skip
 
 
 def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
@@ -55,6 +60,10 @@ def earlier_meanings(config: Config, given: dict[str, Any], version: int) -> lis
         same: dict[str, Any] = {"seed": config.seed, "stored": config.stored}
         with suppress(UserError):
             meanings.append(Config(**defaults | FORMAT_2_RECIPES[config.task] | dict(given) | same))
+    if hasattr(TASKS[config.task], "reads"):  # Grids of all sizes had one recipe.
+        then: dict[str, Any] = {k: v for k, v in FORMAT_2_GRID.items() if k not in given}
+        with suppress(UserError):
+            meanings.append(replace(config, **then))
     if version == 1 and given.get("lr") is None:  # It had one default rate at every depth.
         meanings += [replace(meaning, lr=SHALLOW_LR) for meaning in meanings]
     return meanings

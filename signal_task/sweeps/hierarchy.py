@@ -1,12 +1,11 @@
 """The table of Delétang et al. (2023): tasks by level, and their scores on the unseen lengths."""
 
-from collections.abc import Sequence
-
 from signal_task.config.settings import flat
 from signal_task.registry import TASKS
 from signal_task.shares import points
 from signal_task.sweeps.outcomes import Group, percents
 from signal_task.tasks.chomsky.base import ChomskyTask
+from signal_task.views.tables import as_latex, as_markdown
 
 LEVELS = ("regular", "context-free", "context-sensitive")
 NAMING = ("model", "pos_enc", "random_positions")  # the settings that name a column, if they can
@@ -14,9 +13,6 @@ CAPTION = (
     "Output tokens right, in percent, as the mean over {} unseen lengths from {} to {}. A cell has "
     "the best seed, and in brackets the mean ± the standard deviation over the seeds."
 )
-LATEX = {x: f"\\{x}" for x in "_&%$#{}"} | {
-    "±": r"$\pm$", "\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}",
-}  # fmt: skip
 
 
 def has_table(groups: list[Group]) -> bool:
@@ -60,27 +56,8 @@ def _cell(seeds: list[float]) -> str:
 
 
 def table_files(groups: list[Group]) -> dict[str, str]:
-    """A file with no content is not written."""
-    if not has_table(groups):
-        return {"table.md": "", "table.tex": ""}
-    return {"table.md": as_markdown(*table(groups)), "table.tex": as_latex(*table(groups))}
-
-
-def as_markdown(header: list[str], rows: list[list[str]], caption: str) -> str:
-    rule = ["---", "---", *["--:"] * (len(header) - 2)]
-    lines = (" | ".join(x.replace("|", r"\|") for x in row) for row in [header, rule, *rows])
-    return "".join(f"| {line} |\n" for line in lines) + f"\n{caption}\n"
-
-
-def as_latex(header: list[str], rows: list[list[str]], caption: str) -> str:
-    escapes = str.maketrans(LATEX)
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(cell.translate(escapes) for cell in cells) + r" \\"
-
-    lines = [r"\begin{table}", rf"\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}", line(header)]
-    for level in LEVELS:
-        if some := [line(row) for row in rows if row[0] == level]:
-            lines += [r"\hline", *some]
-    lines += [r"\end{tabular}", rf"\caption{{{caption.translate(escapes)}}}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
+    header, rows, caption = table(groups)
+    return {
+        "table.md": f"{as_markdown(header, rows)}\n{caption}\n",
+        "table.tex": f"% {caption}\n{as_latex(header, rows)}",
+    }

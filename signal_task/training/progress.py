@@ -51,7 +51,8 @@ class StepProgress(Callback):
         latest = self.module.trainer.callback_metrics
         if "loss/train" not in latest:
             return ""
-        note = f"loss {abs(latest['loss/train']):.4f}  accuracy {percent(float(latest['accuracy/train']), 1)}"
+        accuracy = percent(float(latest["accuracy/train"]), 1)
+        note = f"loss {abs(latest['loss/train']):.4f}  accuracy {accuracy}"
         if self.module.task.answer_kind.has_working:
             note += " with working"
         if "train_length" in latest:

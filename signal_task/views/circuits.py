@@ -29,8 +29,9 @@ def circuit_sentence(heads: list[Head]) -> str:
         return f"No pair of heads was seen to form an induction circuit.{_position_caveat(heads)}"
     first, second = found
     return (
-        f"An induction circuit: {name(first)} gives {percent(first.previous_token, 0)} of its attention to "
-        f"the previous token, and {name(second)} gives {percent(second.induction, 0)} more to the token "
+        f"An induction circuit: {name(first)} gives {percent(first.previous_token, 0)} of its "
+        f"attention to the previous token, and {name(second)} gives "
+        f"{percent(second.induction, 0)} more to the token "
         f"after an earlier occurrence of the present one than position alone explains. Ablating "
         f"them costs {100 * first.cost:.0f} and {100 * second.cost:.0f} points."
     )

@@ -36,8 +36,8 @@ def verdict(patching: Patching) -> str:
 def sentences(found: Explanation) -> list[str]:
     if found.accuracy < LEARNED:
         return [
-            f"The model has not learned the task: it is right on {percent(found.accuracy, 1)} of these "
-            "inputs. The numbers describe what it does, but they show no way of solving it."
+            f"The model has not learned the task: it is right on {percent(found.accuracy, 1)} of "
+            "these inputs. The numbers describe what it does, but they show no way of solving it."
         ]
     said = [f"The model is right on {percent(found.accuracy, 1)} of these inputs."]
     if found.unablated < found.accuracy:
@@ -76,9 +76,9 @@ def mechanism_sentence(mechanism: Mechanism) -> str:
         conclusion = "This model counts by"
     return (
         f"{conclusion} the share of the signal's attention that goes to matching letters: with "
-        f"that share set to another count's in layer {mechanism.layer}, the answer becomes that count in "
-        f"{percent(mechanism.followed, 0)} of {mechanism.interventions:,} inputs of random "
-        f"letters. Where every count is equally common, it does so in "
+        f"that share set to another count's in layer {mechanism.layer}, the answer becomes that "
+        f"count in {percent(mechanism.followed, 0)} of {mechanism.interventions:,} inputs of "
+        "random letters. Where every count is equally common, it does so in "
         f"{percent(mechanism.followed_balanced, 0)}."
     )
 
@@ -134,7 +134,8 @@ def _mechanism_text(mechanism: Mechanism) -> str:
         "Mechanism: the share of the signal's attention on matching letters, in "
         f"layer {mechanism.layer}, head {mechanism.head}\n"
         f"{table(['count', *(str(rung.count) for rung in shown)], rows)}\n"
-        f"Two dimensions hold {percent(mechanism.variance, 0)} of the variance of the signal's vector."
+        f"Two dimensions hold {percent(mechanism.variance, 0)} of the variance of the "
+        "signal's vector."
     )
 
 
@@ -158,8 +159,8 @@ def _patching_sentence(patching: Patching) -> str:
     }[verdict(patching)]
     return (
         f"{conclusion}: restoring the encoder's output at the signal brings back "
-        f"{percent(patching.signal[-1], 0)} of {patching.pairs:,} answers, and at all other positions "
-        f"{percent(patching.other_steps[-1], 0)}."
+        f"{percent(patching.signal[-1], 0)} of {patching.pairs:,} answers, and at all other "
+        f"positions {percent(patching.other_steps[-1], 0)}."
     )
 
 
@@ -184,7 +185,7 @@ def _probe_sentence(probe: Probe, target: str) -> str:
 
 def _focus_sentence(focus: Focus) -> str:
     return (
-        f"The decoder gives the signal {percent(focus.share['signal'], 0)} of its attention (uniform: "
-        f"{percent(focus.uniform['signal'], 0)}), and prefers matching letters to the others in "
-        f"{percent(focus.favours_matching, 0)} of inputs."
+        f"The decoder gives the signal {percent(focus.share['signal'], 0)} of its attention "
+        f"(uniform: {percent(focus.uniform['signal'], 0)}), and prefers matching letters to the "
+        f"others in {percent(focus.favours_matching, 0)} of inputs."
     )

@@ -153,9 +153,8 @@ def _example_text(example: Example, task: Task) -> str:
                 f"The gates{name} are open at {where}" if positions else f"No gate{name} is open"
             )
         elif positions:
-            lines.append(
-                f"The decoder{name} gives {percent(row[positions].sum(), 0)} of its attention to {where}"
-            )
+            share = percent(row[positions].sum(), 0)
+            lines.append(f"The decoder{name} gives {share} of its attention to {where}")
         else:
             lines.append(f"The decoder{name} gives no position twice an even share of attention")
     return "\n".join(lines)

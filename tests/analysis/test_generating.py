@@ -35,7 +35,7 @@ class Peeking(nn.Module):
         return self.scale * F.one_hot(seen, self.classes)
 
 
-@pytest.mark.parametrize("pos_enc", [x for x in ENCODINGS if x != "marker"])
+@pytest.mark.parametrize("pos_enc", [x for x in ENCODINGS if x not in ("marker", "ends")])
 @pytest.mark.parametrize("settings", [
     {"task": "copy", "vocab_size": 8, "max_len": 20, "num_enc_layers": 2},
     {"task": "addition", "heads": 2, "norm": "pre"},

@@ -22,7 +22,7 @@ PROMPT = "QRSTABCDEUVWXYZA"
 @pytest.fixture(scope="module", autouse=True)
 def own_tasks():
     before = dict(TASKS)
-    exec(code_of("docs/next_token.md"), {"__name__": __name__})
+    exec(code_of("docs/extending.md"), {"__name__": __name__})
 
     class Gappy(Task):
         """Each symbol after an A; an input with no A has nothing to score."""

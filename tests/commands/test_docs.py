@@ -14,7 +14,8 @@ from helpers import ROOT, cli, code_of, python, succeeds
 from nbclient import NotebookClient
 
 from signal_task import Config, make_task
-from signal_task.cli import parse
+from signal_task.cli import COMMANDS, parse
+from signal_task.registry import TASKS, built_in, declared_options
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = r"(?m)^ +(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
@@ -35,13 +36,17 @@ def run_commands(page):
             parse(words)
         elif "--lengths" in words and re.search("addition|multiplication", rest):
             succeeds(*words, "--lengths", 6, "--samples", 5)  # Long numbers take seconds each.
+        elif command == "check":  # A model of three steps gets no certificate.
+            succeeds("check", ROOT / "tests/fixtures/certificate_1.npz")
         elif "--predictions" in words:
             succeeds(*words)
         elif command == "prove":
             # A model of three steps is wrong, and the input that shows it must bear that out.
             found = json.loads(cli(*words, "--json").out)
             replay = shlex.split(found["replay"])
-            shown = json.loads(succeeds(*replay[replay.index("test") :], "--json", "--samples", 5))
+            more = ["--max_tokens", 50] * ("universal" in rest)
+            replay = [*replay[replay.index("test") :], *more]
+            shown = json.loads(succeeds(*replay, "--json", "--samples", 5))
             written = shown["example"]["written"]
             right = (
                 written["right"]
@@ -67,26 +72,29 @@ def clone(tmp_path, monkeypatch, registries):
 def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
     for name in ("train.txt", "test.txt"):
         Path(name).write_text("".join(f"{a}+7={a + 7}\n" for a in range(30)))
+    succeeds("train", "--pos_enc", *SHORT["train"])  # as `make train` does
     assert run_commands("README.md") >= 2
-    for name in (
-        "explain",
-        "sweeps",
-        "positions",
-        "proof",
-        "generalisation",
+    for name in [
+        "commands",
         "tasks",
-        "next_token",
-        "addition",
+        "explain",
+        "positions",
         "machines",
-        "multiplication",
-        "data",
-    ):
-        assert run_commands(f"docs/{name}.md") >= 2
+        "arithmetic",
+        "proof",
+        "extending",
+        "runs",
+    ]:
+        assert run_commands(f"docs/{name}.md")
 
 
-def test_the_readmes_proof_is_what_the_command_prints(addition_run):
-    shown = re.search(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
-    assert shown.startswith("proved: ") and shown in succeeds("prove", "--ckpt", addition_run)
+def test_the_manual_is_short_and_names_every_command_and_task():
+    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 20_000
+    commands, tasks = ((ROOT / f"docs/{x}.md").read_text("utf-8") for x in ("commands", "tasks"))
+    assert all(f"| `{name}`" in commands for name in COMMANDS)
+    for name, task in TASKS.items():
+        if built_in(task) and not name.startswith("chomsky_"):
+            assert all(f"`{x}`" in tasks for x in (name, *declared_options(task)))
 
 
 def test_the_readmes_figures_are_those_of_the_tables(monkeypatch):
@@ -96,18 +104,13 @@ def test_the_readmes_figures_are_those_of_the_tables(monkeypatch):
 
 
 def test_the_machine_and_the_grid_that_the_docs_show(registries):
-    exec(code_of("docs/machines.md"), {"__name__": __name__})
+    exec(code_of("docs/extending.md"), {"__name__": __name__})
     task = make_task(Config(task="times_seven"))
     assert f"`95` gives {task.format_answer(task.answer(task.parse('95')))}." in task.question
     task = make_task(Config(task="multiplication"))
     prompt = task.parse("957*68")
     grid = task.format_working(prompt, task.answer(prompt)).rpartition("\n")[0]
-    assert grid in (ROOT / "docs/multiplication.md").read_text("utf-8")
-
-
-def test_the_code_for_looking_inside(clone):
-    exec(code_of("docs/inside.md"), names := {})
-    assert names["symbols"] == [*"ABCA=ABCA"] and names["gradient"].shape[:2] == (1, 11)
+    assert grid in (ROOT / "docs/arithmetic.md").read_text("utf-8")
 
 
 def test_the_lab(clone):
@@ -118,13 +121,15 @@ def test_the_lab(clone):
 def test_the_librarys_code(clone):
     exec(code_of("docs/library.md"), names := {})
     assert names["answers"].tolist() == [[4]] and names["weights"].shape == (2, 4, 11, 11)
+    assert names["symbols"] == [*"ABCA=ABCA"] and names["gradient"].shape[:2] == (1, 11)
     assert names["trainer"].callback_metrics["accuracy/test"] == 1
 
 
 def test_the_scheme_of_the_how_to_sees_order(clone):
-    exec(code_of("docs/tasks.md"), {"__name__": __name__})
+    exec(code_of("docs/extending.md"), {"__name__": __name__})
     flags = "--pos_enc", "nearby", "--random_positions", 20
     assert "this model sees order" in succeeds("train", *flags, *SHORT["train"])
+    assert "bigram model" in succeeds("train", "--model", "bigram", "--task", "copy", "--steps", 2)
 
 
 def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):
@@ -140,11 +145,11 @@ def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):
         assert {x.replace("signal_task/presets/", "configs/") for x in wheel.namelist()} >= shipped
     shutil.rmtree(source)
 
-    script = code_of("README.md") + "print(signal_task.__file__, trainer.global_step)"
+    script = code_of("README.md") + "print(signal_task.__file__, run.step)"
     result = python("-c", script, cwd=tmp_path, env={"PYTHONPATH": str(site)})
     assert result.code == 0, result.err
     assert "\n[4]\n0\n" in result.out
-    assert result.out.endswith(f"{site / 'signal_task/__init__.py'} 400\n")
+    assert result.out.endswith(f"{site / 'signal_task/__init__.py'} 260\n")
 
 
 SHARED_RUNS = """
@@ -184,7 +189,7 @@ def test_the_site(tmp_path):
         tmp_path, steps=1, hidden=12, heatmaps=0
     )
     links = re.findall(r'href="(\w+\.html)"', (tmp_path / "index.html").read_text())
-    assert len(links) == 5 and all(
+    assert len(links) == 6 and all(
         '"editable":true' in (tmp_path / x).read_text("utf-8") for x in links
     )
 

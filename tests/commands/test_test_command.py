@@ -83,7 +83,7 @@ def test_wilson_intervals_and_rounding():
 
 def test_lengths_that_a_model_cannot_serve_are_explained(tiny_run, tmp_path):
     short, long = report("test", tiny_run, "--lengths", "20,3")["lengths"]
-    assert short["uniform"]["inputs"] == 500 and short["note"] is None
+    assert short["uniform"]["inputs"] == 81 and short["note"] is None
     assert long["uniform"] is None and "position table" in long["note"]
     marker = train(tmp_path, *TINY, "--pos_enc", "marker")
     result = report("test", marker, "--lengths", 20, "--input", "A" * 9)
@@ -105,7 +105,7 @@ def test_every_variant_trains_tests_and_plots(tmp_path, flags):
     weights = signal_task.record(opened.model, tokens)[1]["decoder.attention.weights"]
     weights = weights.flatten(0, 2).numpy()  # a row of the picture for each head and output
     shades = cell_shades(tmp_path / "decoder_attention.png", weights.shape, zoom=2)
-    top = 1 if "sum" in flags else min(1, max(weights.max(), 3 / tokens.size(1)))
+    top = 1 if opened.config.readout == "sum" else min(1, max(weights.max(), 3 / tokens.size(1)))
     assert shades == pytest.approx(weights / top * (heatmaps.SHADES - 1), abs=0.51)
 
     evaluation = opened.evaluate()

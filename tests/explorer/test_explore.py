@@ -120,7 +120,7 @@ def test_all_maps_share_one_scale_on_which_even_attention_is_pale(live, solved_r
         for head in signal_task.open_run(run).example(INPUT).self_attention[0]
     ]
     top = max(3 / 11, *(head.max() for head in maps))
-    assert live.locator(".maps + .chart .legend").all_text_contents() == [f"0{top:.2f}"] * 2
+    assert live.locator(".map .legend").all_text_contents() == [f"0{top:.2f}"] * len(maps)
     pixels = live.locator(".cells canvas").evaluate_all(
         "maps => maps.flatMap(x => [...x.getContext('2d').getImageData(0, 0, 11, 11).data])"
     )

@@ -1,11 +1,15 @@
 """What a student can learn from each page, in real headless Chromium."""
 
+import re
+import shutil
+
 import pytest
-from browsing import PHONE, shown_input
-from helpers import succeeds
+from browsing import PHONE, point_at, shown_input
+from helpers import TINY, succeeds
 from playwright.sync_api import expect
 
 import signal_task
+from signal_task import checker
 from signal_task.explorer.site import write_site
 
 LAPTOP = 1280, 720
@@ -35,26 +39,40 @@ def test_each_page_has_its_own_title_things_to_try_and_a_link_to_the_next(lesson
         page.get_by_role("link", name=name).click()
         titles.add(page.title())
         buttons = page.locator("#tries button").all()
-        assert 2 <= len(buttons) <= 3
+        assert 2 <= len(buttons) <= 4
         for button in buttons:
             button.click()
             assert shown_input(page) == button.get_attribute("value")
-            assert page.inner_text("#message") == "" and "right" in page.inner_text(
-                ".model .verdict"
+            assert page.inner_text("#message") == ""
+            assert (
+                "right" in page.inner_text(".model .verdict")
+                or "two followers" in button.inner_text()
             )
             assert page.evaluate("sequence.scrollWidth <= sequence.clientWidth")
-        assert ("proved right" in page.inner_text("body")) == (name in PAGES[2:])
+        assert ("It is proved" in page.inner_text("body")) == (name in PAGES[2:])
     assert len(titles) == len(PAGES)
 
 
 def test_counting_says_what_the_blind_model_cannot_do(lesson):
     page = lesson("counting")
     before = page.locator(".prediction").all_inner_texts()
-    page.get_by_role("button", name="Move the C to the front").click()
+    page.get_by_role("button", name="That example, C first").click()
     expect(page.locator(".prediction")).to_have_text(["1", before[1]])
     seeing, blind = (card.inner_text() for card in page.locator(".model").all())
     assert "cannot tell which letter is first" in blind and "Positional vectors" not in blind
-    assert "the answer follows when" in seeing and "does not follow when" in blind
+    for text, mechanism in zip(
+        (seeing, blind), page.evaluate("page.shown.mechanisms"), strict=True
+    ):
+        near = {count for count, mean in mechanism["answers"] if abs(mean - count) < 0.5}
+        span = re.search(r"for the counts from (\d+) to (\d+)", text)
+        assert span or text is blind
+        low, high = map(int, span.groups()) if span else (1, 0)
+        assert {*range(low, high + 1)} <= near and not (span and {low - 1, high + 1} & near)
+    row = page.evaluate("page.shown.models[0].self_attention[0][0][0]")
+    share = sum(
+        x for x, letter in zip(row[1:], shown_input(page)[1:], strict=True) if letter == "C"
+    )
+    assert f"gives {share:.0%} of its attention to the 1 letter that matches" in seeing
     page.fill("#sequence", "")
     expect(page.locator("#message")).to_contain_text("empty")
 
@@ -94,8 +112,14 @@ def test_the_other_sheets_name_the_cells_that_decide(lesson):
     first, second = map(int, page.input_value("#sequence").split("-"))
     assert first > second and first % 10 < second % 10  # The page opens on a borrow.
     page.fill("#sequence", "52-17")
-    expect(page.locator(".rule")).to_contain_text("The state (borrow) is 1")
-    expect(page.locator(".rule")).to_contain_text("reads 5 and 1 and writes 3")
+    expect(page.locator(".rule")).to_contain_text("is 10 + 2 − 7 − 0 = 5. It borrowed ten")
+    expect(page.locator(".rule")).to_contain_text("This column is 5 − 1 − 1 = 3")
+    assert page.locator(".diagram circle.present + text").text_content() == "1"
+    assert (
+        max(map(int, re.findall(r"(\d+)% of its attention goes", page.inner_text("body")))) == 100
+    )
+    page.fill("#sequence", "1−999")
+    expect(page.locator(".truth")).to_contain_text("−998")
     page = lesson("multiplication")
     shares = [int(x.strip("%")) for x in page.locator(".source small").all_inner_texts()]
     assert len(shares) == 3 and min(shares) > 90
@@ -107,6 +131,7 @@ def test_an_untrained_sheet_shows_what_the_model_wrote(trained, visit, tmp_path)
     shown_input(page := visit((tmp_path / "page.html").as_uri()))
     cells = [page.inner_text(f"#model-0-cell-{position}")[0] for position in (13, 12, 11, 10)]
     assert ("".join(cells).lstrip("0") or "0") == signal_task.open_run(run).generate("957+68")
+    assert "if the model had made no mistake" in page.inner_text(".rule")
     assert page.locator(".mistake").count() and page.inner_text(".proved") == ""
     page.evaluate("() => { window.reportError = () => {}; backend.run = () => null.input; }")
     page.fill("#sequence", "1+1")
@@ -120,6 +145,51 @@ def test_the_sum_readout_has_an_account_of_its_own(proved_run, visit, tmp_path):
     assert (
         "2 of the 2 letters that match" in text and "proved right" in text and "grows" not in text
     )
+
+
+def test_a_sheet_takes_arrow_keys_and_the_address_keeps_the_input(lesson):
+    page = lesson("addition", PHONE)
+    page.fill("#sequence", text := "9" * 20 + "+1")
+    assert shown_input(page) == text
+    page.reload()
+    assert shown_input(page) == text and page.locator(".sheet [tabindex='0']").count() == 1
+    page.focus(".picked")
+    for _ in range(15):
+        page.keyboard.press("ArrowLeft")
+    assert page.evaluate("page.pick") == 16
+    expect(page.locator(".picked")).to_be_focused()
+    assert page.evaluate("document.querySelector('.paper').scrollLeft") > 0
+    expect(page.locator(".sheet .names").last).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="Start here").click()
+    assert all(x in page.inner_text(".primer") for x in ("tokens", "attention", "head", "loss"))
+
+
+def test_a_card_with_no_snapshot_says_which_step_it_shows(trained, tiny_run, visit, tmp_path):
+    flags = "--ckpt", trained(*TINY, "--snapshots", 3), "--ckpt", tiny_run
+    succeeds("explore", *flags, "--out", tmp_path / "page.html")
+    shown_input(page := visit((tmp_path / "page.html").as_uri()))
+    page.press("#slider", "Home")
+    expect(page.locator(".other-step")).to_have_text(["", re.compile("so this is step 30")])
+
+
+def test_the_busy_beavers_page_draws_its_whole_run(turing_run, visit, tmp_path):
+    last = turing_run / "checkpoints/last.ckpt"
+    shutil.copy(last, tmp_path / "model.ckpt")
+    succeeds("explore", "--ckpt", tmp_path / "model.ckpt", "--out", tmp_path / "page.html")
+    shown_input(page := visit((tmp_path / "page.html").as_uri()))
+    assert page.inner_text(".prediction") == "Z: 10" + "1" * 12
+    point_at(page.locator(".run"), 1, 107, (14, 108))
+    assert page.inner_text("#tip") == "step 107: 0, in state Z"
+    assert len(set(page.locator(".map figcaption").all_inner_texts())) == 3
+    assert "Turing machine's table" in page.inner_text(".proved")
+    # The page's own arithmetic must lie inside the checker's ranges too.
+    run = signal_task.open_run(turing_run)
+    weights, shape, rule = checker.read(run.write_certificate(tmp_path / "a.npz"))
+    model = checker.Model(weights, shape, checker.FLOAT32)
+    cases = run.task.windows_in(run.tokens("0110").ids.numpy())[0]
+    found = model.logits(cases[:, 0], checker.Attention(model, rule).in_case(7, cases), True)
+    logits = page.evaluate("backend.run('0110', null).models[0].logits")[6:]
+    assert (abs(logits - found.mid) <= found.radius).all()
 
 
 def test_on_a_phone_targets_are_large_and_both_answers_are_near_the_tiles(lesson):

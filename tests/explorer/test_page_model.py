@@ -17,7 +17,10 @@ from signal_task.errors import UserError
 from signal_task.explorer import bundle
 from signal_task.explorer.session import Session
 from signal_task.nn import decoders
+from signal_task.tasks.chomsky.base import DrawnTask
 
+DRAWN = {name for name, task in registry.TASKS.items() if issubclass(task, DrawnTask)}
+IN_THE_PAGE = [name for name in registry.TASKS if name.startswith("chomsky_") and name not in DRAWN]
 VARIANTS = [
     *({"pos_enc": name, "heads": 2, "num_enc_layers": 2, "max_len": 40} for name in ENCODINGS),
     {"pos_enc": "clipped", "causal": True, "options": {"reach": 3}, "log_length": True},
@@ -38,11 +41,15 @@ VARIANTS = [
     {"task": "cycle_navigation", "pos_enc": "rotary"},
     {"task": "machine", "options": {"table": str(ROOT / "examples/threes.yaml")}},
     {"task": "multiplication", "hidden": 6, "max_len": 3},
+    {"machine": ROOT / "examples/add_one.yaml", "hidden": 6},
+    *({"task": name, "pos_enc": "ends", "max_len": 5} for name in IN_THE_PAGE),
 ]  # fmt: skip
 
 
 @pytest.fixture
-def opened(visit, tmp_path):
+def opened(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr("signal_task.explorer.timeline.RUN_TOKENS", 60)
+
     def open_model(**settings):
         model, task = untrained(**settings)
         noise = torch.Generator().manual_seed(0)
@@ -116,10 +123,10 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     configs = [Config(**{"causal": x.get("pos_enc") == "cope"} | x) for x in VARIANTS]
     assert set(page.evaluate(keys("model/schemes", "SCHEMES"))) == ours(registry.SCHEMES)
     assert {config.pos_enc for config in configs} == ours(registry.SCHEMES)
-    assert {config.task for config in configs} | {"data"} == ours(registry.TASKS)
+    assert {config.task for config in configs} | {"data"} | DRAWN == ours(registry.TASKS)
     readouts = {name for name, kind in vars(decoders).items() if hasattr(kind, "loss")}
     assert set(page.evaluate(keys("model/forward", "DECODERS"))) == readouts
-    for name in settings_in(Config(), "model"):
+    for name in settings_in(Config(), "model").keys() - {"model"}:
         tried, choices = (
             {getattr(config, name) for config in configs},
             SETTINGS[name].metadata["allowed"],
@@ -134,6 +141,8 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     ({"task": "addition"}, [" 957 + 68 =", "007+5", "5+070", "-1+2", "1+2+3", "9" * 50 + "+1"]),
     ({"task": "multiplication", "hidden": 6}, ["95 × 8", "９x1=", "1*", "1234567*1"]),
     ({"task": "subtraction"}, ["5 - 07", "-5-1"]),
+    ({"machine": ROOT / "examples/add_one.yaml", "hidden": 6}, ["", "1@0", "1_ 0@", "@1@", "2"]),
+    ({"regex": "ab*"}, ["", "a b"]),
     ({"task": "s5"}, ["a, r*3", "AX"]),
     ({"task": "induction"}, ["ABA", "ABC", "A"]),
     ({"task": "subtraction"}, ["5 − 7", "5–7=", "1 000-1", "5\u2003-7", "5--7"]),
@@ -163,7 +172,8 @@ def test_a_student_types_any_input_offline(visit, solved_run, blind_run, tmp_pat
     page, requests = visit("about:blank", (1280, 720)), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(out.as_uri())
-    assert len({shown_input(page).count(letter) for letter in "ABC"}) == 3  # no tie
+    assert shown_input(page) == page.locator("#tries button").first.get_attribute("value")
+    expect(page.locator(".map .legend").first).to_be_in_viewport(ratio=1)
     expect(page.locator(".cells").first).to_be_in_viewport(ratio=1)
     page.fill("#sequence", "c c a b c a b c c c a")
     assert_shows_the_model(page, 0, solved_run)

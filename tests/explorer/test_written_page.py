@@ -52,7 +52,7 @@ def test_runs_of_one_name_are_told_apart_and_the_mechanism_is_shown(written, sol
     first, second = (shutil.copytree(solved_run, tmp_path / name / "version_0") for name in "ab")
     page = written(first, "--ckpt", second)
     assert page.locator(".model h2").all_inner_texts() == ["a/version_0", "b/version_0"]
-    expect(page.locator(".more .sentence").first).to_contain_text("This model counts")
+    expect(page.locator(".more .sentence").nth(1)).to_contain_text("This model counts")
     page.locator(".mechanism .readable").first.focus()
     expect(page.locator("#tip")).to_contain_text("count 0: 0.0%")
 

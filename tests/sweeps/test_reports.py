@@ -1,6 +1,7 @@
 """Looking at a run leaves it as it was, and a report says no more than was seen."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas
@@ -50,8 +51,12 @@ def test_every_analysis_answers_in_eval_mode(tmp_path):
 
 def test_a_head_with_a_fixed_offset_is_no_induction_head():
     model, task = untrained(task="copy", vocab_size=26, num_enc_layers=2)
+
+    def look_back(offset, weights):
+        return torch.eye(weights.size(-1)).roll(-offset, 1).tril().expand_as(weights)
+
     looks = {
-        f"encoder.layers.{layer}.attention.weights": torch.eye(21).roll(-offset, 1).tril()
+        f"encoder.layers.{layer}.attention.weights": partial(look_back, offset)
         for layer, offset in enumerate([1, 10])
     }
     with signal_task.patch(model, looks):
@@ -66,7 +71,7 @@ def test_the_answer_is_probed_where_it_is_written(addition_run):
     assert found.probes["answer"].positions == [*range(16), 23]
     sentence = sentences(found)[1]
     assert "reads the first answer" in sentence and "at position 23 " in sentence
-    assert "Of the 34 positions, 17 were not probed" in sentence
+    assert "Of the 24 positions, 7 were not probed" in sentence
 
 
 @pytest.mark.parametrize("flags", ["--pos_enc learned --num_enc_layers 0", "--max_len 2"])

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -33,7 +34,7 @@ from signal_task.registry import SCHEMES
 from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome
 from signal_task.sweeps.plan import read_sweep
-from signal_task.sweeps.report import as_html, length_summary, summary
+from signal_task.sweeps.report import as_html, clear_best, length_summary, summary
 from signal_task.sweeps.tables import result_rows
 from signal_task.views.tables import as_csv
 
@@ -144,9 +145,9 @@ def test_the_slurm_script_admits_only_those_who_have_its_key(tmp_path):
         assert script.wait(200) == 0
         stranger = ssl.create_default_context(cafile=next(tmp_path.glob("out/.keys-*/cert.pem")))
         stranger.check_hostname = False
-        with stranger.wrap_socket(socket.create_connection(("127.0.0.1", port), 10)) as line:
-            with suppress(ssl.SSLError, ConnectionError):
-                assert line.recv(1) == b""  # A scheduler greets whoever it admits.
+        line = stranger.wrap_socket(socket.create_connection(("127.0.0.1", port), 10))
+        with line, suppress(ssl.SSLError, ConnectionError):
+            assert line.recv(1) == b""  # A scheduler greets whoever it admits.
     finally:
         os.killpg(script.pid, signal.SIGKILL)  # SLURM would end the scheduler and the workers.
 
@@ -231,9 +232,8 @@ def test_shipped_sweeps_are_valid_and_have_five_seeds(path):
     assert len({config.seed for config in read_sweep(path)}) >= 5
 
 
-def test_the_report_marks_the_best_row_and_lists_the_shared_settings(first, visit):
+def test_the_report_lists_the_shared_settings(first, visit):
     page = visit((first[0] / "out/report.html").as_uri(), PHONE)
-    assert page.locator("tr.best").inner_text().startswith("lr=0.01")
     shared = page.locator("#shared code").all_inner_texts()
     assert "hidden=8" in shared and not any(x.startswith(("lr=", "seed=")) for x in shared)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE[0]
@@ -273,4 +273,9 @@ def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monke
         ["sort (per token): pos_enc=my one", "75.0", "20.0", "20.0"],
     ]
     page = as_html("s", groups)
-    assert page.count('class="best"') == page.count(": learning curves") == 2
+    assert page.count(": learning curves") == 2 and "★" not in page
+    assert page.count("dashed limit") == 1  # Sorting has none.
+    for scores, starred in [([0.4, 0.6, 0.407, 0.607], False), ([0.4, 0.42, 0.6, 0.62], True)]:
+        ended = {job: replace(done, accuracy=x) for job, x in zip(jobs, scores, strict=False)}
+        rivals = group_by_point(ended)
+        assert clear_best(rivals) is (rivals[1] if starred else None)

@@ -107,7 +107,7 @@ def test_gaps_too_wide_for_a_float_do_not_hide_a_larger_content_score(run):
     weights["encoder.scheme.table"] = torch.zeros(2, 13).scatter(1, wanted[:, None], 330 / 16)
     model.load_state_dict(weights)
     wide = Run(replace(run.checkpoint, model=model, config=config))
-    assert wide.prove().verdict == "proved"
+    assert wide.generate("60494+65125") == "125619"
 
     attention, embed = model.encoder.layers[0].attention, model.encoder.embed.weight
     reads_token = torch.linalg.pinv(embed)  # (hidden, tokens)

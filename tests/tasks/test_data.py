@@ -140,7 +140,7 @@ def test_a_run_works_without_its_file_and_resumes_only_with_the_same_lines(tmp_p
     assert "give a file with --data" in refused("test", "--ckpt", run)
     opened = signal_task.open_run(run)
     moved = signal_task.open_run(run, data=write(tmp_path / "moved.txt"))
-    assert moved.explain(100, clean="9+9", corrupted="10+").pairs.tokens[:4] == [*"9+9="]
+    assert moved.explain(100, clean="9+9", corrupted="1+2").pairs.tokens[:4] == [*"9+9="]
     succeeds("explore", "--ckpt", run, "--input", "99+99", "--out", tmp_path / "page.html")
     page = visit((tmp_path / "page.html").as_uri())
     page.wait_for_selector(".truth")

@@ -17,7 +17,8 @@ def jflap(kind, states, transitions, more=""):
     nodes = (f'<state id="{i}" name="{x}">{inner}</state>' for i, (x, inner) in enumerate(states))
     edges = (f"<transition><from>{a}</from><to>{b}</to>{x}</transition>" for a, b, x in transitions)
     body = "\n".join([*nodes, *edges])
-    return f'<?xml version="1.0"?>\n<structure><type>{kind}</type>{more}\n<automaton>{body}</automaton></structure>\n'
+    head = f'<?xml version="1.0"?>\n<structure><type>{kind}</type>{more}'
+    return f"{head}\n<automaton>{body}</automaton></structure>\n"
 
 
 def read(label):

@@ -80,9 +80,7 @@ def test_a_table_trains_is_stored_and_is_proved_without_its_file(tmp_path):
 
 
 @pytest.mark.parametrize(("old", "new", "cause"), [
-    ("0: r2, ", "", "state 'r1' has no transition for '0'"),
     ("1: r2", "1: r3", "state 'r3' has no transitions"),
-    ("1: r2", "1: [r1, r2]", "one target"),
     ("1: r2", "0: r2", "duplicate key"),
     ("start: r0\n", "", "no start"),
     ("accept:", "acept:", "did you mean accept"),

@@ -26,7 +26,8 @@ THREES = ROOT / "tests/fixtures/files_7a60788/table/finished"
 
 
 @pytest.mark.parametrize(("name", "text", "pairs"), [
-    ("a.tsv", 'prompt\tanswer\n"ab\topen\ncd\tnone\nef"\tclose\n', {'"ab': "open", "cd": "none", 'ef"': "close"}),
+    ("a.tsv", 'prompt\tanswer\n"ab\topen\ncd\tnone\nef"\tclose\n',
+     {'"ab': "open", "cd": "none", 'ef"': "close"}),
     ("a.csv", "prompt,answer\na,b\n\ufeffprompt,answer\nc,d\n", {"a": "b", "c": "d"}),
     ("a.csv", f"prompt,answer,notes\na,b,{'x' * 200_000}\n", {"a": "b"}),
     ("a.txt", "a=ก\u200bข\n", {"a": "ก\u200bข"}),

@@ -37,7 +37,7 @@ class Ramp(Positions):
 
 @pytest.mark.slow
 def test_the_example_of_the_how_to_learns(tmp_path):
-    assert EXAMPLE.read_text() in (ROOT / "docs/tasks.md").read_text()
+    assert EXAMPLE.read_text() in (ROOT / "docs/extending.md").read_text()
     flags = "--task repeats --pos_enc --max_len 4 --heads 2 --hidden 32 --steps 400"
     trained = python(EXAMPLE, "train", *flags.split(), cwd=tmp_path)
     assert "repeats.py test --ckpt" in trained.out

@@ -32,8 +32,8 @@ def test_every_input_is_listed_once_and_labelled_as_by_hand(name):
     task = make_task(Config(task=name, max_len=4))
     tokens = np.concatenate(
         [
-            task.source.numbered(np.arange(0, 100), task.max_len),
-            task.source.numbered(np.arange(100, 10_000), task.max_len),
+            task.source.numbered(np.arange(50), task.max_len),
+            task.source.numbered(np.arange(50, task.source.count(task.max_len)), task.max_len),
         ]
     )
     texts = [task.format(row) for row in tokens]
@@ -43,11 +43,9 @@ def test_every_input_is_listed_once_and_labelled_as_by_hand(name):
 
 def test_modular_addition_has_numbers_for_symbols():
     task = make_task(Config(task="modular_addition", vocab_size=31))
-    pairs = [
-        task.format(row).split() for row in task.source.numbered(np.arange(0, 1000), task.max_len)
-    ]
+    pairs = [task.format(row).split() for row in every_input(task)]
     assert len(pairs) == 961 and task.parse("20, 15").tolist() == [20, 15]
-    labels = task.label(task.source.numbered(np.arange(0, 1000), task.max_len))
+    labels = task.label(every_input(task))
     assert labels.tolist() == [[(int(a) + int(b)) % 31] for a, b in pairs]
 
 

@@ -272,4 +272,5 @@ def test_a_validation_has_a_draw_of_random_positions_for_each_batch_and_repeats(
     assert trainer().validate(module, SignalData(config)) == trainer().validate(
         module, SignalData(config)
     )
-    assert len(set(seen)) == 50 and module.model.encoder.random_ids.turn == 0
+    # There are only 243 inputs, and a batch has 20.
+    assert len(set(seen)) == 13 and module.model.encoder.random_ids.turn == 0

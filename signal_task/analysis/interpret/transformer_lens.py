@@ -81,7 +81,7 @@ def to_transformer_lens(model: Any, task: Task, config: Config) -> Any:
 
 
 def _bridge(settings: dict[str, Any], weights: dict[str, Tensor]) -> Any:
-    """The bridge wraps torch's own layers, and shows their weights as views under the usual names."""
+    """The bridge wraps torch's own layers, and shows their weights under the usual names."""
     from transformer_lens.model_bridge import TransformerBridge
 
     bridge = TransformerBridge.boot_native(settings, device="cpu")

@@ -37,7 +37,7 @@ SUSPECTS = 200  # the windows with the worst bounds, which are then sought in re
 
 
 class WindowArgument(Argument):
-    partial_claims = (10, 1000)
+    partial_claims: tuple[int, ...] = (10, 1000)
 
     def __init__(
         self, model: Any, task: Task, config: Config, up_to: int | None, progress: Progress

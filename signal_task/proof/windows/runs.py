@@ -29,17 +29,17 @@ class RunArgument(WindowArgument):
         """A short tape can grow without end, so a limit on its length makes no claim easier."""
         super().__init__(model, task, config, None, progress)
 
+    def list_inputs(self, thorough: bool) -> Proof | None:
+        """More openings would not help, as the later steps of the shortest tape have few keys."""
+        return None if thorough else super().list_inputs(thorough)
+
     def keys_in_sight(self, shortest: int, longest: int | None) -> tuple[int, float]:
         kind = self.task.answer_kind
         return min(kind.first(shortest), kind.positions(1)) + 1, math.inf
 
     def verdict(self, verdict: str, **more: Any) -> Proof:
         proof = super().verdict(verdict, **more)
-        nouns = (
-            "openings, of two steps each, from tapes",
-            "later token, and every one",
-            proof.nouns[2],
-        )
+        nouns = ("openings of two steps, from tapes", "later step, and every step", proof.nouns[2])
         return replace(proof, nouns=nouns, shortest=0, proved_up_to=None if self.bounded else 0)
 
     def search(self) -> Proof | None:

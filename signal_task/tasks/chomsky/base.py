@@ -17,7 +17,8 @@ from signal_task.tasks.text import Ids
 END = 2  # the class that ends an answer whose length varies
 RECIPE = {
     "min_len": 1, "max_len": 40, "hidden": 32, "heads": 4, "batchsize": 16, "lr": 0.004,
-    "steps": 1000, "embed_std": 1, "balanced": 0, "query_dropout": 0.5, "score_noise": 1, "val_every": 500,
+    "steps": 1000, "embed_std": 1, "balanced": 0, "query_dropout": 0.5, "score_noise": 1,
+    "val_every": 500,
 }  # fmt: skip
 SCORED_ANSWERS, FEWEST_INPUTS, MOST_INPUTS = 4000, 8, 128  # at each length
 

@@ -1,5 +1,5 @@
 """The busy beaver notation, such as 1RB1LB_1LA1RZ. The states are A, B, …, and each has a triple
-for each symbol: what to write, the move and the next state. `---`, or a state with no row, halts."""
+for each symbol: what to write, the move and the next state. `---`, or a missing row, halts."""
 
 import re
 from string import ascii_uppercase

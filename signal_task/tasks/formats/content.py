@@ -1,6 +1,6 @@
 """What every reader gives: a machine as plain values, by its own names, which a run stores."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import count
 from typing import Any
 
@@ -56,7 +56,7 @@ def _determinised(
     class Limited(NFA):
         """The library has no limit of its own. It calls this once for each set of states."""
 
-        def _iterate_through_symbol_path_pairs(self, states: Any) -> Iterator[Any]:
+        def _iterate_through_symbol_path_pairs(self, states: Any) -> Any:
             if next(subsets) > MAX_SUBSETS:
                 raise UserError(
                     f"made deterministic, it has more than the limit of {MAX_SUBSETS:,} states"
@@ -65,7 +65,7 @@ def _determinised(
 
     if len(targets) > MAX_STATES:
         raise UserError(f"it has more than the limit of {MAX_STATES:,} nondeterministic states")
-    parts = {"transitions": targets, "initial_state": start, "final_states": set(accept)}
+    parts: Any = {"transitions": targets, "initial_state": start, "final_states": set(accept)}
     dfa = DFA.from_nfa(Limited(states=set(targets), input_symbols=set(alphabet), **parts))
     order = [dfa.initial_state]
     for state in order:  # The list grows as new states are found.

@@ -60,7 +60,7 @@ def _named(part: Any) -> Iterator[str]:
 
 
 class _Builder:
-    """Thompson's construction. Each method adds moves from a state, and gives the state at its end."""
+    """Thompson's construction. A method adds moves from a state, and gives the one at its end."""
 
     def __init__(self, parser_state: Any, alphabet: list[str]) -> None:
         self.parser_state, self.alphabet = parser_state, alphabet
@@ -93,7 +93,8 @@ class _Builder:
         if kind == "BRANCH":
             return self.new_state(*(self.sequence(x, state, flags, first, last) for x in value[1]))
         if kind in ("MAX_REPEAT", "MIN_REPEAT"):
-            return self.repeat(*value, state, flags)
+            least, most, inner = value
+            return self.repeat(least, most, inner, state, flags)
         if kind == "AT" and (
             ("BEGINNING" in str(value) and first) or ("END" in str(value) and last)
         ):

@@ -54,6 +54,7 @@ def _instruction(value: Any) -> tuple[str, str, str]:
     moves = [key for key in parts if key != "write"] if fits else []
     if moves not in (["L"], ["R"]):
         raise UserError(
-            f"an instruction is L, R, a synonym, or such as {{write: 1, R: next}}; not {quoted(value)}"
+            f"an instruction is L, R, a synonym, or such as {{write: 1, R: next}}; "
+            f"not {quoted(value)}"
         )
     return parts.get("write", ""), moves[0], parts[moves[0]]

@@ -28,7 +28,7 @@ FROM_THE_TABLE = (
 
 
 class Rule(NamedTask):
-    """Beside the rule, a subclass may have `options`, `lengths`, `lesson` and `default_settings`."""
+    """A subclass may also have `options`, `lengths`, `lesson` and `default_settings`."""
 
     _needs_causal = True
     _needs: tuple[str, ...]

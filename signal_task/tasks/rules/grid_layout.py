@@ -39,7 +39,7 @@ class GridLayout(Layout):
         return np.where(above == self.edge, self.edge, self.cells[tuple(inside)])
 
     def recipe(self) -> dict[str, Any]:
-        return grid_recipe(len(self.slots))
+        return grid_recipe(len(self.slots), self.choices, self.cells.size)
 
     @property
     def rule(self) -> str:

@@ -96,7 +96,7 @@ class Multiplication(WindowTask):
         return np.vstack([a, b, grid[:-1]])
 
     def windows(self) -> Ids:
-        """Two kinds of window are left out, as no product has them; docs/multiplication.md says
+        """Two kinds of window are left out, as no product has them; docs/arithmetic.md says
         why. A carry is never more than b_j. And the last cell of a row has no carry, and a 0
         above it."""
         base, digits, cells = self.base, range(self.base), range(self.base**2)

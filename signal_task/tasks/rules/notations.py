@@ -101,7 +101,7 @@ class Verdict(Symbols):
 
 
 class Joined(Symbols):
-    """The answer is all the outputs as one text, as JFLAP gives that of a Mealy or Moore machine."""
+    """The answer is all the outputs as one text, as JFLAP gives it for Mealy and Moore."""
 
     def answer(self, outputs: list[str], last: str, between: str) -> str:
         return "".join([*outputs, last])

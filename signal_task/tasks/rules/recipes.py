@@ -24,6 +24,16 @@ LOCAL_RULE = {
 # On a grid of few symbols, many wrong cells say a little about the answer, and a head can settle on
 # one of them. A high rate and strong weight decay shake it free.
 FEW_SYMBOLS = {"steps": 1200, "lr": 0.02, "weight_decay": 1, "stagger": 0}
+MANY_SYMBOLS = LOCAL_RULE | {
+    "mlp_ratio": 4,
+    "lr": 0.01,
+    "weight_decay": 0.3,
+    "stagger": 0.05,
+    "near_first": 0.5,
+    "score_noise": 5,
+}
+# The cell above and to the right is at offset +2, which must not be clipped.
+TO_THE_RIGHT = {"options": {"reach": 3}}
 
 ADDITION = LOCAL_RULE | {"heads": 2, "query_dropout": 0}
 
@@ -48,21 +58,15 @@ def multiplication_recipe(base: int) -> dict[str, Any]:
     return recipe | {"hidden": 96, "mlp_ratio": 4, "steps": 6000, "lr": 0.005, "stagger": 0.1}
 
 
-def grid_recipe(heads: int) -> dict[str, Any]:
-    """The cell above and to the right is at offset +2, which must not be clipped."""
-    sizes = {"max_len": 5, "heads": heads, "batchsize": 32, "options": {"reach": 3}}
-    return LOCAL_RULE | FEW_SYMBOLS | sizes | {"lr": 0.03, "weight_decay": 1.5}
+def grid_recipe(heads: int, values: int, entries: int) -> dict[str, Any]:
+    sizes = {"max_len": 5, "heads": heads, "batchsize": 32} | TO_THE_RIGHT
+    if values <= 4:
+        return LOCAL_RULE | FEW_SYMBOLS | sizes | {"lr": 0.03, "weight_decay": 1.5}
+    return MANY_SYMBOLS | sizes | {"hidden": 96, "steps": min(6000, 2000 + entries)}
 
 
-def turing_recipe(tokens: int) -> dict[str, Any]:
-    """Three heads read the three cells above. A larger table gets a wider model and more steps."""
+def turing_recipe(tokens: int, heads: int) -> dict[str, Any]:
+    """Each head reads one of the cells above. A larger table gets a wider model and more steps."""
     size = {"hidden": 72, "steps": 2000} if tokens <= 80 else {"hidden": 96, "steps": 24 * tokens}
-    model = {"heads": 3, "mlp_ratio": 4, "options": {"reach": 3}, "max_len": 5}
-    training = {"batchsize": 32, "lr": 0.01, "weight_decay": 0.3, "balanced": 0.125}
-    return (
-        LOCAL_RULE
-        | size
-        | model
-        | training
-        | {"stagger": 0.05, "near_first": 0.5, "score_noise": 5}
-    )
+    inputs = {"max_len": 5, "batchsize": 32, "balanced": 0.125}
+    return MANY_SYMBOLS | TO_THE_RIGHT | size | inputs | {"heads": heads}

@@ -55,7 +55,10 @@ class TuringLayout(Layout):
         return f"{name}*" if token >= self.tokens.first_marked else name
 
     def recipe(self) -> dict[str, Any]:
-        return turing_recipe(len(self.symbols))
+        """A head with no work would never settle. The cell above and to the right matters only
+        if the machine moves left, and the one to the left only if it moves at all."""
+        moves = self.tokens.move
+        return turing_recipe(len(self.symbols), 1 + int(moves.any()) + int((moves < 0).any()))
 
     @cached_property
     def source(self) -> "Tapes":
@@ -97,7 +100,7 @@ class TuringLayout(Layout):
         return self.prompts(np.transpose(cells), heads)
 
     def sample(self, rng: Generator, size: int, length: int) -> Ids:
-        """Tapes like the machine's example, or else with no blank, and the head on the first cell."""
+        """Tapes like the machine's example, or with no blank. The head is on the first cell."""
         used = {*self._typed(self.about.example or "")} - {self.choices}
         usual = range(1 if self.choices > 2 else 0, self.choices)
         return self.prompts(rng.choice(sorted(used) if len(used) > 1 else usual, (size, length)))

@@ -7,8 +7,10 @@ end of that line, its `]` stands in. If the head leaves the tape on the left, th
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from signal_task.tasks.rules.turing_table import Configuration, TuringTable
 from signal_task.tasks.rules.windows import every_combination
@@ -44,7 +46,7 @@ class TuringTokens:
     def marked_head(self, state: Ids) -> Ids:
         return self.first_marked + self.width + state
 
-    def is_marked(self, tokens: Ids) -> Ids:
+    def is_marked(self, tokens: Ids) -> NDArray[np.bool_]:
         return (self.first_marked <= tokens) & (tokens < self.open)
 
     def line(self, configuration: Configuration, shifted: bool = False) -> list[int]:
@@ -58,7 +60,7 @@ class TuringTokens:
     def next_token(self, query: Ids, left: Ids, above: Ids, right: Ids) -> Ids:
         """`above` stands over the token that is written. The first condition that holds decides."""
         moved, symbol = self.next_state, self.symbol[above]
-        cases = [
+        cases: list[tuple[Any, Any]] = [
             (query == self.close, self.open),
             (self.is_marked(query) & (left == self.close), self.close),
             (self.is_marked(query), self.first_marked + self.leaves[left]),
@@ -70,16 +72,14 @@ class TuringTokens:
             (above == self.close, self.close),
             (self.move[right] < 0, self.head(moved[right], symbol)),
         ]
-        return np.select(*zip(*cases, strict=True), default=symbol)
+        return np.select([x for x, _ in cases], [x for _, x in cases], default=symbol)
 
     def continued(self, prompts: Ids, more: int) -> Ids:
         """The prompts and so many more tokens. After the end mark, it is repeated."""
         text = np.pad(prompts, [(0, 0), (0, more)])
         rows, start = np.arange(len(text))[:, None], prompts.shape[1] - 1
-        above, own = (
-            np.zeros((len(text), 1), np.int64),
-            np.full((len(text), 1), start),
-        )  # lines' starts
+        own = np.full((len(text), 1), start)  # where the query's line starts
+        above = np.zeros_like(own)
         for position in range(start, start + more):
             query = text[:, position]
             keys = text[rows, np.minimum(above + position - own + np.arange(3), own - 1)]
@@ -95,7 +95,7 @@ class TuringTokens:
         return np.stack([opens.cumsum(1), places - starts, text == self.close], -1)
 
     def key_positions(self, text: Ids) -> Ids:
-        """(batch, n, 3): where each query's three keys stand. In the first line they mean nothing."""
+        """(batch, n, 3): where each query's three keys stand, from the second line on."""
         columns, places = self.ids(text)[..., 1], np.arange(text.shape[1])
         close = (places - columns - 1).clip(0)  # of the line above
         above = close - np.take_along_axis(columns, close, 1)

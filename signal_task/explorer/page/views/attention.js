@@ -74,7 +74,7 @@ export function selfAttention(id, result, roles, top, width) {
   const [layers, symbols] = [result.self_attention, result.tokens];
   if (!layers.length) return [title("Self-attention", "none: this model has no encoder layer")];
   const columns = clamp(Math.floor(width / (15 * rem())), 1, layers.flat().length);
-  const usual = boot.choices ? 13 : 19; // in rem; a page that trains also needs room for curves
+  const usual = boot.choices ? 11.5 : 18; // in rem; a page that trains also needs room for curves
   const widest = symbols.length > 20 ? 34 : usual;
   const each = Math.floor(Math.min(width / columns, widest * rem())) - 1;
   const isAnswerRow = (i) => Boolean(result.written) && result.truth[i] !== IGNORED;
