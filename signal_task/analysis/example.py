@@ -91,7 +91,6 @@ def run_example(
     return Example(
         input=task.format(typed),
         signals=task.signals,
-        output_names=task.answer_kind.queries,
         prediction=logits[0].argmax(-1).tolist(),
         truth=truth,
         probabilities=logits[0].float().softmax(-1).cpu().numpy(),
@@ -111,6 +110,7 @@ def _inside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, 
     values = {name: value.float().cpu().numpy() for name, value in taps.items()}
     norms = np.linalg.norm(values["encoder.positions"], axis=-1)
     return logits, {
+        "output_names": task.answer_kind.queries,
         "decoder_attention": values[decoder[0]][0] if decoder else np.zeros((0, 0, batch.size(1))),
         "self_attention": [values[name][0] for name in encoder],
         "position_norms": norms if model.encoder.scheme.adds_vectors else None,
@@ -121,5 +121,10 @@ def _inside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, 
 @torch.no_grad()
 def _outside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, dict[str, Any]]:
     """Of another model, only the answer can be seen."""
-    none: dict[str, Any] = {"self_attention": [], "position_norms": None, "gated": False}
-    return model(batch), none | {"decoder_attention": np.zeros((0, 0, batch.size(1)))}
+    return model(batch), {
+        "output_names": [],
+        "decoder_attention": np.zeros((0, 0, batch.size(1))),
+        "self_attention": [],
+        "position_norms": None,
+        "gated": False,
+    }

@@ -247,7 +247,8 @@ def setting_name(key: object) -> str:
 def coerce_all(values: Mapping[Any, Any]) -> dict[str, Any]:
     """Settings as a file gives them, under their proper names and with their proper types."""
     settings = Given()
-    for key, value in values.items():
+    # What is stored of a file comes last, or that file's name would drop it.
+    for key, value in sorted(values.items(), key=lambda item: item[0] == "stored"):
         if normal_key(key) not in SETTINGS and is_option(key):
             settings = settings | {"options": {key: value}}
             continue

@@ -86,9 +86,8 @@ def carry_out(
 
         groups = group_by_point(outcomes)
         write_atomically(out / "results.csv", as_csv(tables.result_rows(outcomes)))
-        optional = (hierarchy.table_files if hierarchy.has_table(groups) else two_axis_files)(
-            groups
-        )
+        table_files = hierarchy.table_files if hierarchy.has_table(groups) else two_axis_files
+        optional = table_files(groups)
         for kind, rows in [("curves", tables.curve_rows), ("lengths", tables.length_rows)]:
             optional[f"{kind}.csv"] = as_csv(found) if (found := rows(outcomes)) else ""
         for file, content in optional.items():

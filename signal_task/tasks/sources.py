@@ -43,6 +43,7 @@ class Source:
 
     name = "random inputs"
     has_list = False  # whether the inputs are given lines, of all lengths together
+    balances = True  # whether a length is also scored on rare inputs
 
     def __init__(self, task: "Task", config: Config | None) -> None:
         self.task, self.typical_length = task, task.max_len
@@ -114,6 +115,8 @@ class Source:
         self, rng: Callable[[], Generator], size: int, length: int
     ) -> dict[str, Selection]:
         """What a length is scored on, by name."""
+        if not self.balances:
+            return {"uniform": self.select(rng(), size, length)}
         balanced = self.sample(rng(), size, length, self.task.sample_balanced)
         return {"uniform": self.select(rng(), size, length), "balanced": balanced}
 

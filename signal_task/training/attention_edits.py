@@ -128,8 +128,12 @@ class NearKeysFirst(AttentionEdit):
         ids = torch.arange(n) if self.ids is None else self.ids
         ids = ids[:, None, :, :2] if ids.dim() == 3 else ids.view(n, -1)  # (..., n, axes)
         keys, queries = ids[..., None, :, :], ids[..., None, :]
-        far = ((keys - queries).abs() > self.near) & (keys != ABSENT) & (queries != ABSENT)
-        return value.masked_fill(far.any(-1).to(value.device), torch.finfo(value.dtype).min)
+        offsets = (keys - queries) * ((keys != ABSENT) & (queries != ABSENT))
+        far = (offsets.abs() > self.near).any(-1)
+        if offsets.size(-1) == 2:  # A grid's margin is in sight from the start, and lures a head.
+            rows, columns = offsets.unbind(-1)
+            far |= (rows >= 0) & (columns > 0) & (keys != ABSENT).all(-1)
+        return value.masked_fill(far.to(value.device), torch.finfo(value.dtype).min)
 
 
 def attention_edits(module: Any) -> list[Callback]:

@@ -74,7 +74,7 @@ class RecordedModule(LightningModule):
         # A subclass's own save_hyperparameters() adds its arguments, which may be anything.
         given = checkpoint.get("hyper_parameters", {})
         plain = {name: value for name, value in given.items() if _is_plain(value)}
-        checkpoint["hyper_parameters"] = plain | _arguments(config)
+        checkpoint["hyper_parameters"] = _arguments(plain | asdict(config))
         checkpoint["config_arguments"] = [k for k, v in given.items() if isinstance(v, Config)]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -110,7 +110,7 @@ class RecordedModule(LightningModule):
             hparams = (load_hparams_from_tags_csv if csv else load_hparams_from_yaml)(hparams_file)
         config = as_config(kwargs.pop("config", _settings(hparams)), **_settings(kwargs))
         takers = content.get("config_arguments") or ["config"]
-        options: Any = _arguments(config) | dict.fromkeys(takers, config) | kwargs
+        options: Any = _arguments(asdict(config)) | dict.fromkeys(takers, config) | kwargs
         with path.open("rb") as file:  # a name could be taken for a URL
             return load(file, map_location, hparams_file, *args, **options)
 
@@ -121,9 +121,9 @@ def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in known.items() if k not in ("task", "model") or isinstance(v, str)}
 
 
-def _arguments(config: Config) -> dict[str, Any]:
+def _arguments(values: dict[str, Any]) -> dict[str, Any]:
     """A subclass may pass a `model` of its own beside these."""
-    return {k: v for k, v in asdict(config).items() if (k, v) != ("model", Config.model)}
+    return {k: v for k, v in values.items() if (k, v) != ("model", Config.model)}
 
 
 def _is_plain(value: Any) -> bool:

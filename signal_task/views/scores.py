@@ -258,4 +258,5 @@ def sample_names(task: Task) -> list[str]:
     if task.source.has_list:
         return ["listed"]
     balanced = "count-balanced" if task.answer_kind.counts else "balanced"
-    return ["uniform" if task.source.count(1) else "sampled", balanced]
+    usual = "uniform" if task.source.count(1) else "sampled"
+    return [usual, balanced] if task.source.balances else [usual]

@@ -74,18 +74,8 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
         Path(name).write_text("".join(f"{a}+7={a + 7}\n" for a in range(30)))
     succeeds("train", "--pos_enc", *SHORT["train"])  # as `make train` does
     assert run_commands("README.md") >= 2
-    for name in [
-        "commands",
-        "tasks",
-        "explain",
-        "positions",
-        "machines",
-        "arithmetic",
-        "proof",
-        "extending",
-        "runs",
-    ]:
-        assert run_commands(f"docs/{name}.md")
+    with_commands = [page for page in PAGES[1:] if re.search(COMMAND, page.read_text("utf-8"))]
+    assert all(run_commands(page) for page in with_commands if page.stem != "lab")
 
 
 def test_the_manual_is_short_and_names_every_command_and_task():

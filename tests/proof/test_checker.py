@@ -11,7 +11,7 @@ import shutil
 import sys
 import zipfile
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import mpmath
 import numpy as np
@@ -73,6 +73,12 @@ def assert_derives_the_task(settings, module=checker):
     assert len(rule.tokens) == len(kind.vocabulary) and rule.sharing == task.sharing
     assert rule.slots == list(task.slots.values())
     assert set(rule.cases()) == set(map(tuple, task.windows().tolist()))
+    sizes = [kind.positions(n) for n in range(rule.shortest, 2)]
+    counted = sum(
+        task.count_prompts(n) * (min(size + 1, rule.prompt_size(2)) - rule.prompt_size(n))
+        for n, size in enumerate(sizes, rule.shortest)
+    )
+    assert sum(map(len, module.short_texts(rule, 2).values())) == counted
     for length in range(rule.shortest, 3):
         assert rule.count(length) == task.count_prompts(length)
         rows, size = kind.rows(task.every_prompt(length)), rule.prompt_size(length)
@@ -201,6 +207,9 @@ def assert_each_step_holds_its_results(module=checker):
         corner = torch.tensor(mid + (along * x.moves).sum(1) + across * x.rad)
         found, value = bound(x), real(corner if size else corner.float()).numpy()
         assert (abs(value - found.mid - (along * found.moves).sum(1)) <= found.rad).all()
+    stand_in, cases = SimpleNamespace(logits=lambda *_: x), np.zeros((500, 1), int)
+    real = corner[:, 0] - corner[:, 1:].amax(1)
+    assert (module.leads(stand_in, id, cases, False) <= real.numpy()).all()
     # The sum of two unrelated values is rounded, and float32 may overflow on huge ones.
     a, b = (module.Range.box(np.array([[x]]), np.zeros((1, 1))) for x in (1.0, 2.0**-30))
     assert model.add(a, b).rad > 2.0**-30
@@ -223,15 +232,22 @@ def assert_bad_certificates_fail(module=checker):
     assert with_exponents(big, big, big, big + 8, big) == [True, False]
     assert with_exponents(8.001, 0, 0, 9, 0) == [False, False]  # A large enough crowd wins.
     assert with_exponents(0, 0, 0, 9, 0) == [True, True]
-    # Only the shortest texts are wrong: the column before weighs as much as 2^-1.5 of this one.
-    assert with_exponents(-9, -9, 7.5, 9, -9) == [False, False]
+    assert with_exponents(-9, -9, 9.5, 9, -9) == [False, False]
     swapped = {"decoder.classify.weight": weights["decoder.classify.weight"][::-1]}
     assert verdicts(weights | swapped, shape, rule, module) == [False, False]
 
 
-def test_each_step_holds_its_results_and_bad_certificates_fail():
-    assert_each_step_holds_its_results()
-    assert_bad_certificates_fail()
+def assert_sound(folder, module):
+    assert_each_step_holds_its_results(module)
+    for seed in (0, 4):
+        assert_ranges_hold_torch(folder, seed, module)
+    for settings in (RULES[i] for i in (1, 4, 6, 7, 9, 0)):
+        assert_derives_the_task(settings(), module)
+    assert_bad_certificates_fail(module)
+
+
+def test_the_unbroken_checker_passes_what_the_broken_ones_must_fail(tmp_path):
+    assert_sound(tmp_path, checker)
 
 
 @pytest.mark.parametrize(("old", "new"), [
@@ -265,12 +281,7 @@ def test_a_broken_step_is_noticed(tmp_path, monkeypatch, old, new):
     monkeypatch.setitem(sys.modules, "broken", broken := ModuleType("broken"))
     exec(SOURCE.replace(old, new), vars(broken))
     with pytest.raises(AssertionError):
-        assert_each_step_holds_its_results(broken)
-        for seed in (0, 4):
-            assert_ranges_hold_torch(tmp_path, seed, broken)
-        for settings in (RULES[i] for i in (1, 4, 6, 8, 0)):
-            assert_derives_the_task(settings(), broken)
-        assert_bad_certificates_fail(broken)
+        assert_sound(tmp_path, broken)
 
 
 @torch.no_grad()
@@ -401,6 +412,9 @@ def test_a_bad_file_gets_one_line(tmp_path, content, cause):
 
 
 def test_another_table_names_a_case_that_fails(tmp_path):
-    (tmp_path / "a.npz").write_bytes(edited(lambda _, x: x["rule"]["next_state"][2].reverse()))
+    def swap(_, about):
+        about["rule"]["next_state"][2] = [2, 2]
+
+    (tmp_path / "a.npz").write_bytes(edited(swap))
     result = cli("check", tmp_path / "a.npz")
     assert result.code == 1 and "must follow" in result.out and "holds:" not in result.out

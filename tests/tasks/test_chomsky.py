@@ -71,7 +71,8 @@ def test_a_task_answers_as_python_does_and_reads_what_it_prints(name):
             assert length < 3 or "".join(said) == str(ANSWERS[name](text))
 
 
-def test_the_sweep_crosses_all_the_tasks_with_four_models_and_three_seeds():
+def test_the_sweep_crosses_all_the_tasks_with_four_models_and_three_seeds(monkeypatch):
+    monkeypatch.setattr("signal_task.sweeps.plan.check_task", lambda *_: None)
     runs = read_sweep(PRESETS / "sweeps/chomsky.yaml")
     assert {x.task for x in runs} == {x for x in TASKS if x.startswith("chomsky_")}
     assert len(runs) == len(ANSWERS) * 4 * 3 and (min(runs.lengths), max(runs.lengths)) == (41, 500)

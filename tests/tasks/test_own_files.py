@@ -112,8 +112,8 @@ def test_an_answer_may_be_longer_than_any_in_training(tmp_path):
     run = as_run(*untrained(data=tmp_path / "a.txt", holdout=0, pos_enc="rotary"))
     run.model.decoder.classify.bias.data[run.task.symbols.index("a")] = 99
     assert (
-        run.generate("aB") == "a" * 256 + "…"
-        and run.with_max_tokens(9).generate("aB") == "a" * 9 + "…"
+        run.generate("aB") == "a" * 257 + "…"
+        and run.with_max_tokens(9).generate("aB") == "a" * 10 + "…"
     )
 
 

@@ -30,7 +30,7 @@ def simulated(notation, text, steps=100):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_the_cases_are_exactly_the_windows_of_short_lines_and_hold_long_runs(registries, seed):
+def test_the_cases_are_the_windows_of_short_lines_and_hold_long_runs(registries, seed):
     task = make_task(as_config({"task": random_turing(seed)}))
     cases, found = set(map(tuple, task.windows().tolist())), set()
     for length in range(1, 7):
@@ -38,7 +38,9 @@ def test_the_cases_are_exactly_the_windows_of_short_lines_and_hold_long_runs(reg
         heads, states, *cells = np.array([*itertools.product(*choices)]).T
         rows = task.answer_kind.rows(task.prompts(np.transpose(cells), heads, states))
         found |= set(map(tuple, task.windows_in(rows).reshape(-1, 5).tolist()))
-    assert found == cases
+    # The others have a shifted line above them, whose cells we do not restrict.
+    assert found <= cases
+    assert all(task.tokens.is_marked(np.array(x[:4])).any() for x in cases - found)
     for prompt in task.sample_balanced(np.random.default_rng(seed), 20, 1 + seed):
         text = np.array([[*prompt, *task.answer_kind.true_answer(prompt, 600)]])
         assert set(map(tuple, task.tokens.windows_in(text, len(prompt) - 1)[0].tolist())) <= cases
@@ -70,7 +72,7 @@ def damages():
         edit("encoder.scheme.table", lambda table: table[:, 0].copy_(table.amax(1) - 0.05)),
         edit("encoder.scheme.table", lambda table: table[:, 17].copy_(table.amax(1) + 0.05)),
         edit("decoder.classify.bias", lambda bias: bias[-1].sub_(40)),  # It never halts.
-        edit("encoder.embed.weight", lambda rows: rows[-5].copy_(rows[-6])),
+        edit("encoder.embed.weight", lambda rows: rows[3].copy_(rows[2])),
     ]
 
 

@@ -1,7 +1,7 @@
 """What the 15 tasks share: the lengths, the recipe, and answers that are found one at a time."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from signal_task.errors import UserError, quoted
 from signal_task.labels import IGNORED
 from signal_task.tasks.blank_slots import BlankSlotTask
-from signal_task.tasks.sources import Selection, Source
+from signal_task.tasks.sources import Source
 from signal_task.tasks.text import Ids
 
 END = 2  # the class that ends an answer whose length varies
@@ -77,6 +77,7 @@ class AsPublished(Source):
     """The benchmark has one distribution. A long answer needs few inputs for a steady score."""
 
     task: ChomskyTask
+    balances = False
 
     def default_samples(self) -> int:
         return 500
@@ -84,8 +85,3 @@ class AsPublished(Source):
     def samples_at(self, length: int) -> int:
         inputs = SCORED_ANSWERS // self.task.output_length(length)
         return min(MOST_INPUTS, max(FEWEST_INPUTS, inputs))
-
-    def select_at(
-        self, rng: Callable[[], Generator], size: int, length: int
-    ) -> dict[str, Selection]:
-        return {"uniform": self.select(rng(), size, length)}

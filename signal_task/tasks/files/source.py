@@ -1,6 +1,6 @@
 """A data file as the source of a task's inputs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 class FileLines(Source):
     task: "FileTask"
     has_list = True
+    balances = False
 
     def __init__(self, task: "FileTask", config: Config) -> None:
         super().__init__(task, config)
@@ -85,11 +86,6 @@ class FileLines(Source):
             raise self._none_of(length)
         groups = split.corpus.groups(prompts, split.usual_line).values()
         return Selection(map(self._rows, groups), len(prompts), self.name)
-
-    def select_at(
-        self, rng: Callable[[], Generator], size: int, length: int
-    ) -> dict[str, Selection]:
-        return {"uniform": self.select(rng(), size, length)}
 
     def batches(
         self, rng: Generator, count: int, sizes: Sequence[int]

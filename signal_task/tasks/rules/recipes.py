@@ -62,7 +62,8 @@ def grid_recipe(heads: int, values: int, entries: int) -> dict[str, Any]:
     sizes = {"max_len": 5, "heads": heads, "batchsize": 32} | TO_THE_RIGHT
     if values <= 4:
         return LOCAL_RULE | FEW_SYMBOLS | sizes | {"lr": 0.03, "weight_decay": 1.5}
-    return MANY_SYMBOLS | sizes | {"hidden": 96, "steps": min(6000, 2000 + entries)}
+    steps = min(6000, 2000 + entries)
+    return MANY_SYMBOLS | sizes | {"hidden": 96, "steps": steps, "near_first": 1}
 
 
 def turing_recipe(tokens: int, heads: int) -> dict[str, Any]:
