@@ -65,7 +65,7 @@ def test_what_transformer_lens_cannot_express_is_named(settings, cause):
 
 @pytest.mark.parametrize("settings", [
     {"pos_enc": "learned", "heads": 2, "activation": "gelu"},
-    {"pos_enc": "rotary", "heads": 4, "position_base": 50.5, "mlp_ratio": 0},
+    {"pos_enc": "rotary", "heads": 4, "position_base": 50, "mlp_ratio": 0},
     {"pos_enc": "sinusoidal", "norm": "none", "heads": 2},
     {"task": "reverse", "pos_enc": "rotary"},
     {"task": "addition", "pos_enc": "learned", "options": {"coupled": False}},

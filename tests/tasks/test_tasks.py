@@ -33,7 +33,7 @@ def test_every_input_is_listed_once_and_labelled_as_by_hand(name):
     tokens = np.concatenate(
         [
             task.source.numbered(np.arange(50), task.max_len),
-            task.source.numbered(np.arange(50, task.source.count(task.max_len)), task.max_len),
+            task.source.numbered(np.arange(50, len(task.symbols) ** task.steps), task.max_len),
         ]
     )
     texts = [task.format(row) for row in tokens]

@@ -1,6 +1,7 @@
 """Our model in TransformerLens, for the settings that it can express: a `TransformerBridge` in
 version 4, and a `HookedTransformer` in version 3."""
 
+from importlib.metadata import version
 from typing import Any
 
 import torch
@@ -72,7 +73,7 @@ def to_transformer_lens(model: Any, task: Task, config: Config) -> Any:
     for number, layer in enumerate(encoder.layers):
         block = _block(layer, config.hidden)
         weights |= {f"blocks.{number}.{name}": value for name, value in block.items()}
-    if not hasattr(transformer_lens, "HookedTransformer"):
+    if not version("transformer-lens").startswith("3."):
         return _bridge(settings, weights)
     hooked = transformer_lens.HookedTransformer(settings | {"device": "cpu"})
     for name, parameter in hooked.named_parameters():
@@ -84,6 +85,8 @@ def _bridge(settings: dict[str, Any], weights: dict[str, Tensor]) -> Any:
     """The bridge wraps torch's own layers, and shows their weights under the usual names."""
     from transformer_lens.model_bridge import TransformerBridge
 
+    if settings["positional_embedding_type"] == "rotary" and settings["rotary_base"] % 1:
+        raise UserError("TransformerLens 4 cannot express a position_base that is not whole")
     bridge = TransformerBridge.boot_native(settings, device="cpu")
     for name, weight in weights.items():
         owner, _, own = name.rpartition(".")

@@ -90,9 +90,10 @@ class TuringTokens:
 
     def ids(self, text: Ids) -> Ids:
         """(batch, n, 3): each token's line, its column, and whether it ends its line."""
-        opens, places = text == self.open, np.arange(text.shape[1])
-        starts = np.maximum.accumulate(opens * places, axis=1)
-        return np.stack([opens.cumsum(1), places - starts, text == self.close], -1)
+        opens, places = text == self.open, np.arange(text.shape[1], dtype=np.int32)
+        lines, starts = opens.cumsum(1, np.int32), np.maximum.accumulate(opens * places, axis=1)
+        # Generating does this for every token, and is quicker if each axis lies in one piece.
+        return np.stack([lines, places - starts, text == self.close]).transpose(1, 2, 0)
 
     def key_positions(self, text: Ids) -> Ids:
         """(batch, n, 3): where each query's three keys stand, from the second line on."""
