@@ -4,11 +4,15 @@ from contextlib import suppress
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+import numpy as np
 import pytest
 from helpers import TINY, free_port, started, train, wait_for
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from signal_task.views.charts.heatmap_images import CARD_WIDTH
+import signal_task
+from signal_task.analysis.example import example_tokens, run_example
+from signal_task.views.charts.heatmap_images import CARD_WIDTH, SHADES, TOP
 
 
 def test_a_real_tensorboard_serves_curves_the_limit_heatmaps_and_hparams(tmp_path):
@@ -58,3 +62,16 @@ def test_a_real_tensorboard_serves_curves_the_limit_heatmaps_and_hparams(tmp_pat
         (group,) = get("hparams/session_groups", request=json.dumps(request))["sessionGroups"]
         assert group["hparams"]["pos_enc"] == "learned"
         assert {m["name"]["tag"] for m in group["metricValues"]} >= {"loss/val", "accuracy/val"}
+
+
+def test_a_machines_heatmap_keeps_each_row_of_the_answer(subtraction_run):
+    run = signal_task.open_run(subtraction_run)
+    example = run_example(run.model, run.task, example_tokens(run.task, None), write=False)
+    events = EventAccumulator(str(subtraction_run)).Reload()
+    png = events.Images("encoder_attention_layer_0_head_0/input_1")[-1].encoded_image_string
+    pixels = np.array(Image.open(io.BytesIO(png)))
+    answer = example.self_attention[0][0][-7:]  # Six digits and the borrow are written.
+    for row, weights in zip(pixels[TOP + 7 :: 14], answer, strict=False):
+        shades = row[row < SHADES][:-10].reshape(len(weights), -1)[:, 0]  # The scale comes last.
+        assert shades == pytest.approx(weights * (SHADES - 1), abs=0.51)
+    assert pixels.shape[1] <= CARD_WIDTH

@@ -130,7 +130,7 @@ function howFarItFollows(answers) {
     if (run.length > best.length) best = run;
   }
   if (best.length < 2) return "In plot 2, the mean answer does not follow the count that we give.";
-  const rest = best.length < answers.length ? ", and that is as far as it follows in a row" : "";
+  const rest = best.length < answers.length ? ", but not for all the others" : "";
   return (
     "In plot 2, the mean answer is within a half of the count that we give, " +
     `for the counts from ${best[0]} to ${best.at(-1)}${rest}.`

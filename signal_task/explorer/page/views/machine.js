@@ -4,7 +4,7 @@ import { shape } from "../charts/plots.js";
 import { div, element, sentence, title } from "../dom.js";
 import { times } from "../lists.js";
 
-const [MOST_DRAWN, MOST_ENTRIES] = [12, 2000];
+const [MOST_DRAWN, MOST_NAMED, MOST_ENTRIES] = [12, 20, 2000];
 const [SIZE, RADIUS] = [400, 22];
 
 function table({ states, columns, step, present }) {
@@ -36,26 +36,38 @@ function diagram({ states, columns, step, present, accept }) {
     return [x + (u - x) / far, y + (v - y) / far];
   };
 
-  function arrow(from, to) {
-    const read = columns.filter((_, column) => step(from, column)?.to === to);
-    if (!read.length) return [];
-    const label = read.length > 4 ? `${read.length} of ${columns.length}` : read.join(", ");
+  const readFor = (from, to) => columns.filter((_, column) => step(from, column)?.to === to);
+  const pairs = states.flatMap((_, from) => times(states.length, (to) => [from, to]));
+  const joined = pairs.filter((pair) => readFor(...pair).length);
+
+  function loop(state, label) {
+    const [out, back] = [-0.5, 0.5].map((turn) => [at(state, RADIUS, turn), at(state, 62, turn)]);
+    const beyond = 62 + 4 * label.length * Math.abs(Math.cos(angle(state)));
+    return [`M${out[0]}C${out[1]} ${back[1]} ${back[0]}`, at(state, beyond)];
+  }
+
+  // An arrow that passes other states bends inwards, so that it does not run behind them.
+  function bow(from, to) {
     const [[x, y], [u, v]] = [at(from), at(to)];
+    const ahead = (to - from + states.length) % states.length;
+    const bend = ahead > 1 && 2 * ahead < states.length ? -0.4 : 0.2;
     const aside = (share) => [(x + u) / 2 + share * (v - y), (y + v) / 2 - share * (u - x)];
-    const d =
-      from === to
-        ? `M${at(from, RADIUS, -0.5)}C${at(from, 62, -0.5)} ${at(from, 62, 0.5)} ${at(from, RADIUS, 0.5)}`
-        : `M${towards([x, y], aside(0.2))}Q${aside(0.2)} ${towards([u, v], aside(0.2))}`;
-    const line = shape("path", { d, class: "arrow", "marker-end": "url(#tip-of-arrow)" });
-    const beyondLoop = 62 + 4 * label.length * Math.abs(Math.cos(angle(from)));
-    return [
-      line,
-      text(
-        from === to ? at(from, beyondLoop) : aside(0.1 + 10 / Math.hypot(u - x, v - y)),
-        label,
-        "read",
-      ),
-    ];
+    const path = `M${towards([x, y], aside(bend))}Q${aside(bend)} ${towards([u, v], aside(bend))}`;
+    return [path, aside(bend / 2 + (Math.sign(bend) * 10) / Math.hypot(u - x, v - y))];
+  }
+
+  // Among many arrows, only those from the present state are named.
+  function arrow([from, to]) {
+    const read = readFor(from, to);
+    const label = read.length > 4 ? `${read.length} of ${columns.length}` : read.join(", ");
+    const [d, place] = from === to ? loop(from, label) : bow(from, to);
+    const pale = joined.length > MOST_NAMED && from !== present;
+    const line = shape("path", {
+      d,
+      class: pale ? "arrow pale" : "arrow",
+      "marker-end": "url(#tip-of-arrow)",
+    });
+    return pale ? [line] : [line, text(place, label, "read")];
   }
 
   function node(name, state) {
@@ -73,10 +85,9 @@ function diagram({ states, columns, step, present, accept }) {
     { id: "tip-of-arrow", markerWidth: 8, markerHeight: 8, refX: 7, refY: 4, orient: "auto" },
     shape("path", { d: "M0,1L7,4L0,7z" }),
   );
-  const arrows = states.flatMap((_, from) => times(states.length, (to) => arrow(from, to)).flat());
   const viewBox = states.length < 3 ? `0 130 ${SIZE} 140` : `0 0 ${SIZE} ${SIZE}`;
   const about = { class: "diagram", viewBox, role: "img", "aria-label": "The table as a diagram" };
-  return shape("svg", about, tip, ...arrows, ...states.flatMap(node));
+  return shape("svg", about, tip, ...joined.flatMap(arrow), ...states.flatMap(node));
 }
 
 export function machineView(machine) {
@@ -86,7 +97,7 @@ export function machineView(machine) {
     `It starts in state ${states[0]}. At the chosen cell it is in state ${states[present]}, which is marked.`,
     `For each state and what is read, the table has ${key}.`,
     states.length * columns.length > MOST_ENTRIES ? "It is large, so only this row is shown." : "",
-    drawn ? "An arrow names what is read, or how many such columns there are." : "",
+    drawn ? "A label on an arrow names what is read, or how many such columns there are." : "",
     drawn && accept?.length ? "A double ring accepts." : "",
   ];
   return [
