@@ -10,6 +10,7 @@ import torch
 
 import signal_task
 from signal_task.analysis.generating import generate_batch
+from signal_task.system.machine import tune_process
 
 
 @torch.no_grad()
@@ -47,6 +48,7 @@ def main() -> None:
     parser.add_argument("run", help="of a machine that does not halt soon, such as universal")
     parser.add_argument("--tokens", type=int, default=10_000)
     args = parser.parse_args()
+    tune_process()  # as the commands do
     torch.set_num_threads(1)
     run = signal_task.open_run(args.run)
     task: Any = run.task

@@ -119,7 +119,8 @@ def test_the_scheme_of_the_how_to_sees_order(clone):
     exec(code_of("docs/extending.md"), {"__name__": __name__})
     flags = "--pos_enc", "nearby", "--random_positions", 20
     assert "this model sees order" in succeeds("train", *flags, *SHORT["train"])
-    assert "bigram model" in succeeds("train", "--model", "bigram", "--task", "copy", "--steps", 2)
+    succeeds("train", "--model", "bigram", "--task", "copy", "--steps", 2)
+    assert "bigram model" in succeeds("test", "--ckpt", "lightning_logs/version_1", *SHORT["test"])
 
 
 def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):

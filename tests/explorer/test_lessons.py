@@ -37,6 +37,8 @@ def test_each_page_has_its_own_title_things_to_try_and_a_link_to_the_next(lesson
     page, titles = lesson(PAGES[-1]), set()
     for name in PAGES:
         page.get_by_role("link", name=name).click()
+        page.wait_for_url(f"**/{name}.html")
+        page.wait_for_selector("#tries button")
         titles.add(page.title())
         buttons = page.locator("#tries button").all()
         assert 2 <= len(buttons) <= 4

@@ -13,7 +13,9 @@ from playwright.sync_api import expect
 def written(visit, tmp_path):
     def write(run, *flags, size=(1366, 768)):
         succeeds("explore", "--ckpt", run, *flags, "--out", tmp_path / "page.html")
-        return visit((tmp_path / "page.html").as_uri(), size)
+        page = visit((tmp_path / "page.html").as_uri(), size)
+        page.wait_for_selector(".result > *")
+        return page
 
     return write
 

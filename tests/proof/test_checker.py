@@ -72,7 +72,8 @@ def assert_derives_the_task(settings, module=checker):
     rule, kind = rule_of(task, module), task.answer_kind
     assert len(rule.tokens) == len(kind.vocabulary) and rule.sharing == task.sharing
     assert rule.slots == list(task.slots.values())
-    assert set(rule.cases()) == set(map(tuple, task.windows().tolist()))
+    # Pytest would take an hour to print how two large sets differ, so only the count is compared.
+    assert len(set(rule.cases()) ^ set(map(tuple, task.windows().tolist()))) == 0
     sizes = [kind.positions(n) for n in range(rule.shortest, 2)]
     counted = sum(
         task.count_prompts(n) * (min(size + 1, rule.prompt_size(2)) - rule.prompt_size(n))

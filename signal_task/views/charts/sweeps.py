@@ -121,7 +121,13 @@ def by_length(
             axes.set_prop_cycle(color=[COLOURS[i % 8]], linestyle=[["-", ":", "-."][i // 8 % 3]])
             band(axes, list(seeds), list(seeds.values()), textwrap.fill(line, 50), opacity=0.07)
         length_axes(axes, sorted({n for seeds in panel.values() for n in seeds}), trained[title])
-        axes.set_title(title)
+        if columns < 3:
+            axes.set_title(title)
+        else:  # There is room only for a short title, and for a few numbers.
+            axes.set_title(textwrap.fill(title, 36), fontsize=9)
+            ticks = axes.get_xticks()
+            ticks = ticks[[0, len(ticks) // 4, -1]]
+            axes.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
         handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     for axes in grid[len(panels) :]:
         axes.remove()
