@@ -116,7 +116,7 @@ def leaning(seed, lead, **settings):
 
 
 def assert_holds(found, real):
-    assert not (abs(np.array(real, float) - found.mid) > found.radius).any()
+    assert not (abs(np.array(real.tolist(), float) - found.mid) > found.radius).any()
 
 
 def assert_ranges_hold_torch(folder, seed, module=checker):
