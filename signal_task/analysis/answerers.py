@@ -60,7 +60,7 @@ class Predictor:
         rows = self.task.answer_kind.rows(typed[None])
         return rows[0], self.task.answer_kind.labels(rows)[0], True
 
-    def written(self, typed: Ids, progress: Progress = silent) -> Written | None:
+    def written(self, typed: Ids) -> Written | None:
         return None
 
     def samples_at(self, length: int) -> int:
@@ -104,8 +104,8 @@ class Writer(Predictor):
         rows, labels = kind.rows_with(typed[None], [said], places)
         return rows[0], labels[0], False
 
-    def written(self, typed: Ids, progress: Progress = silent) -> Written:
-        kind, said = self.task.answer_kind, self.predict(typed, progress)
+    def written(self, typed: Ids) -> Written:
+        kind, said = self.task.answer_kind, self.predict(typed)
         truth = kind.true_answer(typed)
         return Written(
             answer=kind.text(said, typed),
@@ -113,6 +113,7 @@ class Writer(Predictor):
             right=None if truth is None else said == truth,
             working=self.task.format_working(typed, np.array(said)),
             cut=len(said) if kind.is_cut(said) else None,
+            tokens=said,
         )
 
     def samples_at(self, length: int) -> int:

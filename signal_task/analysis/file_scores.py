@@ -59,10 +59,10 @@ def predictions(
         by_size.setdefault(len(question.prompt_tokens), []).append(question)
     for size, group in by_size.items():
         length = kind.input_length(size)
-        rows = min(1000, CACHED_BATCHES * batch_rows(model, size + kind.limit(length)))
-        rows = (
-            rows if can_cache(model) and size < 256 else batch_rows(model, kind.positions(length))
-        )
+        if can_cache(model) and size < 256:
+            rows = min(1000, CACHED_BATCHES * batch_rows(model, size + kind.limit(length)))
+        else:
+            rows = batch_rows(model, kind.positions(length))
         for start in range(0, len(group), rows):
             progress(f"answering {len(questions):,} lines", len(found) / len(questions))
             found += _answered(model, task, group[start : start + rows])

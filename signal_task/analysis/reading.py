@@ -10,7 +10,7 @@ from signal_task.nn.attention import causal_mask
 from signal_task.nn.model import Transformer
 from signal_task.nn.positions import Placed
 from signal_task.nn.shapes import checked_logits
-from signal_task.nn.wrappers import is_ours
+from signal_task.nn.wrappers import has_global_hooks, is_ours
 from signal_task.registry import built_in
 
 TORCH_PARTS = (
@@ -21,8 +21,7 @@ TORCH_PARTS = (
 def can_cache(model: Any) -> bool:
     """Keys can be kept only if every part is known to treat a position the same whatever comes
     after it."""
-    every_module = nn.modules.module
-    if every_module._global_forward_hooks or every_module._global_forward_pre_hooks:
+    if has_global_hooks():
         return False
     if type(model) is not Transformer or not all(map(_is_unchanged, model.modules())):
         return False

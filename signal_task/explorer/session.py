@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -62,24 +62,23 @@ class Session:
         """An input that no model can read is refused now."""
         drawn = 5 if not self.live and export.fallback(self.cards) else 0
         # The lesson's other buttons follow from its first input.
-        first = [*map(self.task.parse, self.readable_tries().values()), self._drawn()][0]
+        first = next((self.task.parse(text) for _, text in self.readable_tries()), self._drawn())
         tokens = [*map(self.task.parse, typed)] or [first, *(self._drawn() for _ in range(drawn))]
         return [self._results(row, None)["input"] for row in tokens]
 
-    def readable_tries(self) -> dict[str, str]:
-        """Gives the lesson's inputs that these models can read, each as the page writes it."""
-        found = {}
+    def readable_tries(self) -> Iterator[tuple[str, str]]:
+        """Gives the lesson's inputs that these models can read: each one's label, and its text as
+        the page writes it."""
         for label, text in self.lesson.tries.items():
             with suppress(UserError):
-                found[label] = self._results(self.task.parse(text), None)["input"]
-        return found
+                yield label, self._results(self.task.parse(text), None)["input"]
 
     def boot(self, inputs: list[str], progress: Progress = silent) -> dict[str, Any]:
         """All that the page needs to start. Without a server, it is all that the page gets."""
         task, tokens = self.task, [*map(self.task.parse, inputs)]
         live = self.live
         fallback = None if live else export.fallback(self.cards)
-        tries = self.readable_tries()
+        tries = dict(self.readable_tries())
         if fallback:
             tokens += [
                 task.parse(text) for text in dict.fromkeys(tries.values()) if text not in inputs

@@ -14,15 +14,16 @@ from signal_task.analysis.batching import read_taps
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.analysis.evaluate import score
 from signal_task.analysis.example import length_problem, run_example
-from signal_task.analysis.generating import generate
 from signal_task.analysis.interpret.mechanism import find_mechanism, mechanism_problem
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
+from signal_task.config.traits import TRANSFORMER
 from signal_task.errors import UserError
 from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles, proved_text
 from signal_task.proof.prove import prove
 from signal_task.results.proofs import Proof
+from signal_task.results.scores import Written
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask, WindowTask, make_task
@@ -44,7 +45,7 @@ class Timeline:
         self.name, self.config, self.task, self.folder = name, config, make_task(config), folder
         if isinstance(self.task, TuringLayout):
             self.task = make_task(replace(config, max_tokens=RUN_TOKENS))
-        if config.model != Config.model:
+        if config.model != TRANSFORMER:
             raise UserError(f"a page shows attention, and the {config.model} model has none for it")
         self.limit = order_blind_limit(config, self.task)
         self.paths: dict[int, Path] = {}
@@ -111,7 +112,7 @@ class Timeline:
             return {"error": problem}
         example = run_example(checkpoint.model, self.task, tokens)
         norms, written = example.position_norms, example.written
-        return self._own_pass(checkpoint.model, tokens) | {
+        return self._own_pass(checkpoint.model, tokens, written) | {
             "step": checkpoint.step,
             "prediction": example.prediction,
             "truth": example.truth,
@@ -131,12 +132,12 @@ class Timeline:
         rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
         return rows * positions + outputs * max(positions, self.task.classes)
 
-    def _own_pass(self, model: Any, prompt: Ids) -> dict[str, Any]:
+    def _own_pass(self, model: Any, prompt: Ids, answer: Written | None) -> dict[str, Any]:
         """For the sheet: the prompt and what the model itself writes, and the attention
         [layer][head][written token][position] with which it does so."""
-        if not isinstance(self.task, WindowTask):
+        if not (answer and isinstance(self.task, WindowTask)):
             return {}
-        kind, written = self.task.answer_kind, generate(model, self.task, prompt)
+        kind, written = self.task.answer_kind, answer.tokens
         rows, _ = kind.rows_with(prompt[None], [written])
         taps = [f"encoder.layers.{i}.attention.weights" for i in range(self.config.num_enc_layers)]
         maps = read_taps(model, torch.from_numpy(rows), taps).values()

@@ -16,6 +16,12 @@ def is_ours(model: nn.Module) -> bool:
     return isinstance(uncompiled(model), Transformer)
 
 
+def has_global_hooks() -> bool:
+    """Whether a forward hook is registered for every module at once."""
+    registry = nn.modules.module
+    return bool(registry._global_forward_hooks or registry._global_forward_pre_hooks)
+
+
 def random_ids_of(model: Any) -> RandomIds | None:
     return model.encoder.random_ids if is_ours(model) else None
 

@@ -8,7 +8,7 @@ from signal_task.build import build_model
 from signal_task.config import Config
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import uncompiled
-from signal_task.nn.wrappers import is_ours
+from signal_task.nn.wrappers import has_global_hooks, is_ours
 from signal_task.registry import built_in
 from signal_task.tasks import Task
 
@@ -35,11 +35,7 @@ def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
     built = build_model(config, task).float().eval().requires_grad_(False)
     if not built_in(built.encoder.scheme):
         raise Unsupported(f"{config.pos_enc} is a positional scheme of your own")
-    everywhere = (
-        nn.modules.module._global_forward_hooks,
-        nn.modules.module._global_forward_pre_hooks,
-    )
-    if any(everywhere) or (model is not uncompiled(model) and not _only_compiles(model)):
+    if has_global_hooks() or (model is not uncompiled(model) and not _only_compiles(model)):
         raise Unsupported("the model has hooks or a wrapper of your own")
     parts = dict(uncompiled(model).named_modules(remove_duplicate=False))
     for name, part in built.named_modules():

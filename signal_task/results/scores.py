@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -120,6 +121,7 @@ class Written:
     right: bool | None = None  # in every token, the end mark too
     working: str | None = None  # what the model wrote on the way, such as a grid
     cut: int | None = None  # the limit of tokens, if the model had not ended by then
+    tokens: Sequence[int] = field(default=(), repr=False)  # all that it wrote, by number
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
 def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[float]]]]:
     """By task, then by the other settings, then by length: each seed's accuracy. The longest
     length of training is always among them, so that a line starts from what was learned."""
-    panels = {}
+    panels, named = {}, hierarchy.has_table(groups)
     for title, peers in by_task(groups).items():
         job, task = peers[0].runs[0][0], peers[0].task
         figure, lengths = task.answer_kind.across_lengths, sorted({*job.lengths, task.max_len})
@@ -60,7 +60,7 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
             for n in job.varied
             if n in job.axes and len({flat(g.config).get(n) for g in peers}) > 1
         ]
-        lines, named = {}, hierarchy.has_table(groups)
+        lines = {}
         guesses: dict[int, list[float]] = {}
         for group, column in zip(peers, hierarchy.column_names(peers), strict=True):
             settings = {name: flat(group.config).get(name) for name in varied}

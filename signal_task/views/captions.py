@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from signal_task.config import Config
+from signal_task.config.traits import TRANSFORMER
 from signal_task.errors import quoted
 from signal_task.results.scores import Example, Limit, Stored
 from signal_task.shares import percent
@@ -26,7 +27,7 @@ def _named(config: Config) -> str:
 
 def describe(config: Config) -> str:
     layers = "1 layer" if config.num_enc_layers == 1 else f"{config.num_enc_layers} layers"
-    if config.model != Config.model:
+    if config.model != TRANSFORMER:
         return f"{config.task} task{_named(config)}, {config.model} model, {layers}"
     attention = f"{config.heads}-head attention" if config.heads else "plain attention"
     extras = {

@@ -20,6 +20,7 @@ SCORE_KEYS = (
     "inputs", "exhaustive", "scored_on", "errors", "accuracy", "interval", "loss", "beyond_classes",
     "token_accuracy", "accuracy_with_working", "guessing", "draws",
 )  # fmt: skip
+WRITTEN_KEYS = ("answer", "truth", "right", "working", "cut")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         checkpoint, example, evaluation = self.checkpoint, self.example, self.evaluation
-        norms = example.position_norms
+        norms, written = example.position_norms, example.written
         return {
             "checkpoint": str(checkpoint.path),
             "step": checkpoint.step,
@@ -59,7 +60,7 @@ class Report:
                 "input": example.input,
                 "prediction": example.prediction,
                 "truth": example.truth,
-                "written": example.written and asdict(example.written),
+                "written": written and {key: getattr(written, key) for key in WRITTEN_KEYS},
                 "attention": example.attention.tolist(),
                 "main_steps": example.main_steps,
                 "position_norms": None if norms is None else norms.tolist(),

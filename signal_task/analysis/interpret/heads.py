@@ -11,7 +11,7 @@ from signal_task.analysis.evaluate import score
 from signal_task.labels import IGNORED
 from signal_task.nn.model import Transformer
 from signal_task.results.explanations import Head, Stage
-from signal_task.tasks import NextTokenTask
+from signal_task.tasks import Ids, NextTokenTask
 from signal_task.tasks.sources import Selection
 
 
@@ -48,14 +48,22 @@ def _repeats(rows: Tensor, labels: Tensor) -> Tensor:
     return (rows[:, :, None] == rows[:, None]).tril(-1) & (labels != IGNORED)[..., None]
 
 
+def _answer_maps(
+    model: Transformer, task: NextTokenTask, tokens: Tensor
+) -> tuple[Tensor, dict[str, Ids]]:
+    """The maps of the queries that write the answer, and where those have each named place."""
+    some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
+    first = task.answer_kind.before_the_answer(some.numpy()) - 1
+    return _maps(model, some)[..., first:, :], task.landmarks_in(some.numpy())
+
+
 def landmark_shares(model: Transformer, task: NextTokenTask, tokens: Tensor) -> dict[str, Tensor]:
     """For each place that the task names, (layers, heads): the mean weight on it."""
-    some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
-    weights, shares = _maps(model, some), {}
-    first = task.answer_kind.before_the_answer(some.numpy()) - 1
-    for name, keys in task.landmarks_in(some.numpy()).items():
+    weights, landmarks = _answer_maps(model, task, tokens)
+    shares = {}
+    for name, keys in landmarks.items():
         rows, queries = np.nonzero(keys >= 0)
-        shares[name] = weights[:, rows, :, first + queries, keys[rows, queries]].mean(0)
+        shares[name] = weights[:, rows, :, queries, keys[rows, queries]].mean(0)
     return shares
 
 
@@ -64,15 +72,11 @@ def joint_shares(
 ) -> Tensor:
     """(layers, heads): the mean weight on all of these places together. The separate shares cannot
     be added, as each is a mean over only the rows that have its place."""
-    some = tokens[: max(1, MAP_VALUES // tokens.size(1) ** 2)]
-    first, landmarks = (
-        task.answer_kind.before_the_answer(some.numpy()) - 1,
-        task.landmarks_in(some.numpy()),
-    )
+    weights, landmarks = _answer_maps(model, task, tokens)
     keys = np.stack([landmarks[name] for name in places], -1)  # (batch, queries, places)
-    there = torch.from_numpy((keys[..., None] == np.arange(some.size(1))).any(2))
+    there = torch.from_numpy((keys[..., None] == np.arange(tokens.size(1))).any(2))
     asked = torch.from_numpy(np.any([x >= 0 for x in landmarks.values()], 0))
-    weights = _maps(model, some)[..., first : first + keys.shape[1], :]
+    weights = weights[..., : keys.shape[1], :]
     return (weights * there[:, None]).sum(-1).transpose(1, 2)[:, :, asked].mean(-1)
 
 

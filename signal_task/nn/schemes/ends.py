@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from signal_task.nn.positions import Positions, look_up, own_ids
 from signal_task.nn.precision import wide
+from signal_task.nn.schemes.clipped import Clipped
 
 
 class Ends(Positions):
@@ -15,7 +16,7 @@ class Ends(Positions):
     n ^ (the sum of its four exponents)."""
 
     name, numbers_parts = "ends", True
-    REACH, SPEED = 2, 16  # They are those of `Clipped`.
+    REACH, SPEED = 2, Clipped.SPEED
 
     def build(self, heads: int, head_size: int) -> None:
         # (heads, the query's part and the key's, which of the four offsets, its clipped value)

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from signal_task.errors import UserError, quoted
 from signal_task.labels import IGNORED
 from signal_task.tasks.blank_slots import BlankSlotTask
+from signal_task.tasks.chomsky.expressions import value_of
 from signal_task.tasks.sources import Source
 from signal_task.tasks.text import Ids
 
@@ -71,6 +72,15 @@ class DrawnTask(ChomskyTask):
 
     def sample(self, rng: Generator, size: int, length: int) -> Ids:
         return np.array([self.draw(rng, length) for _ in range(size)], np.int64)
+
+
+class ExpressionTask(DrawnTask):
+    """The answer is the value of the input, modulo 5."""
+
+    def answer(self, tokens: list[int]) -> list[int]:
+        if (value := value_of(self.text(tokens))) is None:
+            raise self.no_input(self.text(tokens))
+        return [value]
 
 
 class AsPublished(Source):

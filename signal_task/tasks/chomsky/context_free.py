@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from signal_task.tasks.chomsky.base import END, ChomskyTask, DrawnTask
+from signal_task.tasks.chomsky.base import END, ChomskyTask, DrawnTask, ExpressionTask
 from signal_task.tasks.chomsky.expressions import DIGITS, MODULUS, bracketed, value_of
 
 LEVEL = "context-free"
@@ -44,7 +44,7 @@ class StackManipulation(DrawnTask):
         return [*stack[::-1], END]
 
 
-class ModularArithmeticBrackets(DrawnTask):
+class ModularArithmeticBrackets(ExpressionTask):
     """Find the value modulo 5. `((3)+-2)` gives 1."""
 
     name, level = "chomsky_modular_arithmetic_brackets", LEVEL
@@ -52,11 +52,6 @@ class ModularArithmeticBrackets(DrawnTask):
 
     def draw(self, rng: Generator, length: int) -> list[int]:
         return [*map(self.symbols.index, bracketed(rng, length, "+-*"))]
-
-    def answer(self, tokens: list[int]) -> list[int]:
-        if (value := value_of(self.text(tokens))) is None:
-            raise self.no_input(self.text(tokens))
-        return [value]
 
 
 class SolveEquation(DrawnTask):

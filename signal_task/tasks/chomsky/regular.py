@@ -5,8 +5,8 @@ from functools import cached_property
 from numpy.random import Generator
 
 from signal_task.tasks.blank_slots import BlankSlots
-from signal_task.tasks.chomsky.base import ChomskyTask, DrawnTask
-from signal_task.tasks.chomsky.expressions import DIGITS, MODULUS, value_of
+from signal_task.tasks.chomsky.base import ChomskyTask, ExpressionTask
+from signal_task.tasks.chomsky.expressions import DIGITS, MODULUS
 
 LEVEL = "regular"
 
@@ -45,7 +45,7 @@ class OddLengths(BlankSlots):
         return length - 1 + length % 2
 
 
-class ModularArithmetic(DrawnTask):
+class ModularArithmetic(ExpressionTask):
     """Find the value modulo 5, with products first. `0+3*4` gives 2."""
 
     name, level, form = "chomsky_modular_arithmetic", LEVEL, r"\d([-+*]\d)*"
@@ -59,8 +59,3 @@ class ModularArithmetic(DrawnTask):
         tokens = rng.integers(MODULUS, size=self.answer_kind.input_size(length))
         tokens[1::2] = MODULUS + rng.integers(3, size=len(tokens) // 2)
         return tokens.tolist()
-
-    def answer(self, tokens: list[int]) -> list[int]:
-        if (value := value_of(self.text(tokens))) is None:
-            raise self.no_input(self.text(tokens))
-        return [value]

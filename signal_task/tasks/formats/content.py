@@ -87,11 +87,8 @@ def turing_machine(
     rows: dict[str, dict[str, list[str]]] = {}
     used = {blank, *symbols}
     for state, read, write, move, target in rules:
-        if rows.setdefault(state, {}).setdefault(read, [write, move, target]) != [
-            write,
-            move,
-            target,
-        ]:
+        action = [write, move, target]
+        if rows.setdefault(state, {}).setdefault(read, action) != action:
             raise UserError(
                 f"state {quoted(state)} has two transitions for {quoted(read)}, and we do not run "
                 "a nondeterministic Turing machine"
