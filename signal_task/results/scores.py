@@ -90,11 +90,14 @@ class Evaluation:
         """Wilson's 95% interval for a sampled accuracy. It stays honest at 0 errors."""
         if self.exhaustive:
             return None
-        p, pull = self.accuracy, 1.959964**2 / self.inputs
-        half = math.sqrt(pull * p * (1 - p) + pull**2 / 4)
-        return max(0, (p + pull / 2 - half) / (1 + pull)), min(
-            1, (p + pull / 2 + half) / (1 + pull)
-        )
+        pull = 1.959964**2 / self.inputs
+
+        def lowest(share: float) -> float:
+            half = math.sqrt(pull * share * (1 - share) + pull * pull / 4)
+            return max(0, (share + pull / 2 - half) / (1 + pull))
+
+        # From the errors' lower end, a perfect score gets an upper end of exactly 1.
+        return lowest(self.accuracy), 1 - lowest(self.errors / self.inputs)
 
     @property
     def guessing(self) -> float:

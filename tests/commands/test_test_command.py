@@ -78,6 +78,9 @@ def test_wilson_intervals_and_rounding():
     assert Evaluation(263, False, 182, 0, 0, {}, []).interval == pytest.approx(
         (0.2553, 0.3662), abs=1e-4
     )
+    for inputs in range(1, 2000):
+        assert Evaluation(inputs, False, 0, 0, 0, {}, []).interval[1] == 1
+        assert Evaluation(inputs, False, inputs, 0, 0, {}, []).interval[0] == 0
     assert (percent(1 - 1 / 177_147), percent(1)) == ("99.99%", "100.00%")
 
 
