@@ -88,6 +88,17 @@ def test_no_damaged_model_is_proved(turing_run, damage, monkeypatch):
     assert proof.verdict == "refuted" or "must follow" in proof.reason
 
 
+@torch.no_grad()
+def test_a_refutation_names_the_first_wrong_token_and_not_how_a_cut_run_ends(turing_run):
+    run = signal_task.open_run(turing_run)
+    model = copy.deepcopy(run.model)
+    model.decoder.classify.bias[-1] += 1000  # It stops at once.
+    wrong = with_model(run, model).prove().counterexample
+    # State A writes a 1. From a 1 it leaves on the left, and the shifted line opens with its head.
+    first = {"0": "1", "1": "B:0*"}[wrong.text]
+    assert wrong.prediction.endswith(" as token 1") and wrong.truth == f"{first} as token 1"
+
+
 def test_a_class_and_our_yaml_add_one(registries):
     class AddOne(TuringMachine):
         name, symbols, start = "add_one", "01", "seek"

@@ -164,30 +164,28 @@ class WindowArgument(Argument):
                 if (found := np.isin(held, fingerprints(self.suspects)).any(1)).any():
                     yield prompts[found][: size // 10]
 
-    def written_and_true(self, prompt: Ids) -> tuple[list[int], list[int]]:
-        return generate(self.model, self.task, prompt), self.task.answer(prompt).tolist()
-
     def _refuted(self, prompts: Ids, margins: Tensor) -> Proof | None:
-        """Only if generating gives a wrong answer. One that reads wrong comes before one in which
-        only the working is wrong."""
-        task, kind, wrong = self.task, self.task.answer_kind, []
+        """Only if generating gives a wrong answer."""
         closest = prompts[margins.argsort()[:20].numpy()]
-        for prompt in closest:
-            said, truth = self.written_and_true(prompt)
-            if kind.text(said, prompt) != kind.text(truth, prompt):
-                wrong = [(prompt, kind.text(said, prompt), kind.text(truth, prompt))]
-                break
-            if said != truth:
+        if found := self.wrong_answer(closest):
+            return self.verdict("refuted", counterexample=found, confirmed=True)
+        shown = self.task.format(closest[0])
+        self.doubt = f"{shown} is too close to call, or departs from the bounds"
+        return None
+
+    def wrong_answer(self, prompts: Ids) -> WrongAnswer | None:
+        """An answer that reads wrong comes before one in which only the working is wrong."""
+        task, kind, in_working = self.task, self.task.answer_kind, None
+        length = kind.input_length(prompts.shape[1])
+        for prompt in prompts:
+            said, truth = generate(self.model, task, prompt), task.answer(prompt).tolist()
+            written, right = kind.text(said, prompt), kind.text(truth, prompt)
+            if written != right:
+                return WrongAnswer(task.format(prompt), written, right, length)
+            if said != truth and not in_working:
                 written, right = (" ".join(kind.vocabulary[i] for i in x) for x in (said, truth))
-                wrong.append((prompt, written, right))
-        if not wrong:
-            self.doubt = (
-                f"{task.format(closest[0])} is too close to call, or departs from the bounds"
-            )
-            return None
-        prompt, prediction, right = wrong[0]
-        found = WrongAnswer(task.format(prompt), prediction, right, kind.input_length(len(prompt)))
-        return self.verdict("refuted", counterexample=found, confirmed=True)
+                in_working = WrongAnswer(task.format(prompt), written, right, length)
+        return in_working
 
 
 def case_text(task: WindowTask, window: Ids) -> str:

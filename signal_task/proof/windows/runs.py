@@ -50,24 +50,26 @@ class RunArgument(WindowArgument):
         overturned = super().try_real_inputs(longest)
         return self._wrong_run() if overturned is None else overturned
 
-    def written_and_true(self, prompt: Ids) -> tuple[list[int], list[int]]:
-        places = self.task.longest_answer(len(prompt))
-        said = generate_batch(self.model, self.task, prompt[None], places=places)[0]
-        return said, self.task.answer_kind.true_answer(prompt, places)
+    def wrong_answer(self, prompts: Ids) -> WrongAnswer | None:
+        """The first token that is not the plain simulator's. Neither run is followed to its end,
+        so nothing is said of how it ends."""
+        task, kind = self.task, self.task.answer_kind
+        length = kind.input_length(prompts.shape[1])
+        places = max(TRIED_TOKENS, task.longest_answer(length) + 1)
+        runs = generate_batch(self.model, task, prompts, places=places)
+        for prompt, said in zip(prompts, runs, strict=True):
+            if said != (truth := kind.true_answer(prompt, places)):
+                at = next(i for i, token in enumerate(said) if token != truth[i])
+                wrong, right = (
+                    f"{kind.vocabulary[x[at]]} as token {at + 1}" for x in (said, truth)
+                )
+                return WrongAnswer(task.format(prompt), wrong, right, length)
+        return None
 
     def _wrong_run(self) -> Proof | None:
-        """Generates real runs, and compares them with the plain simulator's."""
-        task, kind, rng = self.task, self.task.answer_kind, stream(0, "proof", 5)
+        rng = stream(0, "proof", 5)
         for length in (1, 3, 8):
-            prompts = task.sample_balanced(rng, TRIED_TAPES, length)
-            runs = generate_batch(self.model, task, prompts, places=TRIED_TOKENS)
-            for prompt, said in zip(prompts, runs, strict=True):
-                if said != (truth := kind.true_answer(prompt, TRIED_TOKENS)):
-                    self.withdraw_claims()
-                    at = next(i for i, token in enumerate(said) if token != truth[i])
-                    wrong, right = (
-                        f"{kind.vocabulary[x[at]]} as token {at + 1}" for x in (said, truth)
-                    )
-                    found = WrongAnswer(task.format(prompt), wrong, right, length)
-                    return self.verdict("refuted", counterexample=found, confirmed=True)
+            if found := self.wrong_answer(self.task.sample_balanced(rng, TRIED_TAPES, length)):
+                self.withdraw_claims()
+                return self.verdict("refuted", counterexample=found, confirmed=True)
         return None
