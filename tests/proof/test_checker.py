@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
@@ -33,8 +34,10 @@ from helpers import (
 
 import signal_task
 from signal_task import checker, make_task
+from signal_task.analysis.generating import generate_batch
 from signal_task.analysis.reading import CachedReader
 from signal_task.config.settings import as_config
+from signal_task.proof.windows.runs import RunArgument
 
 pytestmark = pytest.mark.usefixtures("registries")
 SOURCE = Path(checker.__file__).read_text("utf-8")
@@ -285,25 +288,37 @@ def test_a_broken_step_is_noticed(tmp_path, monkeypatch, old, new):
         assert_sound(tmp_path, broken)
 
 
-@torch.no_grad()
-def test_neither_program_passes_a_model_that_brute_force_finds_wrong(tmp_path, monkeypatch):
-    """Both list only the shortest inputs here, so that their bounds must do the work."""
+@pytest.fixture
+def bounds_alone(monkeypatch):
+    """Both programs list only the shortest inputs, so that their bounds must do the work."""
     for name in ("MAX_TOKENS", "FIRST_TOKENS"):
         monkeypatch.setattr(f"signal_task.proof.windows.argument.{name}", 100)
     for name in ("search", "try_real_inputs"):
         monkeypatch.setattr(
             f"signal_task.proof.windows.argument.WindowArgument.{name}", lambda *_: None
         )
+    monkeypatch.setattr(RunArgument, "_wrong_run", lambda _: None)
     monkeypatch.setattr(checker, "BUDGETS", [8])
+
+
+@torch.no_grad()
+def randomly_damaged(model, rng):
+    """Half of the time, the damage is to the exponents."""
+    model = copy.deepcopy(model)
+    weight = [*model.parameters()][rng.choice([1, rng.integers(len(model.state_dict()))])]
+    weight += torch.tensor(rng.normal(size=weight.shape)) * 10 ** rng.uniform(-1.3, 0.2)
+    return model
+
+
+@torch.no_grad()
+def test_neither_program_passes_a_model_that_brute_force_finds_wrong(tmp_path, bounds_alone):
     run, seen = signal_task.open_run(THREES), set()
     task, rng = run.task, np.random.default_rng(0)
     prompts = [*map(task.every_prompt, range(1, 9)), task.sample(rng, 4, 200)]
     rows = [task.answer_kind.rows(x) for x in prompts]
     labels = [torch.tensor(task.answer_kind.labels(x)) for x in rows]
     for _ in range(DAMAGED):
-        model = copy.deepcopy(run.model)
-        weight = [*model.parameters()][rng.choice([1, rng.integers(len(run.model.state_dict()))])]
-        weight += torch.tensor(rng.normal(size=weight.shape)) * 10 ** rng.uniform(-1.3, 0.2)
+        model = randomly_damaged(run.model, rng)
         said = (model(torch.tensor(x)).argmax(-1) for x in rows)
         right = all(((x == y) | (y < 0)).all() for x, y in zip(said, labels, strict=True))
         weights, shape, rule = opened(damaged := with_model(run, model), tmp_path)
@@ -315,6 +330,29 @@ def test_neither_program_passes_a_model_that_brute_force_finds_wrong(tmp_path, m
             rule.next_state[state][column] = (rule.next_state[state][column] + 1) % 3
             assert verdicts(weights, shape, rule) == [False, False]
     assert seen >= {(True, True), (False, False)}
+
+
+@pytest.mark.slow
+@torch.no_grad()
+def test_neither_program_passes_a_turing_model_with_a_wrong_run(tmp_path, bounds_alone, turing_run):
+    run, seen = signal_task.open_run(turing_run), Counter()
+    task, kind, rng = run.task, run.task.answer_kind, np.random.default_rng(0)
+    prompts = [*map(task.every_prompt, range(1, 5)), task.sample_balanced(rng, 4, 20)]
+    places = [40, 40, 40, 40, 300]
+    truths = [
+        [kind.true_answer(x, n) for x in each] for each, n in zip(prompts, places, strict=True)
+    ]
+    for _ in range(DAMAGED):
+        model = randomly_damaged(run.model, rng)
+        right = all(
+            generate_batch(model, task, each, places=n) == truth
+            for each, n, truth in zip(prompts, places, truths, strict=True)
+        )
+        weights, shape, rule = opened(damaged := with_model(run, model), tmp_path)
+        passed = bool(damaged.prove()), *verdicts(weights, shape, rule)
+        assert right or not any(passed)
+        seen[right, all(passed)] += 1
+    assert seen[True, True] and seen[False, False], seen
 
 
 def test_torchs_functions_are_as_accurate_as_the_claim_assumes():
