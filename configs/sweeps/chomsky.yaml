@@ -2,11 +2,6 @@
 base: {heatmaps: 0}
 grid:
   - model: lstm
-    steps: 3000
-    lr: 0.02
-    hidden: 64
-    batchsize: 32
-    weight_decay: 0.1
     task: &tasks
       - chomsky_even_pairs
       - chomsky_parity_check

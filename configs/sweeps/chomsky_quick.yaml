@@ -4,7 +4,9 @@ grid:
   - model: lstm
     task: &tasks [chomsky_parity_check, chomsky_reverse_string, chomsky_bucket_sort]
     steps: 2000
-    lr: 0.02
+    hidden: 32
+    batchsize: 16
+    weight_decay: 0
   - {task: *tasks, pos_enc: none}
   - {task: *tasks, pos_enc: t5, random_positions: 2048}
   - {task: *tasks, pos_enc: ends}

@@ -13,7 +13,7 @@ MAX_STORED = 80_000  # characters, so that a run's config.yaml stays within the 
 # Each of these settings makes a task of its own.
 TASK_OF_SETTING = {"data": "data", "machine": "machine", "regex": "machine"}
 # A task needs no more than these settings to say which defaults it would like.
-DEFINING = ("task", "stored", "vocab_size", "seed", *TASK_OF_SETTING)
+DEFINING = ("task", "model", "stored", "vocab_size", "seed", *TASK_OF_SETTING)
 
 
 @dataclass(frozen=True)

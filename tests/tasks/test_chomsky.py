@@ -98,6 +98,14 @@ def test_ends_reverses_strings_far_beyond_training(tmp_path):
     assert run.evaluate_lengths([300], samples=4)[0].scores["uniform"].token_accuracy > 0.99
 
 
+def test_a_recurrent_model_gets_its_own_recipe_unless_told_otherwise():
+    configs = [Config(task=name, model="lstm") for name in TASKS if name.startswith("chomsky_")]
+    assert {(x.steps, x.lr, x.hidden, x.batchsize) for x in configs} == {(3000, 0.02, 64, 32)}
+    given = Config(task="chomsky_parity_check", model="lstm", steps=7)
+    assert (given.steps, given.lr) == (7, 0.02)
+    assert Config(task="chomsky_parity_check").lr == 0.004
+
+
 def test_an_lstm_resumes_reopens_and_is_scored(tmp_path):
     settings = {"task": "chomsky_modular_arithmetic", "model": "lstm", "steps": 20, "max_len": 6}
     whole = signal_task.train(folder=tmp_path / "whole", verbose=False, **settings)

@@ -1,13 +1,14 @@
 """What the 15 tasks share: the lengths, the recipe, and answers that are found one at a time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from signal_task.config import Config
 from signal_task.errors import UserError, quoted
 from signal_task.labels import IGNORED
 from signal_task.tasks.blank_slots import BlankSlotTask
@@ -21,6 +22,11 @@ RECIPE = {
     "steps": 1000, "embed_std": 1, "balanced": 0, "query_dropout": 0.5, "score_noise": 1,
     "val_every": 500,
 }  # fmt: skip
+# At the transformer's rate and number of steps, these stay at chance even on parity.
+OF_MODEL: dict[str, dict[str, Any]] = {
+    "lstm": {"steps": 3000, "lr": 0.02, "hidden": 64, "batchsize": 32, "weight_decay": 0.1},
+    "rnn": {"steps": 3000, "batchsize": 64},
+}
 SCORED_ANSWERS, FEWEST_INPUTS, MOST_INPUTS = 4000, 8, 128  # at each length
 
 
@@ -29,13 +35,15 @@ class ChomskyTask(BlankSlotTask):
     symbols: Sequence[str] = "01"
     class_names: Sequence[str] = "01"
     form = ".+"  # Every input matches this regular expression.
+    recipe: Mapping[str, Any] = RECIPE
 
     def answer(self, tokens: list[int]) -> list[int]:
         """The slots after a short answer are not scored."""
         raise NotImplementedError
 
     def default_settings(self) -> dict[str, Any]:
-        return RECIPE
+        asked = self._config or Config
+        return {**self.recipe, **OF_MODEL.get(asked.model, {})}
 
     def output_length(self, length: int) -> int:
         return 1

@@ -1,7 +1,6 @@
 """The tasks that need a tape."""
 
 import math
-from typing import Any
 
 from numpy.random import Generator
 
@@ -114,10 +113,8 @@ class BucketSort(ChomskyTask):
     """Sort the digits. `42144` gives 12444."""
 
     name, level, symbols, class_names = "chomsky_bucket_sort", LEVEL, "01234", "01234"
-
-    def default_settings(self) -> dict[str, Any]:
-        """A slot must count by content, which query dropout and noise would both hinder."""
-        return RECIPE | {"num_enc_layers": 2, "steps": 2000, "query_dropout": 0, "score_noise": 0}
+    # A slot must count by content, which query dropout and noise would both hinder.
+    recipe = RECIPE | {"num_enc_layers": 2, "steps": 2000, "query_dropout": 0, "score_noise": 0}
 
     def output_length(self, length: int) -> int:
         return length
