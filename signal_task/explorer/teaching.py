@@ -106,7 +106,7 @@ def _reader(read: list[str], share: float) -> Role:
         return None
     names = dict.fromkeys(place.partition(",")[0] for place in read)
     places = " and ".join(x if x.startswith(("the ", "this ")) else f"the {x}" for x in names)
-    detail = f"On random inputs, {percent(share, 0)} of its attention goes there."
+    detail = f"On random inputs, {share:.0%} of its attention goes there."
     return {"name": f"reads {places}", "detail": detail}
 
 
@@ -115,7 +115,7 @@ def _copier(previous: float, induction: float) -> Role:
         detail = "In the underlined rows, it finds what followed this letter before."
         return {"name": "copies (induction head)", "detail": detail}
     if previous > SCORE:
-        detail = f"Over all rows, {percent(previous, 0)} of its attention is on the letter before."
+        detail = f"Over all rows, {previous:.0%} of its attention is on the letter before."
         return {"name": "looks one back", "detail": detail}
     return None
 

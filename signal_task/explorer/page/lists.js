@@ -16,6 +16,11 @@ export function percent(share, digits = 0) {
   return `${points.toFixed(digits)}%`;
 }
 
+// Softmax never gives quite the whole, and 0.99999 would mislead as 99%.
+export function weightPercent(weight) {
+  return `${Math.round(100 * weight)}%`;
+}
+
 export function shuffled(symbols) {
   const keyed = symbols.map((symbol) => [Math.random(), symbol]);
   return keyed.sort((a, b) => a[0] - b[0]).map(([, symbol]) => symbol);

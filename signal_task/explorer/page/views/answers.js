@@ -3,7 +3,7 @@
 import { IGNORED, boot } from "../boot.js";
 import { axis, barChart } from "../charts/cells.js";
 import { div, element, rem, title } from "../dom.js";
-import { percent } from "../lists.js";
+import { weightPercent } from "../lists.js";
 import { task } from "../tasks/task.js";
 
 const className = (answer) =>
@@ -41,7 +41,7 @@ export function answer(id, result, output, width) {
           ["answer", boot.classes ? "class" : "answer"],
         ),
       format: (chance, cell) =>
-        chance < 0.005 ? "" : percent(chance).slice(0, cell < 2.3 ? -1 : 4),
+        chance < 0.005 ? "" : weightPercent(chance).slice(0, cell < 2.3 ? -1 : 4),
       describe: (i) => `probability of ${className(i)}: ${chances[i].toFixed(3)}`,
     }),
   );

@@ -9,7 +9,7 @@
 import { IGNORED, tokenName } from "../boot.js";
 import { colour, legend } from "../charts/cells.js";
 import { div, element, title } from "../dom.js";
-import { highest, percent } from "../lists.js";
+import { highest, weightPercent } from "../lists.js";
 import { change } from "../state.js";
 import { task } from "../tasks/task.js";
 import { headName } from "./attention.js";
@@ -28,11 +28,11 @@ function sheetCell(id, cell, { own, truth, first, picked, sources, shares }) {
       id: `${id}-cell-${position}`,
       disabled: pick === undefined,
       tabIndex: position === first + picked ? 0 : -1, // Tab stops once, and the arrows move.
-      title: `${percent(share)} of a head's attention`,
+      title: `${weightPercent(share)} of a head's attention`,
       onclick: () => change({ pick }),
     },
     position < own.length ? text(own[position]) : "",
-    element("small", {}, share >= 0.005 ? percent(share) : ""),
+    element("small", {}, share >= 0.005 ? weightPercent(share) : ""),
   );
   button.classList.toggle("picked", position === first + picked);
   button.classList.toggle("later", position > first + picked);
@@ -55,7 +55,7 @@ function moveInSheet(event, cells, width) {
 
 function readerLine(name, weights, shown) {
   const read = weights.flatMap((share, i) =>
-    share >= NAMED ? [`${shown(i)} (${percent(share)})`] : [],
+    share >= NAMED ? [`${shown(i)} (${weightPercent(share)})`] : [],
   );
   const where = read.length
     ? `Here it looks at ${read.join(", ")}.`
