@@ -49,6 +49,7 @@ RESCALINGS = 12  # of one key's weight, by a kernel that reads the keys in block
 LARGEST, TINY = 2.0**40, 2.0**-60  # Nothing smaller overflows, and underflow loses no more.
 CROWD = 32  # keys; a sum of more is bounded by its small terms, and not by its many roundings
 BUDGETS = 12_000, 150_000  # of short inputs; if more are listed, the rivals weigh less in the rest
+AMPLE = 0.5  # a lead that is not worth tightening
 CLAIMS = {
     EXACT: "in exact arithmetic, it writes the rule's tokens for every input, of any length",
     FLOAT32: f"in float32, it writes them in every row of up to {LONGEST_ROW:,} tokens",
@@ -482,15 +483,17 @@ class Model:
         rad = x.rad * abs(scale) + x.size * doubt + (self.u * abs(bias) + TINY)
         return Range(x.mid * scale + bias, rad, x.moves * scale[:, None])
 
-    def logits(self, queries: Array, heads: Range, fine: bool) -> Range:
-        """A model has only those norms for which it has weights. `fine` is tighter, and slower."""
-        kept = Range.as_moves if fine else lambda x: x
+    def logits(self, queries: Array, heads: Range, detail: int) -> Range:
+        """A model has only those norms for which it has weights. A `detail` of 0 keeps to boxes,
+        1 uses moves for the last map, and 2 for all. Each is tighter, and slower."""
+        kept = Range.as_moves if detail == 2 else lambda x: x
         update = self.linear("attention.final_fc_layer", kept(heads))
         x = kept(self.norm("attention_norm", self.add(self.embed(queries), update)))
         if "widen.weight" in self.weights:
             inner = self.relu(self.linear("widen", self.norm("before_feed_forward", x)))
             x = self.norm("feed_forward_norm", self.add(x, self.linear("narrow", inner)))
-        return self.linear("decoder.classify", kept(self.norm("last_norm", x)))
+        x = self.norm("last_norm", x)
+        return self.linear("decoder.classify", x.as_moves() if detail else x)
 
 
 # 3. Attention
@@ -576,9 +579,9 @@ class Attention:
 # 4. The claim
 
 
-def leads(model: Model, attend: Callable[[Array], Range], cases: Array, fine: bool) -> Array:
+def leads(model: Model, attend: Callable[[Array], Range], cases: Array, detail: int) -> Array:
     """(cases,): the least by which the right token's logit leads every other."""
-    logits, right = model.logits(cases[:, 0], attend(cases), fine), cases[:, -1]
+    logits, right = model.logits(cases[:, 0], attend(cases), detail), cases[:, -1]
     each = np.arange(len(cases))
     moves = abs(logits.moves - logits.moves[each, :, right][:, :, None]).sum(1)
     rad = logits.rad + EXACT * logits.size
@@ -590,11 +593,13 @@ def leads(model: Model, attend: Callable[[Array], Range], cases: Array, fine: bo
 def worst(model: Model, attend: Callable[[Array], Range], cases: Array) -> tuple[float, Array]:
     """The least lead, and its case. Where boxes show too little, finer ranges are tried."""
     batches = np.array_split(cases, 1 + len(cases) // 256)
-    found = np.concatenate([leads(model, attend, batch, False) for batch in batches])
-    doubtful = found.argsort()[: (found <= 0).sum() + len(cases) // 1000 + 8]
+    found = np.concatenate([leads(model, attend, batch, 0) for batch in batches])
+    doubtful = found.argsort()[: (found < AMPLE).sum()]
     for some in np.array_split(doubtful, 1 + len(doubtful) // 8):
-        found[some] = np.maximum(found[some], leads(model, attend, cases[some], True))
-        if found[some].min() <= 0:
+        for detail in (1, 2):
+            if (found[some] < AMPLE).any():
+                found[some] = np.maximum(found[some], leads(model, attend, cases[some], detail))
+        if (found[some] <= 0).any():
             return found[some].min(), cases[some[found[some].argmin()]]
     return found.min(), cases[found.argmin()]
 

@@ -143,17 +143,18 @@ def assert_ranges_hold_torch(folder, seed, module=checker):
         with CachedReader(model, None if ids.dim() == 3 else ids, task.classes) as reader:
             cached = reader.next_logits(torch.tensor(rows[:, : first + 1]))
         opening = attention.in_case(first + 1, task.windows_in(rows)[:, 0])
-        for fine in (False, True):
-            assert_holds(bounds.logits(cases[:, 0], heads, fine), logits[asked])
-            assert_holds(bounds.logits(rows[:, first], opening, fine), cached)
+        for detail in range(3):
+            assert_holds(bounds.logits(cases[:, 0], heads, detail), logits[asked])
+            assert_holds(bounds.logits(rows[:, first], opening, detail), cached)
             right = logits[asked].gather(1, torch.tensor(cases[:, -1:]))
             lead = (right - logits[asked]).scatter(1, torch.tensor(cases[:, -1:]), math.inf).amin(1)
-            assert (module.leads(bounds, lambda _, x=heads: x, cases, fine) <= lead.numpy()).all()
+            found = module.leads(bounds, lambda _, x=heads: x, cases, detail)
+            assert (found <= lead.numpy()).all()
     for ids, texts in module.short_texts(rule, 2).items():
         texts = np.array(texts[:30])
         full = task.position_ids(task.source.some_rows(1, 1))
         given = None if full.ndim == 3 else torch.tensor(full[: len(ids)])
-        found = bounds.logits(texts[:, 0], attention.in_text(ids, texts), True)
+        found = bounds.logits(texts[:, 0], attention.in_text(ids, texts), 2)
         assert_holds(found, model(torch.tensor(texts[:, 1:-1]), given)[:, -1])
         assert found.radius.max() < 0.1
 
@@ -181,7 +182,7 @@ def test_logits_of_400_digits_lie_inside_the_exact_ranges(tmp_path, seed):
     cases = task.windows_in(row[None])[:, -1]
     with np.errstate(all="ignore"):
         heads = checker.Attention(bounds, rule).in_case(len(row), cases)
-        assert_holds(bounds.logits(cases[:, 0], heads, True), apply(model.decoder.classify, x))
+        assert_holds(bounds.logits(cases[:, 0], heads, 2), apply(model.decoder.classify, x))
 
 
 def assert_each_step_holds_its_results(module=checker):
@@ -213,7 +214,7 @@ def assert_each_step_holds_its_results(module=checker):
         assert (abs(value - found.mid - (along * found.moves).sum(1)) <= found.rad).all()
     stand_in, cases = SimpleNamespace(logits=lambda *_: x), np.zeros((500, 1), int)
     real = corner[:, 0] - corner[:, 1:].amax(1)
-    assert (module.leads(stand_in, id, cases, False) <= real.numpy()).all()
+    assert (module.leads(stand_in, id, cases, 0) <= real.numpy()).all()
     # The sum of two unrelated values is rounded, and float32 may overflow on huge ones.
     a, b = (module.Range.box(np.array([[x]]), np.zeros((1, 1))) for x in (1.0, 2.0**-30))
     assert model.add(a, b).rad > 2.0**-30
