@@ -4,7 +4,7 @@ from signal_task.config.settings import flat
 from signal_task.config.traits import TRANSFORMER
 from signal_task.registry import TASKS
 from signal_task.shares import points
-from signal_task.sweeps.outcomes import Group, percents
+from signal_task.sweeps.outcomes import Group, percents, unseen_guessing
 from signal_task.tasks.chomsky.base import ChomskyTask
 from signal_task.views.tables import as_latex, as_markdown
 
@@ -44,7 +44,7 @@ def table(groups: list[Group]) -> tuple[list[str], list[list[str]], str]:
     ):
         own = {x: g for x, g in zip(names, groups, strict=True) if g.config.task == task}
         cells = [_cell(own[x].unseen("token_accuracy") if x in own else []) for x in columns]
-        guesses = [x for g in own.values() for x in g.unseen("guessing") if x][:1]
+        guesses = unseen_guessing(own.values())
         name = task.removeprefix("chomsky_").replace("_", " ")
         rows.append([TASKS[task].level, name, *cells, percents(guesses)])
     unseen = [n for n in groups[0].runs[0][0].lengths if n not in groups[0].task.lengths]

@@ -144,6 +144,11 @@ class Group:
         return sum(outcome.status != "done" for outcome in self.ended)
 
 
+def unseen_guessing(peers: Iterable[Group]) -> list[float]:
+    """Guessing's score on one task's unseen lengths, from the first run that did not diverge."""
+    return [share for group in peers for share in group.unseen("guessing") if share][:1]
+
+
 def group_by_point(outcomes: dict[Job, Outcome]) -> list[Group]:
     groups: dict[str, Group] = {}
     for job, outcome in outcomes.items():

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.config.settings import flat, settings_in
+from signal_task.config.settings import flat, settings_in, unused_by
 from signal_task.sweeps import hierarchy
-from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread, percents
+from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread, percents, unseen_guessing
 from signal_task.views.charts import sweeps as sweep_charts
 from signal_task.views.charts.base import render
 from signal_task.views.pages import render_page
@@ -41,9 +41,9 @@ def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
         length_panels(groups).items(), by_task(groups).values(), strict=True
     ):
         unseen = [group.unseen(group.task.answer_kind.across_lengths) for group in peers]
-        means = dict(zip(lines, unseen, strict=False))  # Guessing comes last, and has no mean.
+        means = dict(zip(lines, [*unseen, unseen_guessing(peers)], strict=False))
         for line, seeds in lines.items():
-            cells = [*(seeds.get(n, []) for n in lengths), means.get(line, [])]
+            cells = [*(seeds.get(n, []) for n in lengths), means[line]]
             rows.append([f"{title}: {line}", *map(percents, cells)])
     return ["settings", *map(str, lengths), "unseen"], rows
 
@@ -136,6 +136,7 @@ def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
 def as_html(name: str, groups: list[Group]) -> str:
     tasks = by_task(groups)
     settings = [settings_in(group.config, "task", "model", "recipe") for group in groups]
+    hidden = {"seed", *(name for group in groups for name in unused_by(group.config.model))}
     shared = {k: v for k, v in settings[0].items() if all(other[k] == v for other in settings)}
     rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
     by_length = None
@@ -153,7 +154,7 @@ def as_html(name: str, groups: list[Group]) -> str:
         best=[groups.index(best) for scored in rivals if (best := clear_best(scored))],
         hierarchy=hierarchy.table(groups) if hierarchy.has_table(groups) else None,
         limited={title for title, peers in tasks.items() if limits_of(peers)},
-        shared={k: v for k, v in shared.items() if k != "seed" and v not in (None, {})},
+        shared={k: v for k, v in shared.items() if k not in hidden and v not in (None, {})},
         lengths=by_length,
         pictures=drawn,
         failures=[run for group in groups for run in group.runs if run[1].error],

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas
@@ -18,6 +19,7 @@ from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import Outcome
 from signal_task.sweeps.plan import read_sweep
 from signal_task.views import circuits
+from signal_task.views.charts.sweeps import by_length, comparison
 from signal_task.views.explanation import sentences
 from signal_task.views.tables import as_csv
 
@@ -121,3 +123,18 @@ def test_no_held_out_sum_is_trained_on_with_other_zeros():
     held = task.source.held_out(rows)
     assert sums(rows[~held]) & trained and held.any() and not sums(rows[held]) & trained
     assert not make_task(replace(config, holdout=0)).source.held_out(rows).any()
+
+
+@pytest.mark.parametrize(("tasks", "narrow"), [(1, True), (3, False), (9, False)])
+def test_the_labels_of_many_lengths_do_not_touch(tasks, narrow):
+    line = {"lstm": {length: [1.0] for length in (40, 41, *range(60, 501, 20))}}
+    panels = dict.fromkeys(map(str, range(tasks)), line)
+    figure = by_length(panels, dict.fromkeys(panels, 40), narrow)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) >= 4 and all(a.x1 + 4 < b.x0 for a, b in pairwise(boxes))
+
+
+def test_no_axis_shows_an_accuracy_above_100_percent():
+    figure = comparison({"base": ([1.0, 1.0], [0.1, 0.2])}, [])
+    assert max(figure.axes[0].get_xticks()) == pytest.approx(1)

@@ -270,7 +270,7 @@ def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monke
     assert length_summary(groups)[1][:4] == [
         ["signal: pos_enc=my one", "50.0", "10.0", "10.0"],
         ["signal: pos_enc=my two", "50.0", "10.0", "10.0"],
-        ["signal: guessing", "25.0", "30.0", "-"],
+        ["signal: guessing", "25.0", "30.0", "30.0"],
         ["sort (per token): pos_enc=my one", "75.0", "20.0", "20.0"],
     ]
     page = as_html("s", groups)

@@ -62,7 +62,7 @@ def length_axes(axes: Axes, lengths: list[int], trained: int) -> None:
     axes.axvline(trained, color="grey", linestyle=":", label="longest in training")
     axes.set(xscale="log", xlabel="length", ylabel="accuracy", ylim=(-0.03, 1.03))
     ticks = [trained]  # A length gets a label if there is room for it on the logarithmic axis.
-    room = (max(trained, *lengths) / min(trained, *lengths)) ** (1 / 14) if lengths else 1
+    room = (max(trained, *lengths) / min(trained, *lengths)) ** (1 / 5) if lengths else 1
     for length in lengths:
         if all(max(length, tick) / min(length, tick) > room for tick in ticks):
             ticks.append(length)

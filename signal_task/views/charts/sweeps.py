@@ -83,6 +83,8 @@ def comparison(
         axes.grid(axis="y", color="#eeeeee")
     left.xaxis.set_major_formatter(PercentFormatter(1))
     left.locator_params(axis="x", nbins=5)  # close scores get long labels
+    low, high = left.get_xlim()
+    left.set_xticks([tick for tick in left.get_xticks() if max(0, low) <= tick <= min(1, high)])
     if limits:
         figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", frameon=False)
     return figure
@@ -123,11 +125,8 @@ def by_length(
         length_axes(axes, sorted({n for seeds in panel.values() for n in seeds}), trained[title])
         if columns < 3:
             axes.set_title(title)
-        else:  # There is room only for a short title, and for a few numbers.
+        else:  # There is room only for a short title.
             axes.set_title(textwrap.fill(title, 36), fontsize=9)
-            ticks = axes.get_xticks()
-            ticks = ticks[[0, len(ticks) // 4, -1]]
-            axes.set_xticks(ticks, [f"{tick:,.0f}" for tick in ticks])
         handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     for axes in grid[len(panels) :]:
         axes.remove()
