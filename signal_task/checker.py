@@ -18,6 +18,7 @@ import hashlib
 import io
 import json
 import math
+import os
 import sys
 import zipfile
 from collections import defaultdict
@@ -27,6 +28,9 @@ from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
+
+if __name__ == "__main__":  # Threads that share a small product stall beside a busy process.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 

@@ -10,6 +10,9 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(args: Namespace) -> int:
+    from threadpoolctl import threadpool_limits
+
     from signal_task import checker
 
-    return checker.main([str(args.certificate)])
+    with threadpool_limits(1):  # Numpy is loaded already, too late for the checker's own limit.
+        return checker.main([str(args.certificate)])

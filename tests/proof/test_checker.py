@@ -31,6 +31,7 @@ from helpers import (
     untrained,
     with_model,
 )
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import signal_task
 from signal_task import checker, make_task
@@ -410,6 +411,15 @@ def test_a_copy_of_the_one_file_checks_what_prove_wrote(tmp_path, turing_run, ad
     assert found["weights_sha256"] in result.out and found["version"]
     result = cli("check", signal_task.open_run(turing_run).write_certificate(tmp_path / "tm.npz"))
     assert result.code == 0 and "C, 0 -> 1, R, Z" in result.out
+
+
+def test_the_command_checks_on_one_thread(monkeypatch):
+    def most_threads(_):
+        return max(x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas")
+
+    monkeypatch.setattr(checker, "main", most_threads)
+    with threadpool_limits(2, "blas"):
+        assert most_threads(None) == 2 and cli("check", STORED).code == 1
 
 
 def test_without_a_certificate_one_line_says_why(tmp_path, proved_run, tiny_run):
