@@ -5,9 +5,9 @@ from typing import Any
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown, percents
 from signal_task.api.run import Run
 from signal_task.shares import percent
-from signal_task.views.charts.explanation import figures
 from signal_task.views.charts.sweeps import by_length
 from signal_task.views.circuits import circuit
+from signal_task.views.explanation_charts import figures
 
 
 def copying() -> Section:

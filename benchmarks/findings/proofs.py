@@ -12,7 +12,7 @@ import signal_task
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown
 from signal_task import checker
 from signal_task.api.run import Run
-from signal_task.views.charts.explanation import figures
+from signal_task.views.explanation_charts import figures
 
 HEADER = ["Rule", "Proved", "Margins", "Both claims checked"]
 

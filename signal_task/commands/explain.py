@@ -49,7 +49,7 @@ def run(args: Namespace) -> int:
     else:
         say(f"{run}\n{found}")
     if args.plot:
-        from signal_task.views.charts.explanation import pictures
+        from signal_task.views.explanation_charts import pictures
 
         write_pictures(args.plot, pictures(found, form), form)
         remark(f"Pictures saved in {args.plot}")

@@ -14,7 +14,7 @@ from signal_task.analysis.interpret.mechanism import find_mechanism
 from signal_task.analysis.interpret.patching import Patching, patch_by_position, residual_sites
 from signal_task.analysis.interpret.probes import probe
 from signal_task.nn.taps import Tap, record
-from signal_task.views.charts import explanation as explanation_charts
+from signal_task.views import explanation_charts
 from signal_task.views.charts.base import render
 from signal_task.views.explanation import mechanism_sentence, verdict
 

@@ -153,6 +153,15 @@ signal_task.train = train
 """
 
 
+def test_the_tours_imports_work():
+    """The whole tour is too slow to run every time."""
+    cells = nbformat.read(ROOT / "examples/tour.ipynb", 4).cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    imports = re.findall(r"(?m)^from signal_task.* import .*", code)
+    assert imports
+    exec("\n".join(imports), {})
+
+
 @pytest.mark.slow
 def test_the_tour(tmp_path, proved_run, induction_run, addition_run):
     """It is given those presets that other tests have trained already."""

@@ -63,8 +63,8 @@ def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
     phone.locator(".train").tap()
     expect(phone.locator(".cells")).to_have_count(6)
     expect(phone.locator(".limits")).to_contain_text("only offsets")
-    phone.locator(".cells").first.scroll_into_view_if_needed()
-    expect(phone.page.locator("#slider")).to_be_in_viewport()
+    phone.locator(".cells").last.scroll_into_view_if_needed()
+    expect(phone.page.locator("#slider")).not_to_be_in_viewport()  # It would cover a map.
     other = visit(classroom[0]).locator(".model").first
     expect(other.locator("[name=pos_enc]")).to_have_value("rotary")
     other.locator(".stop").click()
