@@ -158,3 +158,13 @@ def test_only_the_model_that_the_config_builds_is_proved(run):
     other = Run(replace(run.checkpoint, model=model, task=task, config=task.config))
     assert other.prove().verdict == "unsupported"
     assert run.prove(up_to=2).proved_up_to == 2
+
+
+@torch.no_grad()
+def test_rounded_scores_cost_nothing_where_a_heads_wanted_keys_are_alike(addition_run):
+    """A wider allowance here loses the proofs of stored models with large tables."""
+    run = signal_task.open_run(addition_run)
+    bounds = WindowBounds(run.model, run.task, 10, math.inf)
+    alike, unlike = bounds._wanted_mix(torch.tensor([[0] * 7, [0, 1, 2, 3, 4, 0, 3]]))[2]
+    assert_close(alike, bounds.projected.update_error, rtol=1e-6, atol=0)
+    assert (unlike > alike).all()

@@ -138,13 +138,18 @@ class WindowBounds:
         own = scores.gather(2, keys).masked_fill(~wanted, -math.inf)
         error = errors.gather(2, keys).masked_fill(~wanted, 0).amax(2, True) + self.lost_scores
         heads = torch.arange(len(found.updates))
-        mixed = (own.softmax(2)[..., None] * found.updates[heads[:, None], keys]).sum(2)
+        shares, updates = (
+            own.softmax(2).nan_to_num()[..., None],
+            found.updates[heads[:, None], keys],
+        )
+        mixed = (shares * updates).sum(2)
         # A head with no key at its offset may read anything. Its rivals' weight is then infinite.
         mixed = torch.where(wanted.any(2, True), mixed, found.updates[heads, query[:, None]])
         lead = scores + errors - own.logsumexp(2, True) + error
-        # Errors in the scores can shift this much weight from one wanted key to another.
-        shifted = (2 * error).expm1().clamp(max=1) * (wanted.sum(2, True) > 1)
-        noise = found.update_error + 2 * shifted[..., 0] @ found.updates.abs().amax(1)
+        # Errors in the scores change each wanted key's share by a factor of e^(2 error) at most.
+        # That moves the mix only as far as those keys' updates differ from it.
+        spread = (shares * (updates - mixed[:, :, None]).abs()).sum(2)
+        noise = found.update_error + ((2 * error).expm1() * spread).sum(1)
         return (
             mixed,
             lead + self.log_rivals[:, None] + SLACK * self.log_rivals.abs()[:, None],
