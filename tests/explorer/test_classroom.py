@@ -87,6 +87,7 @@ def test_nothing_starts_for_other_settings_or_another_site(classroom, settings, 
     assert set(savepath.iterdir()) == before
 
 
+@pytest.mark.slow
 def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(
     classroom, visit, tmp_path
 ):

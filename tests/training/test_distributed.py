@@ -74,6 +74,7 @@ def test_two_nodes_with_slurms_variables_and_no_positions(tmp_path):
     assert_like_one_process(tmp_path / "logs", *TINY)
 
 
+@pytest.mark.slow
 def test_a_signal_to_one_rank_stops_both_and_they_resume_to_the_same_bits(tmp_path):
     flags = (
         "train.py",
