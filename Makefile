@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: train test test-all test-lens test-browsers lint bench findings floors site
+.PHONY: train test test-slow test-all test-lens test-browsers lint bench findings floors site
 
 train: $(READY)
 	$(BIN)/python train.py --pos_enc --gpus 1
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2 -m "not slow"
+
+test-slow: $(READY)
+	$(BIN)/python -m pytest -n 2 -m slow
 
 test-all: $(READY)
 	$(BIN)/python -m pytest -n 2

@@ -56,7 +56,7 @@ BUDGETS = 12_000, 150_000  # of short inputs; if more are listed, the rivals wei
 AMPLE = 0.5  # a lead that is not worth tightening
 CLAIMS = {
     EXACT: "in exact arithmetic, it writes the rule's tokens for every input, of any length",
-    FLOAT32: f"in float32, it writes them in every row of up to {LONGEST_ROW:,} tokens",
+    FLOAT32: f"in float32 on a CPU, it writes them in every row of up to {LONGEST_ROW:,} tokens",
 }
 
 
@@ -311,6 +311,11 @@ class Turing(Rule):
         rows, self.table = rule["transitions"], {}
         need([*map(len, rows)] == [len(symbols)] * len(states), "the table needs a row a state")
         self.about = [f"a Turing machine, from {states[0]}, with the blank {symbols[0]}"]
+        if (accept := rule["accept"]) is not None:
+            whole(accept, (len(accept),), 0, len(states) - 1)
+            need(all(x is None for q in accept for x in rows[q]), "an accepting state must halt")
+            accepting = " or ".join(states[q] for q in accept) or "no state"
+            self.about.append(f"it accepts if it halts in {accepting}, and rejects at other halts")
         for state, symbol in np.ndindex(len(states), len(symbols)):
             self.table[state, symbol], does = rows[state][symbol], "halt"
             if rows[state][symbol] is not None:

@@ -82,7 +82,7 @@ class Traits:
     numbers_parts: ClassVar[bool] = False  # whether its ids start again from 0 at the blank slots
     tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that settings of that name replace
     options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
-    squares: ClassVar[int] = 0  # its memory, in multiples of all the attention maps
+    squares: ClassVar[int] = 0  # the least memory that it takes, in multiples of a layer's maps
     takes_two_axes: ClassVar[bool] = False  # whether its hooks also understand ids of shape (n, 2)
 
     @classmethod

@@ -16,7 +16,6 @@ from signal_task.nn.wrappers import is_ours
 from signal_task.results.scores import Written
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask, Task
-from signal_task.tasks.rules.turing_layout import TuringLayout
 
 SQUARES = 200_000_000  # inputs × positions², for the score of one length of a next-token task
 SHOWN_POSITIONS = 128  # of a row that holds the model's own answer, unless it is usually wider
@@ -41,19 +40,6 @@ class Predictor:
     ) -> NDArray[np.bool_]:
         """(batch,): the inputs with a wrong answer, from the outputs of one pass."""
         return missed(said, labels)
-
-    def wrong_in_full(
-        self, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
-    ) -> NDArray[np.bool_]:
-        """The same for a test, which may take longer than a validation."""
-        return self.wrong(rows, said, labels, ids)
-
-    def failure(self, row: Ids, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
-        return self.task.answer_kind.judged(said, labels)
-
-    def described(self, inputs: str, length: int) -> str:
-        """What the inputs of a test were, once it is over."""
-        return inputs
 
     def row_and_labels(self, typed: Ids) -> tuple[Ids, Ids, bool]:
         """The last value says whether the labels are the true ones."""
@@ -118,42 +104,7 @@ class Writer(Predictor):
 
     def samples_at(self, length: int) -> int:
         squares = SQUARES // self.task.answer_kind.positions(length) ** 2
-        return max(10, min(super().samples_at(length), squares))
-
-
-class Runner(Writer):
-    """The model runs a Turing machine. A test follows whole runs, beside a plain simulator."""
-
-    task: TuringLayout
-
-    def __init__(self, model: Any, task: TuringLayout) -> None:
-        super().__init__(model, task)
-        self.runs: dict[bytes, tuple[list[int], list[int]]] = {}  # written and true, by prompt
-
-    def wrong_in_full(
-        self, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
-    ) -> NDArray[np.bool_]:
-        kind, prompts = self.task.answer_kind, self.task.answer_kind.inputs(rows)
-        written = generate_batch(self.model, self.task, prompts, places=kind.scored_places)
-        truths = [kind.true_answer(prompt, kind.scored_places) for prompt in prompts]
-        pairs = list(zip(written, truths, strict=True))
-        self.runs |= {prompt.tobytes(): pair for prompt, pair in zip(prompts, pairs, strict=True)}
-        return np.array([own != truth for own, truth in pairs])
-
-    def failure(self, row: Ids, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
-        own, truth = self.runs[self.task.answer_kind.inputs(row).tobytes()]
-        return own[: 1 + next(i for i, token in enumerate(own) if token != truth[i])], truth
-
-    def described(self, inputs: str, length: int) -> str:
-        kind = self.task.answer_kind
-        cut = sum(kind.is_cut(truth) for _, truth in self.runs.values())
-        runs = f"whole runs from random tapes of {length} cells"
-        return (
-            f"{runs}, of which {cut} were stopped at {kind.scored_places:,} tokens" if cut else runs
-        )
-
-    def samples_at(self, length: int) -> int:
-        return self.task.source.default_samples()
+        return min(super().samples_at(length), max(10, squares))
 
 
 def answerer(model: Any, task: Task) -> Predictor:
@@ -163,4 +114,4 @@ def answerer(model: Any, task: Task) -> Predictor:
 def writer(model: Any, task: Task) -> Writer:
     if not isinstance(task, NextTokenTask):
         raise UserError(f"{task.name} is no next-token task, so its model writes no answer")
-    return Runner(model, task) if isinstance(task, TuringLayout) else Writer(model, task)
+    return Writer(model, task)

@@ -10,12 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from signal_task.memory import BATCH_VALUES, MAX_THREADS
 from signal_task.nn.model import answering
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.taps import record
 from signal_task.system import machine
 
+BATCH_VALUES = 2**17  # an analysis takes inputs in batches of this many embedding values
+MAX_THREADS = 8  # in scoring; more would only queue for the interpreter
 GPU_FACTOR = 16
 MAP_VALUES = 2**21  # of attention, held at once for each head
 

@@ -21,7 +21,6 @@ from signal_task.shares import Progress, silent
 from signal_task.tasks import Task
 from signal_task.tasks.sources import NoSuchInputs, Selection
 
-MAX_EXHAUSTIVE = 2_000_000  # inputs
 FAILURES_KEPT = 100
 DRAWS = 250  # of random positions, over which a score is averaged; fewer if inputs are
 
@@ -38,11 +37,7 @@ def evaluate(
 
 
 def inputs_to_test(task: Task, samples: int | None = None, seed: int = 0) -> Selection:
-    source = task.source
-    rng, size = stream(seed, "test", source.scored_length), samples or source.default_samples()
-    return source.select(
-        rng, size, None if source.has_list else source.scored_length, MAX_EXHAUSTIVE
-    )
+    return task.source.for_test(stream(seed, "test", task.source.scored_length), samples)
 
 
 @one_thread()
@@ -78,7 +73,7 @@ def score(
             )
             prediction, counted = np.concatenate(predictions), truth != IGNORED
             wrong = np.concatenate([
-                judge.wrong_in_full(some.numpy(), said, labels.numpy(), *ids)
+                judge.wrong(some.numpy(), said, labels.numpy(), *ids)
                 for some, labels, said, ids in zip(*batches, predictions, draws, strict=True)
             ])  # fmt: skip
             flawed += int(missed(prediction, truth).sum())
@@ -94,12 +89,9 @@ def score(
             )
             for i in np.flatnonzero(wrong)[: FAILURES_KEPT - len(failures)]:
                 failures.append(
-                    Failure(
-                        kind.typed(tokens[i]), *judge.failure(tokens[i], prediction[i], truth[i])
-                    )
+                    Failure(kind.typed(tokens[i]), *kind.judged(prediction[i], truth[i]))
                 )
-            length = kind.length_of(tokens)
-            progress(f"scoring {total:,} inputs of length {length:,}", done / total)
+            progress(f"scoring {total:,} inputs of length {kind.length_of(tokens):,}", done / total)
     if not inputs:
         raise NoSuchInputs(f"none of these {total:,} inputs has a label that counts")
     right = sum(n for (truth_, said), n in confusion.items() if truth_ == said)
@@ -115,6 +107,6 @@ def score(
         held_out=held_out if task.source.holdout else None,
         token_accuracy=right / confusion.total() if "token_accuracy" in kind.figures else None,
         draws=next(turns) - 1 if random_ids else None,
-        scored_on=judge.described(chosen.name, length),
+        scored_on=chosen.name,
         accuracy_with_working=1 - flawed / inputs if kind.has_working else None,
     )

@@ -13,12 +13,13 @@ from signal_task.analysis.causality import ROWS, check_causal
 from signal_task.analysis.example import length_problem
 from signal_task.analysis.generating import generate_batch
 from signal_task.analysis.reading import can_cache
-from signal_task.errors import UserError
+from signal_task.errors import UserError, quoted
 from signal_task.nn.wrappers import is_ours
 from signal_task.results.predictions import Prediction
 from signal_task.shares import Progress
 from signal_task.tasks import Ids, NextTokenTask
 from signal_task.tasks.files.readers import Lines
+from signal_task.tasks.typed import TypedText
 
 CACHED_BATCHES = 128  # A step of generating reads one position of each row, so many rows fit.
 
@@ -30,6 +31,7 @@ class Question:
     answer: str
     prompt_tokens: Ids
     answer_tokens: list[int] | None  # with the end mark; None if the task cannot write this text
+    rule_gives: str | None  # the task's own answer, if it has one and the file's is another
 
 
 def read_questions(model: nn.Module, task: NextTokenTask, lines: Lines) -> list[Question]:
@@ -38,14 +40,32 @@ def read_questions(model: nn.Module, task: NextTokenTask, lines: Lines) -> list[
     problem_at = cache(lambda size: length_problem(model, task, kind.input_length(size)))
     for number, prompt, answer in zip(lines.numbers, lines.prompts, lines.answers, strict=True):
         try:
-            tokens = task.parse(prompt)
+            prompt = _with_its_spaces(task, lines, number) or prompt
+            tokens = task.parse_in_file(prompt)
             if problem := problem_at(len(tokens)):
                 raise UserError(problem)
             written = kind.read_answer(tokens, answer)
+            own = None if task.source.has_list else kind.true_answer(tokens)
+            agrees = own is None or written == own or kind.says(own, tokens, answer)
         except UserError as error:
             raise UserError(f"line {number}: {error}") from None
-        found.append(Question(number, prompt, answer, tokens, written))
+        rule_gives = None if agrees else kind.text(own or [], tokens)
+        found.append(Question(number, prompt, answer, tokens, written, rule_gives))
     return found
+
+
+def _with_its_spaces(task: NextTokenTask, lines: Lines, number: int) -> str | None:
+    """Spaces around a prompt are layout, unless JSON's quotes hold them, or the task reads them."""
+    if (padded := lines.padded.get(number)) is None or isinstance(task.typing, TypedText):
+        return None  # A training file's prompts have lost theirs too.
+    if lines.quoted:
+        return padded
+    if any(" " in symbol for alphabet in task.typing.alphabets for symbol in alphabet):
+        raise UserError(
+            f"{quoted(padded)} has a space at an end, which may be a symbol or not; "
+            "a .jsonl file leaves no doubt"
+        )
+    return None
 
 
 def predictions(
@@ -97,14 +117,14 @@ def _answered(model: nn.Module, task: NextTokenTask, questions: list[Question]) 
                 prompt=question.prompt,
                 answer=question.answer,
                 prediction=said,
-                right=kind.reads_right(written, truth, prompt)
-                if truth
-                else said == question.answer,
+                right=kind.says(written, prompt, question.answer)
+                or bool(truth and kind.reads_right(written, truth, prompt)),
                 length=length,
                 tokens=len(truth or []),
                 right_tokens=right_tokens,
                 cut=cut,
                 right_working=written == truth if kind.has_working else None,
+                rule_gives=question.rule_gives,
             )
         )
     return found

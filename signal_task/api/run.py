@@ -16,7 +16,7 @@ from signal_task.analysis.batching import device_of, one_thread
 from signal_task.analysis.evaluate import evaluate
 from signal_task.analysis.example import example_tokens, length_problem, run_example
 from signal_task.analysis.interpret import inside, transformer_lens
-from signal_task.analysis.interpret.explain import default_samples, explain
+from signal_task.analysis.interpret.explain import default_samples, explain, explaining_bytes
 from signal_task.analysis.interpret.pairs import patch_pairs
 from signal_task.api.changes import with_max_tokens, with_options
 from signal_task.api.files import evaluate_file
@@ -28,7 +28,7 @@ from signal_task.errors import UserError
 from signal_task.nn.model import answering
 from signal_task.nn.taps import record, uncompiled
 from signal_task.nn.wrappers import is_ours
-from signal_task.proof.certificate import certificate, weights_sha256
+from signal_task.proof.certificate import certificate, certificate_path, weights_sha256
 from signal_task.proof.checks import Unsupported, checked_copy
 from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.counting.search import bag_answer
@@ -231,8 +231,7 @@ class Run:
 
     def write_certificate(self, path: str | Path) -> Path:
         """The weights and the rule, for `signal-task check`. The file itself proves nothing."""
-        if (path := user_path(path)).suffix != ".npz":
-            raise UserError(f"a certificate's name must end in .npz, and {path} does not")
+        path = certificate_path(path)
         write_atomically(path, certificate(self.model, self.task, self.config))
         return path
 
@@ -254,7 +253,7 @@ class Run:
         """How the model finds its answer, by patching, probing and ablation. Inputs of your own
         are patched too: each `corrupted` one from the `clean` one at the same index."""
         samples = _samples(samples, 100, 100_000) or default_samples(self.task)
-        needed = memory.analysis_bytes(self.config, self.task, samples)
+        needed = explaining_bytes(self.config, self.task, samples)
         memory.require(needed, f"explaining {samples:,} inputs", "lower --samples")
         model, seed, pairs = self._ours(gpus), coerce("seed", seed), None
         if clean or corrupted:
@@ -281,15 +280,13 @@ class Run:
         length = self.task.answer_kind.input_length(len(tokens))
         if problem := length_problem(self.model, self.task, length):
             raise UserError(problem)
-        positions = self.task.answer_kind.positions(length)
-        needed = memory.forward_bytes(self.config, positions)
-        needed += maps * memory.map_bytes(self.config, positions)
-        memory.require(needed, f"length {length:,}", "try a shorter input")
+        self._require_memory(length, maps)
         return tokens
 
-    def _require_memory(self, length: int) -> None:
+    def _require_memory(self, length: int, maps: bool = False) -> None:
         positions = self.task.answer_kind.positions(length)
-        needed = memory.scoring_bytes(self.config, self.task, positions)
+        needed = memory.forward_bytes(self.config, self.task, positions)
+        needed = max(needed, memory.map_bytes(self.config, positions) if maps else 0)
         memory.require(needed, f"length {length:,}", "try a shorter input")
 
     def _on(self, gpus: int | None) -> Any:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from signal_task import plugins
@@ -35,6 +36,10 @@ def add_flags(parser: flags.Parser) -> None:
 
 def run(args: Namespace) -> int:
     run = open_run(args.ckpt)
+    if args.certificate:
+        from signal_task.proof.certificate import certificate_path
+
+        certificate_path(args.certificate)
     with working() as progress:
         proof = run.prove(args.up_to, progress)
     replay = _replay(run, proof)
@@ -43,11 +48,23 @@ def run(args: Namespace) -> int:
         say(strict_json(asdict(proof) | {"replay": replay} | source))
     else:
         say(f"{run}\n{proof}" + (f"\nTo replay it:\n  {replay}" if replay else ""))
-    if args.certificate and proof and not proof.up_to:
-        remark(f"To check it: {command_line('check', run.write_certificate(args.certificate))}")
-    elif args.certificate:
-        raise RunError("no certificate was written, as the model is not proved for every length")
+    if args.up_to and not proof.up_to:
+        remark("--up_to does not apply: a short tape can grow, so all lengths were tried at once")
+    if args.certificate:
+        _certify(run, proof, args.certificate)
     return 0 if proof.verdict == "proved" else 1
+
+
+def _certify(run: "Run", proof: Proof, path: Path) -> None:
+    older = f"; {path} is an earlier one, and was left as it is" if path.exists() else ""
+    if not proof or proof.up_to:
+        raise RunError(
+            f"no certificate was written, as the model is not proved for every length{older}"
+        )
+    try:
+        remark(f"To check it: {command_line('check', run.write_certificate(path))}")
+    except UserError as error:
+        raise UserError(f"{error}{older}") from None
 
 
 def _replay(run: "Run", proof: Proof) -> str | None:

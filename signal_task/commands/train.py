@@ -44,8 +44,8 @@ def run(args: Namespace) -> int:
     from signal_task.training.batches import validation_inputs
 
     chosen, score = validation_inputs(run.config, run.task), "no label counts"
-    size, name = sum(map(len, chosen.blocks)), run.task.source.name
-    sample = f"all {size:,} inputs" if chosen.exhaustive else f"{size:,} {name}"
+    size = sum(map(len, chosen.blocks))
+    sample = f"all {size:,} inputs" if chosen.exhaustive else f"{size:,} {chosen.name}"
     if "loss/val" in run.metrics:
         accuracy = percent(run.metrics["accuracy/val"], 1)
         score = f"loss {abs(run.metrics['loss/val']):.4f}, accuracy {accuracy}"

@@ -1,5 +1,6 @@
 """YAML in which every value stays text, exactly as typed, until its reader gives it a type."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +10,7 @@ import yaml
 
 from signal_task.config.numbers import check_commas
 from signal_task.errors import UserError, naming, quoted
-from signal_task.system.files import read_bytes
+from signal_task.system.files import decoded, read_bytes
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 8
@@ -37,19 +38,32 @@ class TextLoader(yaml.CBaseLoader, yaml.constructor.SafeConstructor):
 
 def read_mapping(path: Path) -> dict[Any, Any]:
     """A file of settings. In these alone, a comma may be part of a number."""
-    root = _document(read_bytes(path, MAX_BYTES))
+    root = _document(decoded(read_bytes(path, MAX_BYTES)))
     for node in _nodes(root):
         if isinstance(node, yaml.SequenceNode) and all(x.id == "scalar" for x in node.value):
             with naming(f"line {_line(node)}"):
                 check_commas(_as_typed(node.value))
-    return _mapping(root)
+    return _mapping(root, TextLoader)
 
 
-def parse_mapping(content: bytes | str) -> dict[Any, Any]:
-    return _mapping(_document(content))
+def parse_mapping(content: str, reader: type[TextLoader] = TextLoader) -> dict[Any, Any]:
+    return _mapping(_document(content), reader)
 
 
-def _document(content: bytes | str) -> yaml.Node:
+def _refuse_pasted_marks(content: str) -> None:
+    """Text from a chat or a web page brings marks that YAML would take for parts of names."""
+    for number, line in enumerate(content.split("\n"), 1):
+        if line.startswith("```"):
+            raise UserError(f"line {number} is a Markdown fence, ```; remove the fences")
+        bare = re.sub(r""""(\\.|[^"])*"|'[^']*'|(^|[ \t])#.*""", "", line)
+        if re.search(r"(?<!\w)\xa0|\xa0(?!\w)", bare):
+            raise UserError(f"line {number} has a no-break space; type an ordinary space there")
+
+
+def _document(content: str) -> yaml.Node:
+    _refuse_pasted_marks(content)
+    # YAML allows tabs before a comment and on an empty line, and libyaml alone does not.
+    content = re.sub(r"(?m)^[ \t]+(?=#|\r?$)", lambda found: " " * len(found[0]), content)
     try:
         depth = 0
         for event in yaml.parse(content, TextLoader):  # before any code recurses into it
@@ -67,10 +81,10 @@ def _document(content: bytes | str) -> yaml.Node:
     return documents[0] if documents else yaml.MappingNode("", [])
 
 
-def _mapping(root: yaml.Node) -> dict[Any, Any]:
+def _mapping(root: yaml.Node, reader: type[TextLoader]) -> dict[Any, Any]:
     if not isinstance(root, yaml.MappingNode):
         raise UserError("expected lines such as 'name: value', with a space after the colon")
-    loader = TextLoader("")
+    loader = reader("")
     for node in list(_nodes(root)):
         seen = set()
         for key, value in node.value if isinstance(node, yaml.MappingNode) else []:

@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import batch_rows
-from signal_task.analysis.evaluate import MAX_EXHAUSTIVE
 from signal_task.checkpoints import Checkpoint
 from signal_task.explorer.timeline import MAX_POSITIONS
 from signal_task.labels import missed
 from signal_task.tasks import Ids
+from signal_task.tasks.sources import MAX_EXHAUSTIVE
 
 SAMPLED = 2000  # random inputs come first, so that a model with many mistakes shows a new one
 
@@ -23,7 +23,7 @@ class Search:
         self.model = copy.deepcopy(checkpoint.model).eval()  # other requests hook the original
         source, kind = self.task.source, self.task.answer_kind
         length = min(source.typical_length, kind.length(MAX_POSITIONS))
-        chosen = source.select_at(lambda: rng, SAMPLED // 2, length)
+        chosen = source.select_at(lambda: rng, min(SAMPLED // 2, source.default_samples()), length)
         self.parts = list(chosen.values())
         if (source.count(length) or MAX_EXHAUSTIVE + 1) <= MAX_EXHAUSTIVE:
             self.parts.append(source.select(rng, 1, length, MAX_EXHAUSTIVE))

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from signal_task.errors import UserError
 from signal_task.nn.named import Model
+from signal_task.nn.precision import no_autocast
 
 
 class Recurrent(Model):
@@ -21,7 +22,8 @@ class Recurrent(Model):
         self.classify = nn.Linear(hidden, max(1, self.outputs) * task.classes)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        states, _ = self.recurrent(self.embed(tokens))  # (batch, n, hidden)
+        with no_autocast(tokens):  # Many CPUs have no kernel for these in bfloat16.
+            states, _ = self.recurrent(self.embed(tokens))  # (batch, n, hidden)
         if self.outputs:  # These answers are about the whole input, so the last state gives them.
             return self.classify(states[:, -1]).unflatten(1, (self.outputs, -1))
         return self.classify(states)

@@ -29,7 +29,7 @@ class Scheme(nn.Module, Traits, Portable):
             cls.hooks[name] = _takes_ids(getattr(cls, name))
             declared = owner is not cls and issubclass(owner, Scheme)
             if name in ("bias", "rescore") and not (declared or "squares" in vars(cls)):
-                cls.squares = 3  # it may be trained, which the fused kernel cannot serve
+                cls.squares = 1
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A hook may also be a function that is set in `__init__`."""

@@ -3,6 +3,9 @@
 import hashlib
 import io
 import json
+import os
+import zipfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from signal_task.errors import UserError
 from signal_task.proof.checks import Unsupported, checked_copy
 from signal_task.proof.windows.coverage import check_model
 from signal_task.registry import built_in
+from signal_task.system.files import make_writable_folder, user_path
 from signal_task.tasks import Task, WindowTask
 
 FORMAT = 1
@@ -58,3 +62,21 @@ def weights_sha256(model: nn.Module) -> str:
 
 def _weights(model: nn.Module) -> dict[str, np.ndarray]:
     return {k: x.cpu().float().numpy().astype("<f4") for k, x in model.state_dict().items()}
+
+
+def certificate_path(name: str | Path) -> Path:
+    """A place where a certificate can be written, and where it replaces nothing but another."""
+    if (path := user_path(name)).suffix != ".npz":
+        raise UserError(f"a certificate's name must end in .npz, and {path} does not")
+    make_writable_folder(path.parent)
+    if os.path.lexists(path) and not _is_certificate(path):
+        raise UserError(f"{path} exists and is no certificate; choose another name")
+    return path
+
+
+def _is_certificate(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"about.npy", "encoder.scheme.table.npy"} <= set(archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False

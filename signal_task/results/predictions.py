@@ -15,6 +15,7 @@ class Prediction:
     right_tokens: int  # among those, each predicted after the true ones before it
     cut: bool  # whether the model had not ended its answer at the limit
     right_working: bool | None  # None if the task has no working
+    rule_gives: str | None  # the task's own answer, if it has a rule and the file differs from it
     trained_on: bool | None = None  # None if that is not known
 
 
@@ -63,7 +64,12 @@ class FileScore:
     @property
     def foreign_answers(self) -> int:
         """How many of the file's answers are not what a task with a rule of its own gives."""
-        return sum(not line.tokens for line in self.predictions)
+        return len(self.disagreements)
+
+    @property
+    def disagreements(self) -> list[Prediction]:
+        """Those lines. The rule or the file is wrong on each, whatever the model says."""
+        return [line for line in self.predictions if line.rule_gives is not None]
 
     @property
     def by_length(self) -> dict[int, "FileScore"]:

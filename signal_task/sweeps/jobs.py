@@ -108,7 +108,8 @@ def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
 
 
 def _names(identity: str, label: str, seed: int) -> Iterator[str]:
-    readable = re.sub(r"[^\w.=-]+", ",", label)[:100]
+    """A name has 255 bytes at most, and a whole path 260 characters on Windows."""
+    readable = re.sub(r"[^\w.=-]+", ",", label).encode()[:48].decode(errors="ignore")
     for attempt in itertools.count():
         digest = hashlib.sha256(f"{identity}{attempt}".encode()).hexdigest()[:8]
         yield f"{readable},seed={seed},{digest}"

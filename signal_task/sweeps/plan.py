@@ -162,7 +162,7 @@ def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:
     none."""
     task = make_task(config)
     for length in lengths:
-        needed = memory.scoring_bytes(config, task, task.answer_kind.positions(length))
+        needed = memory.forward_bytes(config, task, task.answer_kind.positions(length))
         if needed > free_bytes():
             from signal_task.analysis.example import length_problem
             from signal_task.build import build_model

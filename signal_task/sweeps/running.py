@@ -32,7 +32,7 @@ from signal_task.system.files import (
 from signal_task.system.stopping import StopRequest
 from signal_task.tasks import make_task
 from signal_task.views.tables import as_csv
-from signal_task.views.terminal import progress_bar, say
+from signal_task.views.terminal import printable, progress_bar, say
 
 Results = Iterator[tuple[Job, Outcome]]
 Pool = Callable[[list[Job], Path, StopRequest], Results]
@@ -148,7 +148,7 @@ def _run_unsettled(
                         write_outcome(job.folder, outcome)
                 ended += 1
                 note = f"{job.label} seed={job.config.seed}: {outcome.status}"
-                bar.update(row, completed=ended, note=note, refresh=True)
+                bar.update(row, completed=ended, note=printable(note, sys.stdout), refresh=True)
                 if bar.disable and verbose:
                     say(f"run {ended}/{total}  {note}")
     finally:
@@ -157,6 +157,7 @@ def _run_unsettled(
 
 def local_pool(asked: int | None, jobs: list[Job], ticket: Path, stop: StopRequest) -> Results:
     each = memory.PROCESS + max(memory.training_bytes(j.config, make_task(j.config)) for j in jobs)
-    workers = min(len(jobs), asked or max(1, min(machine.cores(), memory.free_bytes() // each)))
+    fitting = memory.free_bytes() // (3 * each)  # A run may take a few times its least.
+    workers = min(len(jobs), asked or max(1, min(machine.cores(), fitting)))
     memory.require(workers * each, f"running {workers} at once", "lower --jobs")
     return run_locally(jobs, ticket, stop, workers)

@@ -12,6 +12,7 @@ from signal_task.results.scores import LengthResult
 from signal_task.sweeps.jobs import PLUGINS, Job
 from signal_task.sweeps.outcomes import FIGURES, PENDING, Outcome, write_outcome
 from signal_task.system.files import make_writable_folder, write_atomically
+from signal_task.system.machine import keep_freed_memory
 from signal_task.system.stopping import Interrupted, StopRequest, Ticket
 
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's are set for all
@@ -48,6 +49,7 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
 
     from signal_task.training.board import validation_curve
 
+    keep_freed_memory()
     make_writable_folder(job.folder)
     for plugin in job.plugins:
         plugins.load_plugin(plugin)

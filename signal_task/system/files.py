@@ -34,6 +34,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
+def decoded(raw: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32. A guess at any other encoding could change the text in silence."""
+    try:
+        return raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = 1 + raw.count(b"\n", 0, error.start)
+        raise UserError(f"line {line} is not Unicode text; save the file as UTF-8") from None
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Afterwards `path` holds all of the old content or all of the new, whatever happens."""
     partial = path.with_name(f".{path.name}.partial")  # a sibling: a rename cannot cross disks

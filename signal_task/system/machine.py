@@ -1,8 +1,10 @@
 """This process and its share of the machine, which a container or a scheduler can cut."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -64,3 +66,12 @@ def tune_process() -> None:
     # Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands
     # a batch's tensors back to the system, and the next batch pays for fresh pages.
     bytes(16_000_000)
+
+
+def keep_freed_memory() -> None:
+    """Dask's nanny tells glibc to give freed memory back at once, and each small step then pays
+    for fresh pages. The variable has been read by now, so these calls undo it."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**26)
+        mallopt(mmap_threshold, 2**25)

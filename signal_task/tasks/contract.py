@@ -16,8 +16,8 @@ from signal_task.registry import TASKS, NamedTask, Portable, overrides
 from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.lessons import Lesson
 from signal_task.tasks.sources import Source, even_counts
-from signal_task.tasks.text import Ids, alphabet
-from signal_task.tasks.typed import TypedSymbols
+from signal_task.tasks.text import BLANK, Ids, alphabet
+from signal_task.tasks.typed import TypedLetters, TypedSymbols
 
 
 class _Whole(ABCMeta):
@@ -112,6 +112,16 @@ class Task(NamedTask, Portable, metaclass=_Whole):
     def parse(self, text: str) -> Ids:
         return self.typing.read(text)[0]
 
+    def parse_in_file(self, text: str) -> Ids:
+        """As `parse`, but a row of a file has none of the short forms of our letters."""
+        tokens = self.parse(text)
+        if isinstance(self.typing, TypedLetters) and self.format(tokens) != text:
+            raise UserError(
+                f"{quoted(text)} is a short form, and a file is read as it stands; "
+                f"write {quoted(self.format(tokens))}"
+            )
+        return tokens
+
     def format(self, tokens: Ids) -> str:
         return self.typing.write([tokens])
 
@@ -128,7 +138,9 @@ class Task(NamedTask, Portable, metaclass=_Whole):
     @cached_property
     def typing(self) -> TypedSymbols:
         """How an input is typed."""
-        return TypedSymbols([self.symbols])
+        letters = [symbol for symbol in self.symbols if symbol != BLANK]
+        ours = letters == list(alphabet(len(letters)))
+        return (TypedLetters if ours else TypedSymbols)([self.symbols])
 
 
 def declares(task: Task, method: str) -> bool:

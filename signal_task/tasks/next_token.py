@@ -197,11 +197,15 @@ class NextTokens(EachPosition):
         text = self.task.format_answer(np.array([x for x in tokens if x != self.end], np.int64))
         return f"{text}…" if self.is_cut(tokens) else text
 
+    def says(self, tokens: Sequence[int], prompt: Ids, answer: str) -> bool:
+        """Whether these tokens give the answer that a file has."""
+        return self.text(tokens, prompt) == answer
+
     def read_answer(self, prompt: Ids, text: str) -> list[int] | None:
         """The tokens of this answer, with the end mark. If the task has a format of its own, they
         are known only for its own answer."""
         if not overrides(type(self.task), "format_answer"):
-            tokens = self.task.parse(text).tolist()
+            tokens = self.task.parse_in_file(text).tolist()
             return tokens if self.end is None else [*tokens, self.end]
         own = self.true_answer(prompt)
         return own if own and self.text(own, prompt) == text else None

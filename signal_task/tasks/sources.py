@@ -1,7 +1,7 @@
 """Where a task's inputs come from: for training, for a score, and for show."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Sampler = Callable[[Generator, int, int], Ids]
 BLOCK_TOKENS = 100_000  # drawn and scored at once
 SAMPLE_TOKENS = 2_000_000  # the default sample has about this many letters in all
+MAX_EXHAUSTIVE = 2_000_000  # inputs
 MOST_REDRAWS = 200
 TOP_UPS = 10  # further draws, to make up for inputs that came twice
 
@@ -110,6 +111,15 @@ class Source:
         numbers = (np.arange(start, min(start + step, total)) for start in range(0, total, step))
         blocks = (rows(self.numbered(some, length)) for some in numbers)
         return Selection(blocks, total, "every input", exhaustive=True)
+
+    def for_test(self, rng: Generator, size: int | None) -> Selection:
+        """The inputs of the main score."""
+        return self.select(rng, size or self.default_samples(), self.scored_length, MAX_EXHAUSTIVE)
+
+    def for_validation(self, rng: Generator) -> Selection:
+        """Fewer inputs of the same kind, whatever the recipe trains on."""
+        size = BLOCK_TOKENS // self.task.answer_kind.usual_positions
+        return replace(self.select(rng, min(1000, max(32, size))), name=self.name)
 
     def select_at(
         self, rng: Callable[[], Generator], size: int, length: int

@@ -6,7 +6,7 @@ of symbols. The page gets these classes' fields, and reads by the same rules.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_uppercase
 from typing import Any
@@ -17,7 +17,7 @@ from signal_task.config.settings import MAX_LENGTH
 from signal_task.errors import UserError, quoted
 from signal_task.tasks.text import BLANK, Ids, joint
 
-MARKS = ",;[]()'\"‘’“”\ufeff\u200b"  # These are skipped, unless a symbol has them.
+MARKS = ",;[]()'\"‘’“”\ufeff\u200b"  # These may stand between letters.
 # The wide digits and signs of East Asian keyboards, and the dashes that stand for a minus.
 PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("−–", "--")
 Parts = Sequence[Sequence[int] | Ids] | Ids
@@ -25,10 +25,11 @@ Parts = Sequence[Sequence[int] | Ids] | Ids
 
 @dataclass(frozen=True)
 class TypedSymbols:
-    """`BABC`, `b a b c`, a pasted `['B'], ['A']`, or `B A*3` for `BAAA`."""
+    """Exactly as written, since case, a space or a mark may mean something to the task's author."""
 
     alphabets: Sequence[Sequence[str]]  # one for each part
     separator: str = ""  # between the parts
+    advice: str = field(default="", kw_only=True)  # what to do about an unknown symbol
 
     @cached_property
     def joints(self) -> list[str]:
@@ -62,37 +63,46 @@ class TypedSymbols:
     def described(self) -> dict[str, Any]:
         alphabets = [list(alphabet) for alphabet in self.alphabets]
         fields = {"alphabets": alphabets, "separator": self.separator, "joints": self.joints}
-        return {"kind": "symbols", "marks": MARKS} | fields
+        return {"kind": "symbols"} | fields
 
     def _read_part(self, text: str, part: int) -> list[int]:
-        numbers, between = self.numbers[part], self.joints[part]
-        as_written = text.split(between) if between else text
-        if all(symbol in numbers for symbol in as_written):
-            return [numbers[symbol] for symbol in as_written]
-        return _read_loosely(text, self.alphabets[part], between)
+        between = self.joints[part]
+        if between == " ":  # No symbol holds a space, so two spaces mean no more than one.
+            return self._numbered(text.split(), part)
+        return self._numbered(text.split(between) if between and text else text, part)
+
+    def _numbered(self, symbols: Sequence[str], part: int) -> list[int]:
+        known = self.alphabets[part]
+        for symbol in symbols:
+            if symbol not in self.numbers[part]:
+                noun = "letter" if all(x in ascii_uppercase + BLANK for x in known) else "symbol"
+                shown = known if len(known) < 30 else [*known[:5], "…", known[-1]]
+                raise UserError(
+                    f"unknown {noun} {quoted(symbol)}: this model knows "
+                    f"{', '.join(x if x.strip(' ,') else repr(x) for x in shown)}{self.advice}"
+                )
+        return [self.numbers[part][symbol] for symbol in symbols]
 
 
-def _read_loosely(text: str, symbols: Sequence[str], between: str) -> list[int]:
-    ids = {form(s): i for form in (str.lower, str.upper, str) for i, s in enumerate(symbols)}
-    if BLANK in ids:
-        text = re.sub(r"""(['"]) \1""", BLANK, text)  # the tutorial prints a blank as ' '
-    used = set("".join(symbols))  # a task of brackets keeps its brackets
-    gaps = re.escape("".join(x for x in MARKS if x not in used) + between)
-    gaps += r"\s" if between or " " not in used else ""
-    end = rf"(?=$|[{gaps}])" if "*" in used else rf"(?=$|[{gaps}]|\*\d)"
-    spaced = sorted((x for x in symbols if re.search(f"[{gaps}]", x)), key=len, reverse=True)
-    whole = [re.escape(symbol) + (end if between else "") for symbol in spaced]
-    word = "|".join([*whole, f"[^{gaps}]+?{end}" if between else f"[^{gaps}]"])
-    times = "()" if "*" in used else r"(?:\*(\d{1,18}))?"
-    runs = [(symbol, int(n or 1)) for symbol, n in re.findall(f"({word}){times}", text)]
-    noun = "letter" if all(symbol in ascii_uppercase + BLANK for symbol in symbols) else "symbol"
-    if sum(n for _, n in runs) > MAX_LENGTH + 64:  # There may be so many signals.
-        raise UserError(f"an input has at most {MAX_LENGTH:,} {noun}s")
-    for symbol, _ in runs:
-        if symbol not in ids:
-            shown = symbols if len(symbols) < 30 else [*symbols[:5], "…", symbols[-1]]
-            raise UserError(f"unknown {noun} {quoted(symbol)}: this model knows {', '.join(shown)}")
-    return [ids[symbol] for symbol, n in runs for _ in range(n)]
+@dataclass(frozen=True)
+class TypedLetters(TypedSymbols):
+    """Our own capitals, or the numbers that stand for them, have short forms: `b a b c`, a pasted
+    `['B'], ['A']`, or `B A*3` for `BAAA`."""
+
+    def described(self) -> dict[str, Any]:
+        return super().described() | {"kind": "letters", "marks": MARKS}
+
+    def _read_part(self, text: str, part: int) -> list[int]:
+        if BLANK in self.numbers[part]:
+            text = re.sub(r"""(['"]) \1""", BLANK, text)  # The tutorial prints a blank as ' '.
+        letter = rf"[^\s{re.escape(MARKS)}]"
+        word = rf"(?:(?!\*\d){letter})+" if self.joints[part] else letter
+        runs = [(x, int(n or 1)) for x, n in re.findall(rf"({word})(?:\*(\d{{1,18}}))?", text)]
+        if sum(n for _, n in runs) > MAX_LENGTH + 64:  # There may be so many signals.
+            raise UserError(f"an input has at most {MAX_LENGTH:,} letters")
+        capitals = {x.lower(): x for x in self.alphabets[part]}
+        numbers = self._numbered([capitals.get(x, x) for x, _ in runs], part)
+        return [number for number, (_, n) in zip(numbers, runs, strict=True) for _ in range(n)]
 
 
 @dataclass(frozen=True)
@@ -134,7 +144,7 @@ class TypedNumbers(TypedSymbols):
         count, digits = len(self.alphabets), "".join(self.alphabets[0])
         typed = _plain(text).strip().removesuffix("=").strip()
         pieces = re.split(self._signs, typed) if count > 1 else [typed]
-        numbers = ["".join(piece.split()) for piece in pieces]
+        numbers = [piece.strip() for piece in pieces]
         if strange := [x for x in "".join(numbers) if x not in digits]:
             problem = f"{quoted(strange[0])} is not one of the digits 0 to {digits[-1]}"
         elif len(numbers) != count or not all(numbers):

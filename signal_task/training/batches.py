@@ -8,11 +8,11 @@ from torch import Tensor
 
 from signal_task.config import Config
 from signal_task.config.seeds import stream
-from signal_task.memory import SCORED_TOKENS
 from signal_task.tasks import Task
-from signal_task.tasks.batches import CHUNK_TOKENS, TrainingBatches
+from signal_task.tasks.batches import TrainingBatches
 from signal_task.tasks.sources import Selection
 
+SCORED_TOKENS = 4096  # in a batch of a validation
 Batch = tuple[Tensor, Tensor]  # tokens (batch, positions), labels (batch, outputs)
 
 
@@ -38,8 +38,7 @@ class TensorBatches(TrainingBatches):
 
 def validation_inputs(config: Config, task: Task) -> Selection:
     """The same inputs every time, whatever the recipe trains on."""
-    size = min(1000, max(32, CHUNK_TOKENS // task.answer_kind.usual_positions))
-    return task.source.select(stream(config.seed, "val"), size)
+    return task.source.for_validation(stream(config.seed, "val"))
 
 
 def split(config: Config, task: Task, chosen: Selection) -> Iterator[Batch]:

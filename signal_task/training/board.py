@@ -15,7 +15,10 @@ from torch.utils.tensorboard.summary import hparams
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.config.from_task import TASK_OF_SETTING
 from signal_task.config.settings import settings_in
+from signal_task.results.scores import Limit
 from signal_task.training.module import SignalModule
+
+LIMIT_ROOM = 0.05  # three standard errors of an accuracy on 1,000 inputs
 
 
 class RunLogger(TensorBoardLogger):
@@ -122,12 +125,14 @@ def validation_curve(folder: Path) -> list[list[float]]:
     ]
 
 
-def still_improving(folder: Path) -> str | None:
+def still_improving(folder: Path, limit: Limit) -> str | None:
     """A sentence if the run ended with mistakes, and its loss fell by a twentieth in the last
     quarter. A run that is too short for two validations is judged by its training batches."""
     logged = _logged(folder)
     last = max(logged["accuracy/val"], default=0)
-    if not last or logged["accuracy/val"][last] == 1:
+    # Steps cannot take a blind model past its limit. A validation is a sample, so it needs room.
+    reachable = (limit.accuracy or 0) - LIMIT_ROOM if limit.binding else 1
+    if not last or logged["accuracy/val"][last] >= reachable:
         return None
     for name, losses in [("validation", logged["loss/val"]), ("training", logged["loss/train"])]:
         if earlier := [step for step in losses if step <= 0.75 * last]:

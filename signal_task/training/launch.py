@@ -8,6 +8,7 @@ from pathlib import Path
 from pytorch_lightning import Callback
 from torch import nn
 
+from signal_task.analysis.bounds import order_blind_limit
 from signal_task.checkpoints import Checkpoint, read_content
 from signal_task.config import Config
 from signal_task.config.files import write_config
@@ -74,7 +75,7 @@ def launch(
                 fit(module, folder, hardware, stop, callbacks)
             except Stopped as stopped:
                 raise Interrupted(stopped, folder, module.step, config.steps) from None
-            if verbose and (note := still_improving(folder)):
+            if verbose and (note := still_improving(folder, order_blind_limit(config, task))):
                 say(note)
     return _trained(module, folder), {
         tag: float(value) for tag, value in module.trainer.callback_metrics.items()

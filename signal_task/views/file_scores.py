@@ -8,6 +8,7 @@ from signal_task.shares import percent
 from signal_task.views.scores import SHOWN_FAILURES, shortened
 from signal_task.views.terminal import table
 
+SHOWN_DISAGREEMENTS = 20
 FIGURES = (
     "inputs",
     "errors",
@@ -36,12 +37,18 @@ def as_text(score: FileScore) -> str:
         )
     if score.foreign_answers:
         lines.append(
-            f"On {score.foreign_answers:,} lines the file's answer is not the task's own. They "
-            "count in exact match, and are left out of the tokens."
+            f"The task's own table or rule, with no model, differs from the file on "
+            f"{score.foreign_answers:,} of the lines:"
         )
-    if wrong := [line for line in score.predictions if not line.right][:SHOWN_FAILURES]:
-        lines.append("Some failures:")
-    for line in wrong:
+    for line in score.disagreements[:SHOWN_DISAGREEMENTS]:
+        prompt, own, answer = map(shortened, [line.prompt, line.rule_gives or "", line.answer])
+        lines.append(f"  line {line.line}: {prompt!r} gives {own!r}, and the file has {answer!r}")
+    if score.foreign_answers > SHOWN_DISAGREEMENTS:
+        lines.append("  (and more; --predictions writes them all)")
+    failures = [x for x in score.predictions if not x.right and x.prediction != x.rule_gives]
+    if failures:
+        lines.append("Some failures of the model:")
+    for line in failures[:SHOWN_FAILURES]:
         prompt, said, answer = map(shortened, [line.prompt, line.prediction, line.answer])
         lines.append(f"  line {line.line}: {prompt!r} gives {said!r}, and the file has {answer!r}")
     return "\n".join(lines)
@@ -51,6 +58,7 @@ def as_json(score: FileScore) -> dict[str, Any]:
     wrong = [line for line in score.predictions if not line.right][:SHOWN_FAILURES]
     return _figures(score) | {
         "foreign_answers": score.foreign_answers,
+        "disagreements": [asdict(line) for line in score.disagreements[:SHOWN_DISAGREEMENTS]],
         "lengths": [{"length": n} | _figures(part) for n, part in score.by_length.items()],
         "failures": [asdict(line) for line in wrong],
     }

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from signal_task import plugins
 
@@ -21,10 +21,17 @@ QUIET_SECONDS = 3  # shorter work shows no progress
 LINE_SECONDS = 5
 
 
+def printable(text: str, stream: Any) -> str:
+    """A path or a symbol that the stream's encoding lacks is written by its code."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    lenient = getattr(stream, "errors", None) not in (None, "strict")
+    return text if lenient else text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def say(text: str = "") -> None:
     """Print. A reader who has gone away, as `| head` does, must not end the work."""
     try:
-        print(text, flush=True)
+        print(printable(text, sys.stdout), flush=True)
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EIO, errno.EINVAL):  # the last on Windows
             raise
@@ -33,7 +40,7 @@ def say(text: str = "") -> None:
 
 def remark(text: str) -> None:
     """One line on stderr, which keeps it out of --json."""
-    print(" ".join(text.splitlines()), file=sys.stderr, flush=True)
+    print(printable(" ".join(text.splitlines()), sys.stderr), file=sys.stderr, flush=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

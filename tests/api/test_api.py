@@ -1,3 +1,4 @@
+import io
 import logging
 import os
 import random
@@ -132,3 +133,9 @@ def test_a_model_of_ones_own_trains_is_scored_and_opens_again():
         signal_task.load(run.path)
     with pytest.raises(ValueError, match=r"logits \(16, 5, 8\)"):
         signal_task.train(tiny(), model=nn.Embedding(3, 8))
+
+
+def test_a_path_that_the_terminal_cannot_show_is_escaped(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    signal_task.train(steps=1, heatmaps=0, savepath=tmp_path / "é")
+    assert rb"\xe9" in out.buffer.getvalue()

@@ -65,7 +65,7 @@ def clone(tmp_path, monkeypatch, registries):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal_task.proof.counting.every_input.MAX_BAGS", 20_000)
-    monkeypatch.setattr("signal_task.analysis.evaluate.MAX_EXHAUSTIVE", 20_000)
+    monkeypatch.setattr("signal_task.tasks.sources.MAX_EXHAUSTIVE", 20_000)
     monkeypatch.setattr("signal_task.plugins.LOADED", {})
 
 

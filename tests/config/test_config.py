@@ -44,7 +44,7 @@ BAD_FILES = {
     + "".join(f"{b}: &{b} [{f'*{a},' * 20}]\n" for a, b in pairwise("abcdef")),
     "'2.000' is ambiguous": "steps: 2.000",
     "'0,01' is ambiguous": "lr: 0,01",
-    "line 1 is not valid YAML": "```yaml\nlr: 1\n```",
+    "line 1 is a Markdown fence": "```yaml\nlr: 1\n```",
     "nest": "a: " + "[" * 20_000,
     "100,000 bytes": "#" * 100_001,
     "not a text file": "abc\0\1",

@@ -215,4 +215,4 @@ def test_hooks_without_ids_however_they_are_defined():
         2,
     ]
     assert place.scheme.hooks == {"rotate": False, "bias": False, "vectors": False}
-    assert (Odd.squares, Positions.squares, Positions.hooks) == (3, 0, {})
+    assert (Odd.squares, Positions.squares, Positions.hooks) == (1, 0, {})

@@ -38,6 +38,7 @@ from signal_task import checker, make_task
 from signal_task.analysis.generating import generate_batch
 from signal_task.analysis.reading import CachedReader
 from signal_task.config.settings import as_config
+from signal_task.proof.windows import argument
 from signal_task.proof.windows.runs import RunArgument
 
 pytestmark = pytest.mark.usefixtures("registries")
@@ -120,7 +121,14 @@ def leaning(seed, lead, **settings):
 
 
 def assert_holds(found, real):
-    assert not (abs(np.array(real.tolist(), float) - found.mid) > found.radius).any()
+    """NaN fails, as it bounds nothing."""
+    assert found.mid.size and np.isfinite(found.radius).all()
+    assert (abs(np.array(real.tolist(), float) - found.mid) <= found.radius).all()
+
+
+def test_a_range_of_nan_does_not_pass_for_one_that_holds():
+    with pytest.raises(AssertionError):
+        assert_holds(checker.Range.box(np.zeros((1, 1)), np.full((1, 1), np.nan)), np.zeros((1, 1)))
 
 
 def assert_ranges_hold_torch(folder, seed, module=checker):
@@ -150,7 +158,7 @@ def assert_ranges_hold_torch(folder, seed, module=checker):
             right = logits[asked].gather(1, torch.tensor(cases[:, -1:]))
             lead = (right - logits[asked]).scatter(1, torch.tensor(cases[:, -1:]), math.inf).amin(1)
             found = module.leads(bounds, lambda _, x=heads: x, cases, detail)
-            assert (found <= lead.numpy()).all()
+            assert np.isfinite(found).all() and (found <= lead.numpy()).all()
     for ids, texts in module.short_texts(rule, 2).items():
         texts = np.array(texts[:30])
         full = task.position_ids(task.source.some_rows(1, 1))
@@ -170,8 +178,9 @@ def test_logits_of_400_digits_lie_inside_the_exact_ranges(tmp_path, seed):
     model, task = leaning(seed, 4, task="division", norm=["post", "pre", "none"][seed % 3])
     table = model.encoder.scheme.table.clone()
     stretch(model, rng := np.random.default_rng(seed))
+    most = 1e2 if task.config.norm == "none" else 1e6  # or the logits would pass what is bounded
     for weight in model.parameters():
-        weight.clamp_(-1e6, 1e6)
+        weight.clamp_(-most, most)
     model.encoder.scheme.table.copy_(table)
     weights, shape, rule = opened(as_run(model, task), tmp_path)
     bounds, (row,) = checker.Model(weights, shape, checker.EXACT), task.source.draw(rng, 1, 4)
@@ -468,3 +477,50 @@ def test_another_table_names_a_case_that_fails(tmp_path):
     (tmp_path / "a.npz").write_bytes(edited(swap))
     result = cli("check", tmp_path / "a.npz")
     assert result.code == 1 and "must follow" in result.out and "holds:" not in result.out
+
+
+def test_a_turing_machines_accepting_states_are_printed_and_must_halt(tmp_path):
+    stored = ROOT / "tests/fixtures/runs_ba79dda/turing.npz"
+    result = cli("check", stored)
+    assert result.code == 0 and "accepts if it halts in done," in result.out
+    assert "in float32 on a CPU" in result.out
+    for accept, cause in [([0], "must halt"), ([3], "whole numbers")]:
+        arrays = dict(np.load(stored))
+        about = json.loads(arrays["about"].item())
+        about["rule"]["accept"] = accept
+        np.savez(tmp_path / "a.npz", **arrays | {"about": json.dumps(about)})
+        assert cause in refused("check", tmp_path / "a.npz")
+
+
+def test_a_certificate_replaces_only_a_certificate_and_its_path_is_tried_first(
+    tmp_path, monkeypatch, tiny_run
+):
+    np.savez(tmp_path / "mine.npz", x=np.arange(3))
+    shutil.copy(STORED, older := tmp_path / "older.npz")
+    result = cli("prove", "--ckpt", tiny_run, "--certificate", older)
+    assert result.code == 1 and "older.npz is an earlier one" in result.err
+    assert older.read_bytes() == STORED.read_bytes()
+    assert cli("prove", "--ckpt", THREES, "--certificate", older).code == 0
+    monkeypatch.setattr(signal_task.Run, "prove", None)  # Calling it would be a traceback.
+    for name, cause in [
+        ("mine.npz", "no certificate"),
+        ("a.txt", ".npz"),
+        ("mine.npz/a.npz", "file"),
+    ]:
+        assert cause in refused("prove", "--ckpt", THREES, "--certificate", tmp_path / name)
+    assert np.load(tmp_path / "mine.npz")["x"].tolist() == [0, 1, 2]
+
+
+@torch.no_grad()
+def test_an_empty_input_that_is_too_close_to_call_is_not_proved(tmp_path, monkeypatch):
+    run = signal_task.train(regex="a*", alphabet="b", steps=400, folder=tmp_path, verbose=False)
+    assert run.prove()
+    real = argument._margins
+
+    def with_a_tie(model, task, prompts):
+        empty = task.answer_kind.input_length(prompts.shape[1]) == 0
+        return real(model, task, prompts).clamp(max=-1e-9 if empty else math.inf)
+
+    monkeypatch.setattr(argument, "_margins", with_a_tie)
+    proof = run.prove()
+    assert proof.verdict == "undecided" and "the empty input is too close" in proof.reason

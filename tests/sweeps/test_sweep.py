@@ -20,6 +20,7 @@ from helpers import (
     cli,
     finish,
     free_port,
+    python,
     refused,
     report,
     saved_step,
@@ -133,7 +134,7 @@ def test_dask_gives_the_same_results(first, tmp_path):
 @pytest.mark.slow
 def test_the_slurm_script_admits_only_those_who_have_its_key(tmp_path):
     pytest.importorskip("distributed")
-    (tmp_path / "srun").write_text('#!/bin/sh\nexec "$@" --host 127.0.0.1 --no-nanny\n')
+    (tmp_path / "srun").write_text('#!/bin/sh\nexec "$@" --host 127.0.0.1\n')
     (tmp_path / "srun").chmod(0o700)
     (tmp_path / "plan.yaml").write_text("base: {steps: 5, max_len: 3, heatmaps: 0}")
     folders, port = [tmp_path, Path(sys.executable).parent, os.environ["PATH"]], free_port()
@@ -150,6 +151,33 @@ def test_the_slurm_script_admits_only_those_who_have_its_key(tmp_path):
             assert line.recv(1) == b""  # A scheduler greets whoever it admits.
     finally:
         os.killpg(script.pid, signal.SIGKILL)  # SLURM would end the scheduler and the workers.
+
+
+FAULTS = """
+import resource, numpy as np
+from signal_task.system.machine import keep_freed_memory
+
+def faults():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    for _ in range(100):
+        np.ones(100_000)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+print(faults(), keep_freed_memory() or faults())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="is about glibc")
+def test_a_worker_under_dasks_nanny_keeps_its_freed_pages():
+    result = python("-c", FAULTS, env={"MALLOC_TRIM_THRESHOLD_": "65536"})
+    before, after = map(int, result.out.split())
+    assert after < before / 20
+
+
+def test_folder_names_stay_short_in_any_script(tmp_path):
+    plan = {"grid": {"regex": ["あ" * 90, "a"]}}
+    for each in (plan, ROOT / "configs/sweeps/chomsky_quick.yaml"):
+        assert all(len(x.folder.name.encode()) < 70 for x in plan_jobs(read_sweep(each), tmp_path))
 
 
 def test_no_scheduler(tmp_path, monkeypatch):

@@ -94,7 +94,7 @@ def test_a_bad_table_gets_one_line(tmp_path, old, new, cause):
 @pytest.mark.parametrize(("inputs", "step", "cause"), [
     ((DIGITS,), lambda self, state, x: (0, 1 // x), r"step\(0, 0\) raises ZeroDivisionError"),
     ((DIGITS,), lambda self, state, x: (0, random.randrange(99)), "two different results"),
-    ((DIGITS,), lambda self, state, x: (state + 1, 0), "no end"),
+    ((DIGITS,), lambda self, state, x: (state + 1, 0), "limit of 100 symbols"),
     ((DIGITS,), lambda self, state, x: None, "next state and an output"),
     ((DIGITS,) * 4, lambda self, state, *x: (0, 0), "limit of 2,000,000 cases"),
 ])  # fmt: skip

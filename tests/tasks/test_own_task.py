@@ -89,7 +89,7 @@ def test_any_array_of_whole_numbers_is_a_label(plugin, tmp_path, label):
 def test_words_a_sampler_and_answers_by_position_are_not_called_counts(plugin, tmp_path):
     succeeds("train", *plugin(WORDS)[:4], "--steps", 60, "--hidden", 8, "--savepath", tmp_path)
     run = tmp_path / "version_0"
-    found = report("test", run, "--input", "w1, w29 w3", "--samples", 200, "--lengths", 9)
+    found = report("test", run, "--input", "w1  w29 w3", "--samples", 200, "--lengths", 9)
     assert (found["example"]["truth"], found["exhaustive"]) == ([1, 1, 1], False)
     assert found["token_accuracy"] == found["lengths"][0]["uniform"]["token_accuracy"] == 1
     said = succeeds("test", "--ckpt", run, "--samples", 200) + succeeds("explain", "--ckpt", run)

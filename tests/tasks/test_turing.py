@@ -61,7 +61,7 @@ def test_the_busy_beaver_is_proved_and_runs_as_the_simulator_does(turing_run):
     )
     assert re.search(r"1 +1 \[0\] +B", shown) and "no halt within 99 tokens" in shown
     found = report("test", turing_run, "--max_tokens", 200, "--samples", 5)
-    assert "whole runs from random tapes of 20 cells" in str(found)
+    assert "runs from the empty tape and random tapes of 20 cells" in str(found)
 
 
 def damages():

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from helpers import TINY, refused, saved_step, succeeds, tiny
+from helpers import TINY, python, refused, saved_step, succeeds, tiny
 
 from signal_task import SignalModule, make_task
 from signal_task.analysis.batching import batch_rows
@@ -88,3 +88,9 @@ def test_failures_inside_torch_get_one_line_with_the_cause(tmp_path, monkeypatch
 def test_a_device_gets_larger_batches():
     model = SignalModule(tiny()).model
     assert 10 * batch_rows(model, 11) < batch_rows(model.to("meta"), 11)
+
+
+def test_a_recurrent_model_trains_in_bf16_without_avx_512(tmp_path):
+    flags = "--model", "lstm", "--precision", "bf16-mixed", "--steps", 2, "--savepath", tmp_path
+    result = python("train.py", *flags, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    assert result.code == 0, result.err

@@ -6,18 +6,23 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from signal_task import memory
 from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import answers, batches, read_taps
 from signal_task.analysis.interpret.ablation import ablate, accuracy
 from signal_task.analysis.interpret.focus import decoder_focus
 from signal_task.analysis.interpret.heads import describe_heads, formation
 from signal_task.analysis.interpret.mechanism import find_mechanism, mechanism_problem
-from signal_task.analysis.interpret.patching import patch_by_position, residual_sites
+from signal_task.analysis.interpret.patching import (
+    PROBED_POSITIONS,
+    patch_by_position,
+    residual_sites,
+)
 from signal_task.analysis.interpret.probes import probe
+from signal_task.config import Config
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED, scored
-from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
 from signal_task.results.explanations import Explanation
 from signal_task.shares import Progress, silent
@@ -26,6 +31,14 @@ from signal_task.tasks import NextTokenTask, Task
 
 def default_samples(task: Task) -> int:
     return min(4000, max(100, 100_000 // task.answer_kind.usual_positions))
+
+
+def explaining_bytes(config: Config, task: Task, samples: int) -> int:
+    """What is sure to be held at once: the inputs, and the vectors for the probes."""
+    n, count = task.answer_kind.usual_positions, task.source.count(task.source.typical_length)
+    distinct = min(samples, count // 2) if count else 1
+    probed = min(task.source.typical_length, PROBED_POSITIONS) * (config.num_enc_layers + 1)
+    return 8 * n * samples + memory.FLOAT * distinct * probed * config.hidden * 3 // 4
 
 
 def explain(

@@ -8,11 +8,12 @@ from torch import Tensor
 
 from signal_task.analysis.batching import answers, batches, read_taps
 from signal_task.labels import IGNORED, missed
-from signal_task.memory import PROBED_POSITIONS
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch, tap_names
 from signal_task.results.explanations import Patching
 from signal_task.shares import Progress, silent
+
+PROBED_POSITIONS = 16
 
 
 def residual_sites(model: Transformer) -> list[str]:

@@ -11,7 +11,6 @@ class Alibi(Positions):
     """Press et al. (2022): head h of H lowers a score by 2^(−8h/H) for each unit of distance."""
 
     name = "alibi"
-    squares = 2
 
     def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
         head = torch.arange(1, query.size(1) + 1, device=query.device, dtype=wide_dtype(query))

@@ -8,9 +8,9 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from signal_task.analysis.batching import BATCH_VALUES
 from signal_task.config import Config
 from signal_task.config.traits import traits_of
-from signal_task.memory import BATCH_VALUES
 from signal_task.nn.attention import Attention
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer

@@ -77,6 +77,8 @@ class WindowArgument(Argument):
         return None
 
     def bounds(self, longest: int | None) -> Bounded | None:
+        if not (self.task.answer_kind.shortest or self.listed.bags):
+            return None  # The empty input has no window, so only listing can cover it.
         shortest, cases = self.listed.up_to + 1, len(self.windows)
         bounds = WindowBounds(self.model, self.task, *self.keys_in_sight(shortest, longest))
         seen = bounds.as_read(torch.from_numpy(self.windows))
@@ -169,7 +171,7 @@ class WindowArgument(Argument):
         closest = prompts[margins.argsort()[:20].numpy()]
         if found := self.wrong_answer(closest):
             return self.verdict("refuted", counterexample=found, confirmed=True)
-        shown = self.task.format(closest[0])
+        shown = self.task.format(closest[0]) or "the empty input"
         self.doubt = f"{shown} is too close to call, or departs from the bounds"
         return None
 

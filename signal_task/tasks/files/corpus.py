@@ -31,6 +31,8 @@ class Corpus:
         self.prompts: dict[int, list[str]] = defaultdict(list)
         self.sizes: Counter[tuple[int, int]] = Counter()  # lines, by their prompt's and answer's
         for number, prompt, answer in zip(lines.numbers, lines.prompts, lines.answers, strict=True):
+            if not prompt:
+                raise UserError(f"line {number} has no prompt")
             if words:
                 prompt, answer = " ".join(prompt.split()), " ".join(answer.split())
             length, written = len(symbols_of(prompt, words)), len(symbols_of(answer, words))

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from signal_task.errors import UserError, quoted
-from signal_task.system.files import read_bytes
+from signal_task.system.files import decoded, read_bytes
 
 MAX_BYTES = 200_000_000
 MAX_LINE = 20_000  # characters of a prompt and its answer
@@ -25,9 +25,11 @@ Entry = tuple[int, str, str]  # the number of a line, its prompt and its answer
 class Lines:
     """Three lists of one length, in the order of the file."""
 
+    quoted: bool  # whether the format shows where each prompt begins and ends
     numbers: list[int] = field(default_factory=list)
     prompts: list[str] = field(default_factory=list)
     answers: list[str] = field(default_factory=list)
+    padded: dict[int, str] = field(default_factory=dict)  # by line: prompts with outer spaces
 
 
 def read_lines(path: Path) -> Lines:
@@ -39,12 +41,14 @@ def read_lines(path: Path) -> Lines:
 @lru_cache(2)  # One run makes its task several times.
 def _parsed(raw: bytes, suffix: str) -> Lines:
     # Files that were joined have a byte-order mark at the start of each.
-    text = io.StringIO(re.sub("(?<=[\r\n])\ufeff|\x1a\\Z", "", _decoded(raw)), newline=None)
-    found = Lines()
-    for number, prompt, answer in READERS[suffix](text):
-        prompt, answer = prompt.strip(" \t"), answer.strip(" \t")
-        if not (prompt and answer):
-            raise UserError(f"line {number} has no {'answer' if prompt else 'prompt'}")
+    text = io.StringIO(re.sub("(?<=[\r\n])\ufeff|\x1a\\Z", "", decoded(raw)), newline=None)
+    found = Lines(quoted=suffix == ".jsonl")
+    for number, written, answer in READERS[suffix](text):
+        prompt, answer = written.strip(" \t"), answer.strip(" \t")
+        if prompt != written:
+            found.padded[number] = written
+        if not answer:
+            raise UserError(f"line {number} has no answer")
         if len(prompt) + len(answer) > MAX_LINE:
             raise UserError(f"line {number} is longer than the limit of {MAX_LINE:,} characters")
         found.numbers.append(number)
@@ -53,15 +57,6 @@ def _parsed(raw: bytes, suffix: str) -> Lines:
     if not found.numbers:
         raise UserError("the file is empty: it has no line with a prompt and an answer")
     return found
-
-
-def _decoded(raw: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32. A guess at any other encoding could change the data in silence."""
-    try:
-        return raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError as error:
-        line = 1 + raw.count(b"\n", 0, error.start)
-        raise UserError(f"line {line} is not Unicode text; save the file as UTF-8") from None
 
 
 def _equations(text: io.StringIO) -> Iterator[Entry]:
@@ -96,7 +91,9 @@ def _table(text: io.StringIO) -> Iterator[Entry]:
                 continue
             if set(COLUMNS) <= set(names):
                 raise UserError(f"line {number} is a second header, with other columns")
-            if len(cells) < named or any(names[named:]):
+            # A stray delimiter pushes the last cell out, and that does not show if it is empty.
+            shifted = len(cells) > len(header) and header[named - 1] not in COLUMNS
+            if len(cells) < named or any(names[named:]) or shifted:
                 raise UserError(
                     f"line {number} has {len(cells)} cells, and the header has {named}; "
                     f"put {delimiter!r} between cells, and quote a cell that holds one"
@@ -133,6 +130,8 @@ def _csv_rows(lines: list[str], above: int, delimiter: str) -> Iterator[tuple[in
                     f"line {above + done + 1} opens a quote that swallows the next lines, though "
                     'each could be a row; write a " inside a quoted cell as ""'
                 )
+            if own[0].startswith(" ") and not own[0].lstrip().startswith('"'):
+                cells[0] = own[0].partition(delimiter)[0].rstrip("\n")  # The reader skips these.
             yield above + done + 1, cells
             done = reader.line_num
     except csv.Error as error:

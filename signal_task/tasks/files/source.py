@@ -87,6 +87,10 @@ class FileLines(Source):
         groups = split.corpus.groups(prompts, split.usual_line).values()
         return Selection(map(self._rows, groups), len(prompts), self.name)
 
+    def for_test(self, rng: Generator, size: int | None) -> Selection:
+        """Lines of all lengths."""
+        return self.select(rng, size or self.default_samples())
+
     def batches(
         self, rng: Generator, count: int, sizes: Sequence[int]
     ) -> Iterator[tuple[Ids, Ids]]:

@@ -1,15 +1,15 @@
 """What every reader gives: a machine as plain values, by its own names, which a run stores."""
 
-from collections.abc import Collection, Iterable, Mapping
-from itertools import count
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from signal_task.errors import UserError, quoted
+from signal_task.tasks.formats.determinising import determinised
+from signal_task.tasks.rules.machine_table import MAX_SYMBOLS
 from signal_task.tasks.text import all_different, unused_name
 
 Content = dict[str, Any]
 Move = tuple[str, str, str]  # a state, a symbol or "" for an empty move, and a state it may lead to
-MAX_STATES, MAX_SUBSETS = 2000, 5000  # of a nondeterministic automaton, and of its determinising
 
 
 def automaton(
@@ -26,10 +26,12 @@ def automaton(
     alphabet = sorted({*symbols, *(symbol for row in targets.values() for symbol in row)} - {""})
     if not alphabet:
         raise UserError("it reads no symbol; name some with --option alphabet=ab")
+    if len(alphabet) > MAX_SYMBOLS:
+        raise UserError(f"it reads more than the limit of {MAX_SYMBOLS:,} symbols")
     if all(symbol and len(to) == 1 for row in targets.values() for symbol, to in row.items()):
         rows = {state: {x: min(to) for x, to in row.items()} for state, row in targets.items()}
     else:
-        start, accept, rows = _determinised(start, accept, targets, alphabet)
+        start, accept, rows = determinised(start, accept, targets, alphabet)
     trap = unused_name("trap", rows)
     if any(len(row) < len(alphabet) for row in rows.values()):
         rows[trap] = {}
@@ -44,36 +46,19 @@ def automaton(
     }
 
 
-def _determinised(
-    start: str, accept: Collection[str], targets: Mapping[str, Any], alphabet: list[str]
-) -> tuple[str, list[str], dict[str, dict[str, str]]]:
-    """The smallest deterministic automaton. Its states are q0, q1, …, the nearest first."""
-    from automata.fa.dfa import DFA  # slow to import
-    from automata.fa.nfa import NFA
-
-    subsets = count(1)
-
-    class Limited(NFA):
-        """The library has no limit of its own. It calls this once for each set of states."""
-
-        def _iterate_through_symbol_path_pairs(self, states: Any) -> Any:
-            if next(subsets) > MAX_SUBSETS:
-                raise UserError(
-                    f"made deterministic, it has more than the limit of {MAX_SUBSETS:,} states"
-                )
-            return super()._iterate_through_symbol_path_pairs(states)
-
-    if len(targets) > MAX_STATES:
-        raise UserError(f"it has more than the limit of {MAX_STATES:,} nondeterministic states")
-    parts: Any = {"transitions": targets, "initial_state": start, "final_states": set(accept)}
-    dfa = DFA.from_nfa(Limited(states=set(targets), input_symbols=set(alphabet), **parts))
-    order = [dfa.initial_state]
-    for state in order:  # The list grows as new states are found.
-        reached = (dfa.transitions[state].get(symbol) for symbol in alphabet)
-        order += [x for x in dict.fromkeys(reached) if x is not None and x not in order]
-    names = {state: f"q{number}" for number, state in enumerate(order)}
-    rows = {names[x]: {k: names[to] for k, to in dfa.transitions[x].items()} for x in order}
-    return "q0", [names[state] for state in order if state in dfa.final_states], rows
+def spelled_out(
+    edges: Iterable[tuple[str, Sequence[str], str]], named: Iterable[str]
+) -> tuple[list[Move], list[str]]:
+    """The moves and all states. A string of several symbols goes through states of its own."""
+    moves: list[Move] = []
+    states = dict.fromkeys(named)
+    for state, string, target in edges:
+        path = [state]
+        for _ in string[1:]:
+            path.append(unused_name(f"{state}.{len(states)}", states))
+            states[path[-1]] = None
+        moves += zip(path, string or [""], [*path[1:], target], strict=True)
+    return moves, list(states)
 
 
 def turing_machine(

@@ -14,16 +14,23 @@ from defusedxml import DefusedXmlException, ElementTree
 from signal_task.errors import UserError, quoted
 from signal_task.tasks.formats.content import (
     Content,
-    Move,
     automaton,
     distinct_names,
+    spelled_out,
     turing_machine,
 )
-from signal_task.tasks.text import unused_name
+from signal_task.tasks.formats.jflap8 import read_jflap_8
+from signal_task.tasks.rules.machine_table import MAX_SYMBOLS
 
 DIALECTS = ("jflap", "opendsa")
 BLANK = "□"
-NOT_RUN = {"pda": "a pushdown automaton", "turingbb": "a machine of building blocks"}
+MAX_RULES = 100_000  # of a Turing machine, if every transition were a wildcard
+NOT_RUN = {
+    "pda": "a pushdown automaton",
+    "turingbb": "a machine of building blocks",
+    "grammar": "a grammar",
+    "re": "JFLAP's regular expressions; give one in Python's syntax to --regex",
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Diagram:
             return [x for part in label.split(",") for x in self.choices(part.strip())]
         if label in ("λ", "ε") and self.is_opendsa(label, "an empty move"):
             return [""]
-        if len(label) > 1 and re.search(r"[*+|()\[\]]", label) and self.dialect != "jflap":
+        if len(label) > 1 and re.search(r"[*+|()]", label) and self.dialect != "jflap":
             raise UserError(
                 f"the label {quoted(label)} is ambiguous: it looks like a regular expression, "
                 "which only --regex takes; --option dialect=jflap reads it as a string"
@@ -68,7 +75,10 @@ def read_jflap(text: str, dialect: str, symbols: str) -> Content:
         ) from None
     except ParseError as error:
         raise UserError(f"it is damaged, and not valid XML: {error}") from None
-    kind = root.findtext("type", "").strip()
+    if root.find("type") is None and root.get("type"):
+        return read_jflap_8(root, symbols)
+    if not (kind := root.findtext("type", "").strip()):
+        raise UserError("it is XML, but not JFLAP's: it names no type of machine")
     if kind not in READERS:
         what = NOT_RUN.get(kind) or f"a JFLAP file of the type {quoted(kind)}"
         raise UserError(f"we do not run {what}")
@@ -102,16 +112,24 @@ def _diagram(body: Element, dialect: str) -> Diagram:
 
 
 def _automaton(diagram: Diagram, symbols: str) -> Content:
-    moves: list[Move] = []
-    states = dict.fromkeys(diagram.states)
-    for state, transition, target in diagram.edges:
-        for string in diagram.choices(transition.findtext("read", "")):
-            path = [state]  # A string of several symbols goes through states of its own.
-            for _ in string[1:]:
-                path.append(unused_name(f"{state}.{len(states)}", states))
-                states[path[-1]] = None
-            moves += zip(path, string or [""], [*path[1:], target], strict=True)
-    return automaton(diagram.start, diagram.final, moves, states, symbols)
+    edges = [
+        (state, string, target)
+        for state, transition, target in diagram.edges
+        for string in _strings(diagram, transition.findtext("read", ""))
+    ]
+    return automaton(diagram.start, diagram.final, *spelled_out(edges, diagram.states), symbols)
+
+
+def _strings(diagram: Diagram, label: str) -> list[str]:
+    """In an automaton, [a-z] is any one character of that range."""
+    if "[" not in label or len(label) == 1:
+        return diagram.choices(label)
+    ends = re.fullmatch(r"\[(.)-(.)\]", label)
+    if not (ends and 0 <= ord(ends[2]) - ord(ends[1]) < MAX_SYMBOLS):
+        raise UserError(
+            f"JFLAP takes a label with [ for one range, such as [a-z], and {quoted(label)} is none"
+        )
+    return [*map(chr, range(ord(ends[1]), ord(ends[2]) + 1))]
 
 
 def _transducer(
@@ -148,25 +166,36 @@ def _moore(diagram: Diagram, symbols: str) -> Content:
 
 
 def _turing(diagram: Diagram, symbols: str) -> Content:
-    def symbol(label: str) -> str:
-        if len(label) > 1 or label == "~":
-            raise UserError(
-                f"the label {quoted(label)} is not one symbol; we do not run the wildcards and "
-                "variables of building blocks"
-            )
-        return (
-            BLANK if not label or (label == "#" and diagram.is_opendsa("#", "the blank")) else label
-        )
+    """~ reads any symbol, or writes the one that was read. !a reads any but a, and is tried after
+    the other transitions. A lone ! is any but the blank."""
 
-    rules = []
+    def symbol(label: str) -> str:
+        if len(label) > 1:
+            hint = "; we do not run variables" if "}" in label else ""
+            raise UserError(f"the label {quoted(label)} is not one symbol{hint}")
+        is_blank = not label or (label == "#" and diagram.is_opendsa("#", "the blank"))
+        return BLANK if is_blank else label
+
+    written, negated = [], []
     for state, transition, target in diagram.edges:
         if len(transition.findall("read")) > 1:
             raise UserError("we do not run a Turing machine with several tapes")
         label, move = transition.findtext("read", ""), transition.findtext("move", "").strip()
-        write = symbol(transition.findtext("write", ""))
-        reads = diagram.choices(label) if "," in label and "}" not in label else [label]
-        rules += [(state, symbol(read), write, move, target) for read in reads]
-    return turing_machine(diagram.start, BLANK, rules, diagram.final, symbols)
+        action = symbol(transition.findtext("write", "")), move, target
+        if label.startswith("!"):
+            negated.append((state, symbol(label[1:]), *action))
+        else:
+            reads = diagram.choices(label) if "," in label and "}" not in label else [label]
+            written += [(state, symbol(read), *action) for read in reads]
+    every = sorted({BLANK, *symbols, *(x for rule in written + negated for x in rule[1:3])} - {"~"})
+    if len(every) * len(diagram.edges) > MAX_RULES:
+        raise UserError(f"symbols × transitions is past the limit of {MAX_RULES:,}")
+    rules = [(q, x, *does) for q, read, *does in written for x in every if read in (x, "~")]
+    taken = {rule[:2] for rule in rules}
+    for state, but, *does in negated:
+        rules += [(state, x, *does) for x in every if x != but and (state, x) not in taken]
+    kept = [(q, x, x if write == "~" else write, move, to) for q, x, write, move, to in rules]
+    return turing_machine(diagram.start, BLANK, kept, diagram.final, every)
 
 
 READERS = {"fa": _automaton, "mealy": _mealy, "moore": _moore, "turing": _turing}

@@ -8,7 +8,7 @@ from signal_task.tasks.formats.content import Content, automaton, turing_machine
 
 KEYS = ("start", "accept", "transitions")
 OTHER_NAMES = {"initial": "start", "accepting": "accept", "final": "accept"}
-EMPTY_MOVES = ("ε", "λ")
+EMPTY_MOVES = ("ε", "λ")  # Each is a letter only if the alphabet lists it.
 
 
 def read_ours(file: dict[Any, Any], symbols: str) -> Content:
@@ -27,6 +27,8 @@ def read_ours(file: dict[Any, Any], symbols: str) -> Content:
         if not isinstance(given.get(key, ""), str):
             raise UserError(f"{key} is one name, not {quoted(given[key])}")
     rows = _rows(given["transitions"])
+    if "" in rows or given["start"] == "":
+        raise UserError("a state needs a name, and one is ''")
     accept, alphabet, declared = (
         _names(given.get(x, []), x) for x in ("accept", "alphabet", "states")
     )
@@ -39,7 +41,7 @@ def read_ours(file: dict[Any, Any], symbols: str) -> Content:
         ]
         used, targets = [x for rule in rules for x in rule[1:3]], [rule[4] for rule in rules]
     else:
-        empty = _empty_moves(rows, alphabet)
+        empty = [x for x in EMPTY_MOVES if x not in [*alphabet, *symbols]]
         moves = [
             (state, "" if symbol in empty else symbol, target)
             for state, symbol, value in entries
@@ -74,14 +76,6 @@ def _rows(rows: Any) -> dict[str, dict[str, Any]]:
     return found
 
 
-def _empty_moves(rows: dict[str, dict[str, Any]], alphabet: list[str]) -> list[str]:
-    """ε and λ are ordinary symbols if the alphabet has them. With no alphabet, they are so if they
-    lead from every state to exactly one, as in a whole deterministic table."""
-    if alphabet:
-        return [x for x in EMPTY_MOVES if x not in alphabet]
-    return [x for x in EMPTY_MOVES if not all(isinstance(row.get(x), str) for row in rows.values())]
-
-
 def _triple(state: str, symbol: str, value: Any) -> tuple[str, str, str]:
     if not (isinstance(value, list) and len(value) == 3 and all(isinstance(x, str) for x in value)):
         raise UserError(
@@ -98,4 +92,6 @@ def _names(value: Any, key: str) -> list[str]:
     names = [value] if isinstance(value, str) else value
     if not (isinstance(names, list) and all(isinstance(name, str) for name in names)):
         raise UserError(f"{key} is a list of names, such as [a, b]")
-    return [name for name in names if name]
+    if "" in names and value != "":  # YAML gives an empty text for a value that is left out.
+        raise UserError(f"{key} has '', and each state or symbol needs a name")
+    return names if value else []

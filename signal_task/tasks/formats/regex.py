@@ -12,7 +12,8 @@ from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
 
 from signal_task.errors import UserError
-from signal_task.tasks.formats.content import MAX_STATES, Content, Move, automaton
+from signal_task.tasks.formats.content import Content, Move, automaton
+from signal_task.tasks.formats.determinising import MAX_STATES
 
 MAX_ALPHABET = 200
 CHARACTERS = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
@@ -26,6 +27,7 @@ NOT_RUN = {
     "GROUPREF_EXISTS": "a condition on a group",
     "ASSERT": "a look-ahead or look-behind",
     "ASSERT_NOT": "a look-ahead or look-behind",
+    "FAILURE": "a look-ahead or look-behind",  # This is (?!), from Python 3.13 on.
     "AT": "an anchor, except for ^ at the start and $ at the end",
 }
 
@@ -35,7 +37,7 @@ def read_regex(pattern: str, symbols: str) -> Content:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = _parser.parse(pattern)
-        alphabet = sorted({*symbols, *_named(tree)})
+        alphabet = sorted({*symbols, *_named(tree, tree.state.flags)})
         if len(alphabet) > MAX_ALPHABET:
             raise UserError(f"it names more than the limit of {MAX_ALPHABET} characters")
         builder = _Builder(tree.state, alphabet)
@@ -46,17 +48,28 @@ def read_regex(pattern: str, symbols: str) -> Content:
     return automaton("start", [end], moves, ["start", *builder.states], alphabet)
 
 
-def _named(part: Any) -> Iterator[str]:
-    kind = str(part[0]) if isinstance(part, tuple) else None
-    if kind in ("LITERAL", "NOT_LITERAL"):
-        yield chr(part[1])
-    elif kind == "RANGE":
-        yield from map(chr, range(part[1][0], part[1][1] + 1)[: MAX_ALPHABET + 1])
+def _named(part: Any, flags: int) -> Iterator[str]:
+    kind = str(part[0]) if isinstance(part, tuple) and part else None
+    if kind in ("LITERAL", "NOT_LITERAL", "RANGE"):
+        low, high = part[1] if kind == "RANGE" else (part[1], part[1])
+        for letter in map(chr, range(low, high + 1)[: MAX_ALPHABET + 1]):
+            yield letter
+            if flags & re.IGNORECASE and len(letter.swapcase()) == 1:
+                yield letter.swapcase()
     elif kind == "CATEGORY":
         yield from CATEGORIES[str(part[1]).rpartition("_")[2]]
+    elif kind == "SUBPATTERN":
+        _, added, removed, inner = part[1]
+        yield from _named(inner, _within(flags, added, removed))
     elif isinstance(part, tuple | list | _parser.SubPattern):
         for inner in part:
-            yield from _named(inner)
+            yield from _named(inner, flags)
+
+
+def _within(flags: int, added: int, removed: int) -> int:
+    """The flags inside a group. One of ASCII and UNICODE replaces the other."""
+    kinds = re.ASCII | re.UNICODE
+    return ((flags & ~kinds if added & kinds else flags) | added) & ~removed
 
 
 class _Builder:
@@ -85,11 +98,16 @@ class _Builder:
         if kind in CHARACTERS:
             self.parser_state.flags, end = flags, self.new_state()
             matches = _compiler.compile(_parser.SubPattern(self.parser_state, [part])).fullmatch
-            self.moves += [(state, symbol, end) for symbol in self.alphabet if matches(symbol)]
+            if not (symbols := [*filter(matches, self.alphabet)]):
+                raise UserError(
+                    "a class in it matches none of the characters that it names; say which "
+                    "characters an input may hold, as in --option alphabet=abc"
+                )
+            self.moves += [(state, symbol, end) for symbol in symbols]
             return end
         if kind == "SUBPATTERN":
             _, added, removed, inner = value
-            return self.sequence(inner, state, (flags | added) & ~removed, first, last)
+            return self.sequence(inner, state, _within(flags, added, removed), first, last)
         if kind == "BRANCH":
             return self.new_state(*(self.sequence(x, state, flags, first, last) for x in value[1]))
         if kind in ("MAX_REPEAT", "MIN_REPEAT"):

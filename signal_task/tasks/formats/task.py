@@ -1,6 +1,5 @@
 """The task that `--machine` or `--regex` makes: from a file to its content, and on to a layout."""
 
-import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from signal_task.config.from_task import TaskFile, stored_content
 from signal_task.config.yaml_files import parse_mapping
 from signal_task.errors import UserError, quoted
 from signal_task.registry import NamedTask
-from signal_task.system.files import is_file, read_bytes, user_path
+from signal_task.system.files import decoded, is_file, read_bytes, user_path
 from signal_task.tasks.formats.busy_beaver import is_busy_beaver, read_busy_beaver
 from signal_task.tasks.formats.content import Content
 from signal_task.tasks.formats.jflap import DIALECTS, read_jflap
@@ -55,25 +54,26 @@ class MachineFile(NamedTask):
     def _make(cls, config: Config) -> Layout:
         stored = stored_content(config)
         name = config.regex or Path(stored["read_as"][0]).name
-        return LAYOUTS[stored["content"].get("kind")](config, stored["content"], name)
+        layout = LAYOUTS[stored["content"].get("kind")](config, stored["content"], name)
+        layout.typing = replace(layout.typing, advice="; train with --option alphabet= for more")
+        return layout
 
 
 def _read(name: str, dialect: str, symbols: str) -> Content:
     """Tells the kind of a file from its content."""
     if is_busy_beaver(name) and not is_file(name):
         return read_busy_beaver(name)
-    raw = read_bytes(user_path(name), MAX_BYTES)
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError:
-        raise UserError("not a text file in UTF-8 or UTF-16; save it as UTF-8") from None
+    if not (text := decoded(read_bytes(user_path(name), MAX_BYTES))).strip():
+        raise UserError("the file is empty")
     if text.lstrip().startswith("<"):
         return read_jflap(text, dialect, symbols)
     if is_busy_beaver(text):
         return read_busy_beaver(text)
-    file = parse_mapping(text)
-    of_the_site = file.keys() & {"source code", "start state", "table"}
-    return (read_turingmachine_io if of_the_site else read_ours)(file, symbols)
+    if not (file := parse_mapping(text)):
+        raise UserError("the file is empty, but for comments")
+    if file.keys() & {"source code", "start state", "table"}:
+        return read_turingmachine_io(text, symbols)
+    return read_ours(file, symbols)
 
 
 def _following(content: Content, state: str, symbol: str) -> str:

@@ -138,10 +138,12 @@ def _hashable(name: str, value: Any) -> Hashable:
 
 
 def _check_size(name: str, states: int, depth: int, columns: int) -> None:
-    if states > MAX_STATES or depth > MAX_DEPTH:
+    if states > MAX_STATES:
+        raise UserError(f"the {name} machine has more than the limit of {MAX_STATES:,} states")
+    if depth > MAX_DEPTH:
         raise UserError(
-            f"the {name} machine's states may have no end: the limit is {MAX_STATES:,} states, "
-            f"each within {MAX_DEPTH} steps of the start"
+            f"the {name} machine has a state that takes more than the limit of {MAX_DEPTH} symbols "
+            "to reach, and training would have to reach it"
         )
     if states * columns**2 > MAX_CASES:
         raise _too_many_cases(name, columns, states)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from signal_task.errors import UserError, quoted
 from signal_task.tasks.text import Ids
-from signal_task.tasks.typed import TypedSymbols, padded, typed_numbers, without_zeros
+from signal_task.tasks.typed import TypedLetters, TypedSymbols, padded, typed_numbers, without_zeros
 
 Alphabets = Sequence[Sequence[str]]
 DIGITS = range(10)
@@ -87,6 +87,13 @@ class Numbers(Symbols):
 
     def standard(self, inputs: Ids, length: int) -> Ids:
         return self.turned(padded(self.turned(inputs), length))
+
+
+class Letters(Symbols):
+    """One input of our own capitals, which may be typed in their short forms."""
+
+    def typing(self, alphabets: Alphabets) -> TypedSymbols:
+        return TypedLetters(alphabets)
 
 
 class Verdict(Symbols):

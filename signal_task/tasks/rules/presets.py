@@ -3,7 +3,7 @@
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.tasks.rules.authors import Machine
-from signal_task.tasks.rules.notations import DIGITS, Numbers, Symbols
+from signal_task.tasks.rules.notations import DIGITS, Letters, Numbers
 
 
 class Subtraction(Machine):
@@ -51,7 +51,7 @@ class RunningParity(Machine):
 class CycleNavigation(Machine):
     """Start at place 0 of a ring of five, and go left, stay or go right. `RRSL` ends at 1."""
 
-    name, inputs, start, notation = "cycle_navigation", ("LSR",), 0, Symbols(last_only=True)
+    name, inputs, start, notation = "cycle_navigation", ("LSR",), 0, Letters(last_only=True)
 
     def step(self, place: int, move: str) -> tuple[int, int]:
         place = (place + {"L": -1, "S": 0, "R": 1}[move]) % 5
@@ -61,7 +61,7 @@ class CycleNavigation(Machine):
 class EvenPairs(Machine):
     """Is the number of pairs AB and BA even? `AABBA` has two, and gives yes."""
 
-    name, inputs, start, notation = "even_pairs", ("AB",), "start", Symbols(last_only=True)
+    name, inputs, start, notation = "even_pairs", ("AB",), "start", Letters(last_only=True)
 
     def step(self, state: str, letter: str) -> tuple[str, str]:
         parity, _, last = state.partition(" after ")
@@ -73,7 +73,7 @@ class S5(Machine):
     """Shuffle the cards 12345. A, B, C and D each swap two neighbours, and R moves the first card
     to the back. `AR` gives 13452."""
 
-    name, inputs, start, notation = "s5", ("ABCDR",), "12345", Symbols(last_only=True)
+    name, inputs, start, notation = "s5", ("ABCDR",), "12345", Letters(last_only=True)
 
     def step(self, cards: str, move: str) -> tuple[str, str]:
         order = {"A": "10234", "B": "02134", "C": "01324", "D": "01243", "R": "12340"}[move]

@@ -1,5 +1,6 @@
 """A Turing machine's table as a task. The prompt is the first line of the run and the next `[`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
@@ -18,12 +19,14 @@ from signal_task.tasks.rules.recipes import turing_recipe
 from signal_task.tasks.rules.turing_table import TuringTable
 from signal_task.tasks.rules.turing_tokens import TuringTokens
 from signal_task.tasks.rules.windows import Columns, every_combination
-from signal_task.tasks.sources import Sampler
+from signal_task.tasks.sources import Sampler, Selection
 from signal_task.tasks.text import Ids, all_different
 from signal_task.tasks.typed import TypedSymbols
 
 MAX_TOKENS, SCORED_TOKENS = 10_000, 2000  # of one run, and of each run in a score
 SCORED_TAPES, SCORED_CELLS = 50, 20
+VALIDATED_TAPES, VALIDATED_TOKENS = 8, 500
+LONGEST_EXAMPLE = 200  # cells, for a machine's own example to be scored
 
 
 class TuringLayout(Layout):
@@ -130,6 +133,16 @@ class TuringLayout(Layout):
             prompts[:, 1] = rng.choice(tokens.shifted_heads, size)
         return prompts
 
+    def label(self, tokens: Ids) -> Ids:
+        """A row may hold any number of steps."""
+        keys = tokens[np.arange(len(tokens))[:, None, None], self.tokens.key_positions(tokens)]
+        following = self.tokens.next_token(tokens, *keys.transpose(2, 0, 1))
+        asked = np.arange(tokens.shape[1]) >= self.answer_kind.before_the_answer(tokens) - 1
+        return np.where(asked & (tokens != self.tokens.end), following, IGNORED)
+
+    def standard_rows(self, rows: Ids) -> Ids:
+        return self.answer_kind.rows(self.answer_kind.inputs(rows))
+
     def position_ids(self, tokens: Ids) -> Ids:
         return self.tokens.ids(tokens)
 
@@ -190,23 +203,24 @@ class TuringLayout(Layout):
 
 
 class Runs(NextTokens):
-    """A row holds the first steps of a run. An answer is the whole run, however long that is."""
+    """A row in training holds the first steps of a run. An answer is the whole run."""
 
     task: TuringLayout
     open_ended = True
 
     def __init__(self, task: TuringLayout, max_tokens: int | None) -> None:
         super().__init__(task)
-        self.places, self.scored_places = max_tokens or MAX_TOKENS, max_tokens or SCORED_TOKENS
+        self.places = max_tokens or MAX_TOKENS
 
     def limit(self, length: int) -> int:
         return self.places
 
-    def written_out(self, prompts: Ids) -> tuple[Ids, Ids]:
-        more = self.task.longest_answer(self.input_length(prompts.shape[1])) + 1
-        text = self.task.tokens.continued(prompts, more)
-        rows, answers = text[:, :-1], np.arange(1, text.shape[1]) >= prompts.shape[1]
-        return rows.copy(), np.where(answers & (rows != self.end), text[:, 1:], IGNORED)
+    def rows(self, inputs: Ids) -> Ids:
+        more = self.task.longest_answer(self.input_length(inputs.shape[1]))
+        return self.task.tokens.continued(inputs, more)
+
+    def inputs(self, rows: Ids) -> Ids:
+        return rows[..., : 2 + (np.atleast_2d(rows)[0] == self.task.tokens.close).argmax()]
 
     def true_answer(self, prompt: Ids, places: int | None = None) -> list[int]:
         """From the plain simulator, and not from the local rule that the model is trained on."""
@@ -245,9 +259,14 @@ class Runs(NextTokens):
         tape = task.typing.write([np.trim_zeros(task.tokens.symbol[lines[-1]])])
         return f"{word}: {tape.replace(task.blank, task.own_blank)}" if tape else f"{word}:"
 
+    def says(self, tokens: Sequence[int], prompt: Ids, answer: str) -> bool:
+        """The verdict or the state alone is an answer too."""
+        text = self.text(tokens, prompt)
+        return text == answer or text.startswith(f"{answer}: ") or text == f"{answer}:"
+
     def read_answer(self, prompt: Ids, text: str) -> list[int] | None:
         own = self.true_answer(prompt)
-        return own if self.text(own, prompt) == text else None
+        return own if self.says(own, prompt, text) else None
 
 
 class Tapes(Columns):
@@ -265,3 +284,42 @@ class Tapes(Columns):
 
     def default_samples(self) -> int:
         return SCORED_TAPES
+
+    def samples_at(self, length: int) -> int:
+        return SCORED_TAPES
+
+    def sample(self, rng: Generator, size: int, length: int, sampler: Sampler) -> Selection:
+        tapes = self._tapes(rng, size, length, sampler)
+        return self._runs([(x, SCORED_TOKENS) for x in tapes], f"random tapes of {length} cells")
+
+    def for_test(self, rng: Generator, size: int | None) -> Selection:
+        return self._with_the_example(rng, size or SCORED_TAPES, SCORED_TOKENS)
+
+    def for_validation(self, rng: Generator) -> Selection:
+        return self._with_the_example(rng, VALIDATED_TAPES, VALIDATED_TOKENS)
+
+    def _with_the_example(self, rng: Generator, size: int, places: int) -> Selection:
+        """The input that a user tries first is always among them, and is followed far."""
+        example, length = self.task.about.example or "", self.scored_length
+        example = example if len(example) <= LONGEST_EXAMPLE else ""
+        tapes = self._tapes(rng, size - 1, length, self.task.sample)
+        runs = [(self.task.parse(example), SCORED_TOKENS), *((tape, places) for tape in tapes)]
+        first = "the machine's own example" if example else "the empty tape"
+        return self._runs(runs, f"{first} and random tapes of {length} cells")
+
+    def _tapes(self, rng: Generator, size: int, length: int, sampler: Sampler) -> list[Ids]:
+        blocks = super().sample(rng, size, length, sampler).blocks
+        return [prompt for rows in blocks for prompt in self.task.answer_kind.inputs(rows)]
+
+    def _runs(self, runs: list[tuple[Ids, int]], tapes: str) -> Selection:
+        """Each row is a prompt and the plain simulator's run, up to its number of tokens."""
+        kind, blocks, cuts = self.task.answer_kind, defaultdict(list), []
+        for prompt, places in runs:
+            answer = kind.true_answer(prompt, places)
+            blocks[len(prompt), len(answer)].append([*prompt, *answer[:-1]])
+            cuts += [places] if kind.is_cut(answer) else []
+        name = f"whole runs from {tapes}"
+        if cuts:
+            limits = " or ".join(f"{places:,}" for places in sorted(set(cuts)))
+            name = f"runs from {tapes}, of which {len(cuts)} were stopped at {limits} tokens"
+        return Selection([*map(np.array, blocks.values())], len(runs), name)

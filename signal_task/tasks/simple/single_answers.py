@@ -9,6 +9,7 @@ from signal_task.config import Config
 from signal_task.tasks.contract import Task
 from signal_task.tasks.simple.recipes import FOUR_HEADS, WITH_POSITIONS
 from signal_task.tasks.text import Ids, numbers
+from signal_task.tasks.typed import TypedLetters
 
 
 class Parity(Task):
@@ -59,6 +60,7 @@ class ModularAddition(Task):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.symbols, self.classes = numbers(config.vocab_size), config.vocab_size
+        self.typing = TypedLetters([self.symbols])
         self.question = f"What is the sum of two numbers, modulo {self.classes}?"
 
     def default_settings(self) -> dict[str, Any]:

@@ -11,40 +11,37 @@ const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 const partsOf = (text) => (separator ? text.split(separator) : [text]);
 const pieces = (text, joint) => (joint && text ? text.split(joint) : [...text]);
 
-function readLoosely(text, symbols, joint) {
-  const used = symbols.join("");
-  const marks = [...boot.typing.marks].filter((mark) => !used.includes(mark)).join("");
-  const gap = escaped(marks + joint) + (joint || !used.includes(" ") ? "\\s" : "");
-  const end = used.includes("*") ? `(?=$|[${gap}])` : `(?=$|[${gap}]|\\*\\d)`;
-  const whole = symbols
-    .filter((symbol) => new RegExp(`[${gap}]`, "u").test(symbol))
-    .sort((a, b) => b.length - a.length)
-    .map((symbol) => escaped(symbol) + (joint ? end : ""));
-  const word = [...whole, joint ? `[^${gap}]+?${end}` : `[^${gap}]`].join("|");
-  const pattern = new RegExp(`(${word})${used.includes("*") ? "" : "(?:\\*(\\d+))?"}`, "gu");
+function symbolIndex(symbol, symbols) {
+  if (symbols.includes(symbol)) return symbols.indexOf(symbol);
+  const noun = symbols.every((other) => /^[A-Z_]$/.test(other)) ? "letter" : "symbol";
+  const known = symbols.length < 30 ? symbols : [...symbols.slice(0, 5), "…", symbols.at(-1)];
+  const shown = known.map((other) => (/^[ ,]+$/.test(other) ? `'${other}'` : other));
+  throw new Refusal(`unknown ${noun} '${symbol}': this model knows ${shown.join(", ")}`);
+}
+
+function asWritten(text, symbols, joint) {
+  const written = joint === " " ? text.split(/\s+/).filter(Boolean) : pieces(text, joint);
+  return written.map((symbol) => symbolIndex(symbol, symbols));
+}
+
+// Our own capitals have short forms, such as "b a*3".
+function withShortForms(text, symbols, joint) {
+  const letter = `[^\\s${escaped(boot.typing.marks)}]`;
+  const word = joint ? `(?:(?!\\*\\d)${letter})+` : letter;
   const plain = symbols.includes("_") ? text.replace(/(['"]) \1/g, "_") : text;
-  return [...plain.matchAll(pattern)].flatMap(([, symbol, repeats = 1]) => {
+  const runs = plain.matchAll(new RegExp(`(${word})(?:\\*(\\d+))?`, "gu"));
+  return [...runs].flatMap(([, typed, repeats = 1]) => {
     if (repeats > boot.longest + boot.signals) throw new Refusal(boot.tooLong);
+    const symbol = symbols.find((other) => other.toLowerCase() === typed) ?? typed;
     return Array(Number(repeats)).fill(symbolIndex(symbol, symbols));
   });
 }
 
-function symbolIndex(symbol, symbols) {
-  const index = symbols.includes(symbol)
-    ? symbols.indexOf(symbol)
-    : symbols.findLastIndex((other) => [other.toLowerCase(), other.toUpperCase()].includes(symbol));
-  if (index >= 0) return index;
-  const noun = symbols.every((other) => /^[A-Z_]$/.test(other)) ? "letter" : "symbol";
-  const known = symbols.length < 30 ? symbols : [...symbols.slice(0, 5), "…", symbols.at(-1)];
-  throw new Refusal(`unknown ${noun} '${symbol}': this model knows ${known.join(", ")}`);
-}
-
 function readSymbols(text) {
-  const texts = partsOf(text);
-  const parts = texts.slice(0, alphabets.length).map((part, i) => {
-    const asWritten = pieces(part, joints[i]).map((symbol) => alphabets[i].indexOf(symbol));
-    return asWritten.includes(-1) ? readLoosely(part, alphabets[i], joints[i]) : asWritten;
-  });
+  const [texts, readPart] = [partsOf(text), kind === "letters" ? withShortForms : asWritten];
+  const parts = texts
+    .slice(0, alphabets.length)
+    .map((part, i) => readPart(part, alphabets[i], joints[i]));
   if (texts.length !== alphabets.length || parts.some((part) => part.length !== parts[0].length)) {
     throw new Refusal(
       `this machine takes ${alphabets.length} inputs of one length, with ${separator} between them`,
@@ -80,7 +77,7 @@ function readNumbers(text) {
     .replace(/=\s*$/, "")
     .trim();
   const texts = count > 1 ? typed.split(new RegExp(boot.typing.signs)) : [typed];
-  const numbers = texts.map((number) => number.replace(/\s/g, ""));
+  const numbers = texts.map((number) => number.trim());
   if (numbers.length !== count || !numbers.every((x) => new RegExp(`^[0-${top}]+$`).test(x))) {
     const wanted =
       count > 1 ? `${count} whole numbers with ${separator} between them` : "a whole number";
@@ -90,7 +87,7 @@ function readNumbers(text) {
   return numbers.map((number) => [...number.padStart(length, "0")].map(Number));
 }
 
-export const readInput = { symbols: readSymbols, text: readText, numbers: readNumbers }[kind];
+export const readInput = { text: readText, numbers: readNumbers }[kind] ?? readSymbols;
 
 // Of numbers, the first keeps its zeros if only they show the length.
 export function writeInput(parts) {
