@@ -53,7 +53,7 @@ def main() -> None:
     run = signal_task.open_run(args.run)
     task: Any = run.task
     prompt, start = task.parse(""), time.perf_counter()
-    (ours,) = generate_batch(run.model, task, prompt[None], places=args.tokens)
+    (ours,) = generate_batch(run.model, task, prompt[None], max_new_tokens=args.tokens)
     middle = time.perf_counter()
     bare = bare_loop(run.model, prompt.tolist(), task.tokens.open, len(ours))
     seconds = middle - start, time.perf_counter() - middle

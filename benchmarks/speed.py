@@ -13,7 +13,7 @@ from statistics import median
 
 from benchmarks.clocks import Measure, fit, fits, kernel, process
 from signal_task.config import Config
-from signal_task.config.files import read_config
+from signal_task.runs.config_files import load_config
 from signal_task.views.terminal import table
 
 ROUNDS, FAST_SEEDS_A_ROUND = 5, 4
@@ -182,7 +182,7 @@ def report(runs: dict[str, list[Measure]]) -> None:
     configs = {
         "baseline loop": Config(),
         "default fit": Config(),
-        "fast.yaml fit": Config(**read_config(Path(FAST))),
+        "fast.yaml fit": load_config(FAST),
         **{f"max_len {n}": Config(max_len=n, steps=steps) for n, steps in LONG_STEPS.items()},
     }
     rows = [

@@ -15,7 +15,8 @@ from typing import Any
 from signal_task.cli import parse
 from signal_task.commands.flags import given_settings
 from signal_task.config import Config
-from signal_task.config.files import read_settings
+from signal_task.config.resolve import Layer, resolve
+from signal_task.runs.config_files import read_layer
 from signal_task.system.machine import tune_process
 
 Training = Callable[[Config], Any]  # returns the trained model
@@ -54,7 +55,7 @@ def main() -> None:
 
     torch.optim.Adam([torch.zeros(1)]).step()  # the first optimiser imports a second's worth
     args = parse(flags, "train")
-    config = Config(**read_settings(args.config) | given_settings(args))
+    config = resolve(read_layer(args.config), Layer("a flag", given_settings(args)))
     print("ready", flush=True)
     sys.stdin.readline()  # so that runs which take turns start together
     start, model, end = time.time(), train(config), time.time()

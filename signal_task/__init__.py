@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# These need no torch. Importing them registers the built-in tasks, so that a `Config` finds them.
-from signal_task.config.files import load_config
-from signal_task.config.settings import Config
+from signal_task.config import Config
 from signal_task.plugins import load_plugin
+from signal_task.runs.config_files import load_config
+
+# These need no torch. Importing them registers the built-in tasks, so that a `Config` finds them.
 from signal_task.tasks import (
     DIGITS,
     BlankSlotTask,

@@ -1,25 +1,24 @@
 """Assembles the model that a config describes. The choice among variants is made here only."""
 
 import threading
-from typing import Any
 
 import torch
 from torch import nn
 
 from signal_task.config import Config
 from signal_task.config.seeds import torch_seed
-from signal_task.config.traits import scheme_named
 from signal_task.nn.attention import Attention, MultiHeadAttention
 from signal_task.nn.model import Encoder, EncoderLayer, Transformer
+from signal_task.nn.named import Model
 from signal_task.nn.placing import GivenIds, RandomIds
-from signal_task.registry import MODELS, overrides
+from signal_task.registry import MODELS, SCHEMES, overrides
 from signal_task.tasks import Task
 from signal_task.tasks.checks import grid_scheme
 
 _BUILDING = threading.RLock()  # the first weights come from torch's one generator
 
 
-def build_model(config: Config, task: Task) -> Any:
+def build_model(config: Config, task: Task) -> Transformer | Model:
     """A new model whose weights depend on the config alone. Torch's own generator is left as is."""
     with _BUILDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(torch_seed(config.seed, "weights"))
@@ -27,7 +26,7 @@ def build_model(config: Config, task: Task) -> Any:
 
 
 def _transformer(config: Config, task: Task) -> Transformer:
-    scheme_class = grid_scheme(config, task) or scheme_named(config.pos_enc)
+    scheme_class = grid_scheme(config, task) or SCHEMES[config.pos_enc]
     hidden, heads = config.hidden, config.heads or 1
 
     def attention() -> Attention:
@@ -49,9 +48,11 @@ def _transformer(config: Config, task: Task) -> Transformer:
     embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
     nn.init.normal_(embed.weight, std=config.embed_std)
     positions = config.random_positions or task.answer_kind.most_positions
-    scheme = scheme_class.made(config.options, positions, task.signals, hidden, config.pos_std)
-    for name in scheme.tunable:
-        if (value := getattr(config, name)) is not None:
+    scheme = scheme_class.__new__(scheme_class)
+    scheme._take_options(config.options)  # so that its `__init__` can read them
+    scheme.__init__(positions, task.signals, hidden, config.pos_std)
+    for name in scheme.uses:
+        if hasattr(scheme, name) and (value := getattr(config, name)) is not None:
             setattr(scheme, name, value)
     if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
         scheme.build(heads, hidden // heads)

@@ -18,17 +18,20 @@ from signal_task import memory, plugins
 from signal_task.build import build_model
 from signal_task.config import Config
 from signal_task.config.seeds import stream
-from signal_task.config.settings import coerce_all
 from signal_task.errors import UserError, naming
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import plain_name
+from signal_task.registry import sources
 from signal_task.runs.folders import find_checkpoint
-from signal_task.runs.migrations import from_format_1
+from signal_task.runs.migrations import (
+    FORMAT_VERSION,
+    checkpoint_config,
+    for_lightning,
+)
 from signal_task.system.files import write_atomically
 from signal_task.tasks import Task, WindowTask, make_task
 
-FORMAT_VERSION = 3
 PREFIX = "model."  # the model's attribute in the LightningModule
 FOREIGN = "not a signal-task checkpoint"
 
@@ -38,7 +41,7 @@ class Checkpoint:
     path: Path
     config: Config
     task: Task
-    model: Transformer
+    model: Any  # our transformer, a named model, or a module of the user's own
     step: int
     optimizer_state: dict[int, dict[str, torch.Tensor]]  # empty if only weights were saved
     own_model: bool = False
@@ -54,7 +57,10 @@ def description(config: Config, task: Task, own_model: bool) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "config": asdict(config),
-        "plugins": plugins.sources(vars(config)),
+        "origins": dict(config.origins),
+        "task_file": json.dumps(config.file),
+        "begun_in": config.begun_in,
+        "plugins": sources(vars(config)),
         "own_model": own_model,
         "witnesses": _labelled_examples(config, task),
         "rule": _rule_text(task),
@@ -82,14 +88,12 @@ def read_content(path: Path) -> tuple[Config, dict[str, Any]]:
         with _as_damage():
             if "plugins" in content:
                 plugins.check_same_files(content["config"], content["plugins"])
-            return Config(**coerce_all(content["config"])), content
+            return checkpoint_config(content), content
 
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
-    if content.get("format_version") != 1:
-        return content
     with _as_damage():
-        return from_format_1(content, Config(**coerce_all(content["config"])))
+        return for_lightning(content)
 
 
 def read_checkpoint(path: str | Path, model: nn.Module | None = None) -> Checkpoint:
@@ -134,7 +138,7 @@ def _rule_text(task: Task) -> str | None:
 
 def _labelled_examples(config: Config, task: Task) -> dict[str, Any] | None:
     """Some inputs of a user's task, and their labels, by which to know it again."""
-    if getattr(task, "name", None) != config.task or "task" not in plugins.sources(vars(config)):
+    if getattr(task, "name", None) != config.task or "task" not in sources(vars(config)):
         return None
     rng, size = stream(0, "example"), max(1, 2000 // task.answer_kind.usual_positions)
     drawn = [

@@ -10,8 +10,7 @@ from importlib import import_module
 from signal_task import plugins
 from signal_task.commands.flags import Parser, path
 from signal_task.errors import RunError, UserError, did_you_mean, memory_errors, quoted
-from signal_task.system.environment import without
-from signal_task.system.machine import tune_process
+from signal_task.system.machine import tune_process, without
 from signal_task.views.terminal import remark
 
 COMMANDS = ("train", "test", "prove", "check", "explain", "explore", "sweep")

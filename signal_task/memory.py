@@ -2,7 +2,8 @@
 refused before it starts, and one that could run never is. n is a number of positions."""
 
 from signal_task.config import Config
-from signal_task.config.traits import TRANSFORMER, traits_of
+from signal_task.config.parts import scheme_of
+from signal_task.config.settings import TRANSFORMER
 from signal_task.errors import UserError
 from signal_task.system.machine import free_bytes
 from signal_task.tasks import Task
@@ -29,7 +30,7 @@ def forward_bytes(config: Config, task: Task, n: int) -> int:
     logits = FLOAT * task.answer_kind.outputs(n) * (n if config.readout == "sum" else task.classes)
     if config.model != TRANSFORMER or not config.num_enc_layers:
         return logits
-    squares = traits_of(config.pos_enc).squares * (config.heads or 1) + config.causal
+    squares = scheme_of(config).squares * (config.heads or 1) + config.causal
     return max(logits, FLOAT * (squares * n**2 + 4 * n * config.hidden))
 
 

@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from signal_task.errors import UserError, naming, quoted
-from signal_task.registry import BY_SETTING, built_in
+from signal_task.registry import BY_SETTING, sources
 from signal_task.system.files import user_path
 
 PLUGIN_PREFIX = "signal_task_plugin_"  # of the module that a plugin's file becomes
@@ -94,16 +94,6 @@ def _reach_siblings(code: CodeType, folder: Path) -> dict[str, Path]:
             if found != sibling.resolve() and not any(map(found.is_relative_to, installed)):
                 raise UserError(f"it imports {name}, which already means {found}; rename one")
     return siblings
-
-
-def sources(settings: Mapping[str, Any]) -> dict[str, str]:
-    """For each setting that names a user's class, the file of that class."""
-    named = {setting: known.get(settings.get(setting, "")) for setting, known in BY_SETTING.items()}
-    return {
-        setting: getattr(sys.modules.get(kind.__module__), "__file__", None) or "a notebook"
-        for setting, kind in named.items()
-        if kind and not built_in(kind)
-    }
 
 
 def version(settings: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """The tasks, schemes and models that have been defined, by name. Each class adds itself."""
 
 import sys
+from collections.abc import Mapping
 from inspect import isfunction
 from typing import Any, ClassVar
 
@@ -8,6 +9,7 @@ TASKS: dict[str, Any] = {}
 SCHEMES: dict[str, Any] = {}
 MODELS: dict[str, Any] = {}  # beside the transformer
 BY_SETTING = {"task": TASKS, "pos_enc": SCHEMES, "model": MODELS}
+OUR_NAMES: set[tuple[str, str]] = set()  # each with the setting that takes it
 
 
 def built_in(thing: object) -> bool:
@@ -21,6 +23,16 @@ def built_in(thing: object) -> bool:
 def overrides(kind: type, name: str) -> bool:
     """Whether the class has replaced what its base gives under that name."""
     return sum(name in vars(parent) for parent in kind.__mro__) > 1
+
+
+def sources(settings: Mapping[str, Any]) -> dict[str, str]:
+    """For each setting that names a user's class, the file of that class."""
+    named = {setting: known.get(settings.get(setting, "")) for setting, known in BY_SETTING.items()}
+    return {
+        setting: getattr(sys.modules.get(kind.__module__), "__file__", None) or "a notebook"
+        for setting, kind in named.items()
+        if kind and not built_in(kind)
+    }
 
 
 def plugin_of(kind: type) -> object:
@@ -40,20 +52,45 @@ def _empty(_loaded: object, kind: Any) -> Any:
     return kind.__new__(kind)
 
 
-class NamedTask:
-    """What `--task` can name: a task, or a rule from which one is made. The private names here
-    are all that the settings ask of it, so its author is free to use any others."""
+class Part:
+    """A task, a scheme or a model. A subclass with a `name` can be chosen by a setting."""
 
     name: str
+    uses: tuple[str, ...] = ()  # the settings that it reads; any other is refused, and not ignored
     options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
-    _needs_causal: ClassVar[bool] = False
+    _chosen_by: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
-            TASKS[cls.name] = cls
+            BY_SETTING[cls._chosen_by][cls.name] = cls
+            if built_in(cls):
+                OUR_NAMES.add((cls._chosen_by, cls.name))
+
+    @classmethod
+    def _declared_options(cls) -> dict[str, Any]:
+        pairs = cls.options.items() if isinstance(cls.options, dict) else ()
+        return {name: value for name, value in pairs if type(value) in (bool, int, float, str)}
+
+    def _take_options(self, chosen: Mapping[str, Any]) -> None:
+        if own := {name: chosen[name] for name in self._declared_options() if name in chosen}:
+            self.options = type(self).options | own
+
+
+class NamedTask(Part):
+    """What `--task` can name: a task, or a rule from which one is made."""
+
+    _chosen_by = "task"
+
+    def __init_subclass__(cls) -> None:
+        """A user's `__init__` is given the config, and so may read more than its parent does."""
+        super().__init_subclass__()
+        if "uses" not in vars(cls) and "__init__" in vars(cls) and not built_in(cls):
+            cls.uses = ("vocab_size", "num_signals")
+        elif "uses" not in vars(cls) and "symbols" in vars(cls):
+            cls.uses = ()
 
     def __init__(self, config: Any) -> None:
-        vars(self).update(chosen_options(type(self), config.options))
+        self._take_options(config.options)
 
     def default_settings(self) -> dict[str, Any]:
         """Settings that suit this task. They apply where the user gives no others."""
@@ -64,24 +101,22 @@ class NamedTask:
         return cls(config)
 
     @classmethod
-    def _recipe(cls, config: Any) -> dict[str, Any]:
-        return cls(config).default_settings() if overrides(cls, "default_settings") else {}
-
-    @classmethod
     def _file(cls, config: Any) -> Any:
         """The `TaskFile` that the settings name, if the task comes from one."""
         return None
 
 
-class Traits:
+class SchemeTraits(Part):
     """What a positional scheme needs and costs. These values are those of no position at all."""
 
+    _chosen_by = "pos_enc"
+    defaults: ClassVar[Mapping[str, Any]] = {}  # settings that it brings
+    aids: ClassVar[tuple[str, ...]] = ()  # of a task's recipe, those that were made for it
+    hooks: dict[str, bool] = {}  # noqa: RUF012 (for each that it overrides: does it take `ids`?)
     needs_causal: ClassVar[bool] = False
     needs_signals: ClassVar[bool] = False
     needs_pairs: ClassVar[bool] = False  # of dimensions, in each head
     numbers_parts: ClassVar[bool] = False  # whether its ids start again from 0 at the blank slots
-    tunable: ClassVar[tuple[str, ...]] = ()  # its attributes that settings of that name replace
-    options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     squares: ClassVar[int] = 0  # the least memory that it takes, in multiples of a layer's maps
     takes_two_axes: ClassVar[bool] = False  # whether its hooks also understand ids of shape (n, 2)
 
@@ -96,17 +131,9 @@ class Traits:
         return None
 
     @classmethod
-    def sees_order(cls, layers: int) -> bool:
-        return False
+    def acts_in_layers_only(cls) -> bool:
+        return bool(cls.hooks) and "vectors" not in cls.hooks
 
-
-def declared_options(kind: Any) -> dict[str, Any]:
-    found = getattr(kind, "options", None)
-    pairs = found.items() if isinstance(found, dict) else ()
-    return {name: value for name, value in pairs if type(value) in (bool, int, float, str)}
-
-
-def chosen_options(kind: Any, chosen: Any) -> dict[str, Any]:
-    """The attribute by which an object of that class reads its options, if it has any."""
-    own = {name: chosen[name] for name in declared_options(kind) if name in chosen}
-    return {"options": kind.options | own} if own else {}
+    @classmethod
+    def takes_ids(cls) -> bool:
+        return any(cls.hooks.values())

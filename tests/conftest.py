@@ -2,7 +2,7 @@ import os
 import shutil
 import zlib
 
-from signal_task.config.traits import load_built_in_schemes
+from signal_task.config.parts import load_built_in_parts
 
 os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side; set before torch is imported
 
@@ -79,7 +79,7 @@ def turing_run(trained):
 @pytest.fixture
 def registries():
     """Forgets the tasks, schemes and models that a test defines."""
-    load_built_in_schemes()
+    load_built_in_parts()
     before = [*map(dict, BY_SETTING.values())]
     yield
     for registry, known in zip(BY_SETTING.values(), before, strict=True):

@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +22,9 @@ import signal_task
 from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
 from signal_task.cli import main
-from signal_task.config import Config
-from signal_task.config.settings import as_config
+from signal_task.config.resolve import Config, Layer, resolve
+from signal_task.config.values import coerce_all
+from signal_task.runs.config_files import read_layer
 from signal_task.runs.migrations import WITHOUT_RECIPE
 from signal_task.tasks import make_task
 
@@ -127,7 +129,7 @@ def untrained(**settings):
     large = {"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1}
     if settings.get("task") in (*WITHOUT_RECIPE, "data") or "data" in settings:
         large |= {name: getattr(Config, name) for name in PLAIN}
-    config = as_config(large | {"causal": settings.get("pos_enc") == "cope"} | settings)
+    config = resolve(Layer("test", large | coerce_all(settings), optional=True))
     task = make_task(config)
     model = build_model(config, task).eval()
     if config.pos_enc in ("t5", "cope", "clipped", "ends"):  # their tables start at zero
@@ -152,7 +154,8 @@ def greedy(model, task, prompt):
 def tiny(**settings):
     """`TINY` as a config, with positions."""
     flags = {flag[2:]: value for flag, value in zip(TINY[::2], TINY[1::2], strict=True)}
-    return Config(**flags | {"pos_enc": "learned", "val_every": 10, "heatmaps": 0} | settings)
+    flags = coerce_all(flags | {"pos_enc": "learned", "val_every": 10, "heatmaps": 0})
+    return resolve(Layer("test", flags | coerce_all(settings), optional=True))
 
 
 def flat(model):
@@ -232,3 +235,17 @@ def random_turing(seed):
 def true_text(task, text):
     prompt = task.parse(text)
     return task.answer_kind.text(task.answer_kind.true_answer(prompt), prompt)
+
+
+def batches_of(config, count):
+    """The first training batches, as a Trainer gets them."""
+    loader = signal_task.SignalData(config).train_dataloader()
+    return list(islice(chain.from_iterable(repeat(loader)), count))
+
+
+def read_config(path):
+    return read_layer(path).values
+
+
+def typed(task, row):
+    return task.format(task.answer_kind.inputs(row))

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from signal_task.nn.model import answering
+from signal_task.nn.model import eval_mode
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.taps import record
 from signal_task.system import machine
@@ -41,7 +41,7 @@ def batches(model: nn.Module, tokens: Tensor, *others: Tensor) -> Iterator[tuple
 @torch.no_grad()
 def answers(model: nn.Module, tokens: Tensor) -> Tensor:
     device = device_of(model)
-    with answering(model):
+    with eval_mode(model):
         logits = (checked_logits(model(x.to(device)), x) for (x,) in batches(model, tokens))
         return torch.cat([some.argmax(-1).cpu() for some in logits])
 
@@ -49,7 +49,7 @@ def answers(model: nn.Module, tokens: Tensor) -> Tensor:
 def read_taps(model: nn.Module, tokens: Tensor, names: Iterable[str]) -> dict[str, Tensor]:
     """Returns the values on the CPU, where all of an analysis runs except the model's own
     passes."""
-    with answering(model):
+    with eval_mode(model):
         values = record(model, tokens.to(device_of(model)), names)[1]
     return {name: value.cpu() for name, value in values.items()}
 

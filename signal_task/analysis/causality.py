@@ -1,4 +1,4 @@
-"""Scores of a next-token model come from one pass over the prompt and the true answer. They are
+"""Scores of a next-token model come from teacher forcing: one pass over the true answer. They are
 those of generating only if the model does not look ahead, so that is tried first."""
 
 import numpy as np
@@ -6,21 +6,23 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.analysis.batching import device_of
-from signal_task.analysis.reading import Reader, can_cache, fixed_ids
+from signal_task.analysis.reading import NoCache, can_cache, fixed_ids
 from signal_task.errors import UserError
-from signal_task.nn.model import answering
+from signal_task.nn.model import eval_mode
 from signal_task.nn.precision import no_autocast
 from signal_task.nn.shapes import checked_logits
-from signal_task.tasks import Ids, NextTokenTask
+from signal_task.tasks import Ids, NextTokenTask, Task
 
 SHORT_ROW = 128  # positions
 WORK = 10_000_000  # cuts × positions², which allows every cut of a row of up to 215 positions
 ROWS = 3
 
 
-def check_causal(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
+def check_causal(model: nn.Module, task: Task, rows: Ids | None = None) -> None:
     """Tries every cut of a short row, and as many cuts of these rows as time allows."""
-    kind = task.answer_kind
+    if not isinstance(task, NextTokenTask):
+        return
+    kind, rows = task.answer_kind, task.source.some_rows(ROWS) if rows is None else rows
     short = [length for length in task.lengths[:SHORT_ROW] if kind.positions(length) <= SHORT_ROW]
     if rows.shape[1] > SHORT_ROW and short:
         _try_cuts(model, task, task.source.some_rows(ROWS, short[-1]))
@@ -36,9 +38,9 @@ def _try_cuts(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
     cuts = np.linspace(kind.before_the_answer(rows), n, max(3, WORK // n**2), dtype=int)
     true = torch.tensor(rows, device=device)
     other = (true + 1) % len(task.symbols)
-    with answering(model), no_autocast(true), torch.random.fork_rng(devices=[]):
+    with eval_mode(model), no_autocast(true), torch.random.fork_rng(devices=[]):
         whole = checked_logits(model(true), true, n)
-        next_logits = Reader(model, fixed_ids(model, true), task.classes).next_logits
+        next_logits = NoCache(model, fixed_ids(model, true), task.classes).next_logits
         if _differ(whole, model(true), 1e-5):
             raise UserError("this model gives other logits each time, even in eval mode")
         for cut in np.unique(cuts).tolist():

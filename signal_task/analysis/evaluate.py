@@ -9,11 +9,12 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import batch_rows, device_of, one_thread, thread_pool
+from signal_task.analysis.causality import check_causal
+from signal_task.analysis.generating import wrong_answers
 from signal_task.config.seeds import stream
 from signal_task.labels import IGNORED, missed, scored
-from signal_task.nn.model import answering
+from signal_task.nn.model import eval_mode
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import random_ids_of
 from signal_task.results.scores import Evaluation, Failure, HeldOut
@@ -44,8 +45,7 @@ def inputs_to_test(task: Task, samples: int | None = None, seed: int = 0) -> Sel
 def score(
     model: nn.Module, task: Task, chosen: Selection, progress: Progress = silent
 ) -> Evaluation:
-    total, judge = chosen.total, answerer(model, task)
-    kind = task.answer_kind
+    total, kind = chosen.total, task.answer_kind
     done = inputs = errors = flawed = beyond = held = held_errors = 0
     loss = 0.0
     confusion: Counter[tuple[int, int]] = Counter()
@@ -61,10 +61,10 @@ def score(
         losses = F.cross_entropy(logits.flatten(0, 1), within, reduction="none")
         return logits.numpy().argmax(-1), losses.double().sum().item(), logits.size(-1), ids
 
-    with answering(model), thread_pool(device) as pool:
+    with eval_mode(model), thread_pool(device) as pool:
         for tokens in chosen.blocks:
             if not done:
-                judge.check(tokens)
+                check_causal(model, task, tokens)
             truth, rows = task.answer_kind.labels(tokens), batch_rows(model, tokens.shape[1])
             rows = min(rows, max(1, total // DRAWS)) if random_ids else rows
             batches = [torch.from_numpy(x).split(rows) for x in (tokens, truth)]
@@ -73,7 +73,7 @@ def score(
             )
             prediction, counted = np.concatenate(predictions), truth != IGNORED
             wrong = np.concatenate([
-                judge.wrong(some.numpy(), said, labels.numpy(), *ids)
+                wrong_answers(model, task, some.numpy(), said, labels.numpy(), *ids)
                 for some, labels, said, ids in zip(*batches, predictions, draws, strict=True)
             ])  # fmt: skip
             flawed += int(missed(prediction, truth).sum())
@@ -89,7 +89,9 @@ def score(
             )
             for i in np.flatnonzero(wrong)[: FAILURES_KEPT - len(failures)]:
                 failures.append(
-                    Failure(kind.typed(tokens[i]), *kind.judged(prediction[i], truth[i]))
+                    Failure(
+                        task.format(kind.inputs(tokens[i])), *kind.judged(prediction[i], truth[i])
+                    )
                 )
             progress(f"scoring {total:,} inputs of length {kind.length_of(tokens):,}", done / total)
     if not inputs:

@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import device_of
+from signal_task.analysis.generating import generate, row_and_labels
 from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.nn.decoders import Summer
-from signal_task.nn.model import answering
+from signal_task.nn.model import eval_mode
 from signal_task.nn.taps import record
 from signal_task.nn.wrappers import is_ours
-from signal_task.results.scores import Example
-from signal_task.tasks import Ids, Task
+from signal_task.results.scores import Example, Written
+from signal_task.tasks import Ids, NextTokenTask, Task
 from signal_task.tasks.checks import own_ids
 
 
@@ -33,7 +33,8 @@ def length_problem(model: Any, task: Task, length: int) -> str | None:
             f"an input of length {typed} is too short: this model was trained on "
             f"{trained} {task.answer_kind.unit} and needs at least {task.signals + kind.shortest}"
         )
-    too_many = f"{positions:,} {kind.row_unit} are too many"
+    unit = "tokens of prompt and answer" if isinstance(task, NextTokenTask) else "letters"
+    too_many = f"{positions:,} {unit} are too many"
     if positions > kind.longest_row:
         return f"{too_many}: the limit is {kind.longest_row:,}"
     if is_ours(model):
@@ -82,11 +83,11 @@ def run_example(
     if problem := length_problem(model, task, task.answer_kind.input_length(len(tokens))):
         raise UserError(problem)
     kind, typed = task.answer_kind, tokens
-    written = answerer(model, task).written(typed) if write else None
-    tokens, labels, known = answerer(model, task).row_and_labels(typed)
+    written = _written(model, task, typed) if write and isinstance(task, NextTokenTask) else None
+    tokens, labels, known = row_and_labels(model, task, typed)
     truth = labels.tolist() if known else [IGNORED] * len(labels)
     batch = torch.from_numpy(tokens[None]).to(device_of(model))
-    with answering(model):
+    with eval_mode(model):
         logits, seen = (_inside if is_ours(model) else _outside)(model, task, batch, encoder_maps)
     return Example(
         input=task.format(typed),
@@ -99,6 +100,19 @@ def run_example(
         length=task.answer_kind.input_length(len(typed)),
         written=written,
         **seen,
+    )
+
+
+def _written(model: Any, task: NextTokenTask, prompt: Ids) -> Written:
+    kind, said = task.answer_kind, generate(model, task, prompt)
+    truth = kind.true_answer(prompt)
+    return Written(
+        answer=kind.text(said, prompt),
+        truth=None if truth is None else kind.text(truth, prompt),
+        right=None if truth is None else said == truth,
+        working=task.format_working(prompt, np.array(said)),
+        cut=len(said) if kind.is_cut(said) else None,
+        tokens=said,
     )
 
 

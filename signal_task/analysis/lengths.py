@@ -4,7 +4,6 @@ from functools import partial
 
 from torch import nn
 
-from signal_task.analysis.answerers import answerer
 from signal_task.analysis.evaluate import score
 from signal_task.analysis.example import length_problem
 from signal_task.config.seeds import stream
@@ -27,7 +26,7 @@ def evaluate_length(
     """`stand_in` gives the model's logits by a quicker way."""
     if problem := length_problem(model, task, length):
         return LengthResult(length, {}, problem)
-    samples = samples or answerer(model, task).samples_at(length)
+    samples = samples or task.source.samples_at(length)
     try:
         tried = task.source.some_rows(1, length)
         if problem := outputs_problem(task, tried, task.answer_kind.labels(tried)):

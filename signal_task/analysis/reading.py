@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from signal_task.nn.attention import causal_mask
 from signal_task.nn.model import Transformer
+from signal_task.nn.named import Model
 from signal_task.nn.positions import Placed
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import has_global_hooks, is_ours
@@ -27,7 +28,8 @@ def can_cache(model: Any) -> bool:
         return False
     scaled_by_length = any(layer.attention.log_length for layer in model.encoder.layers)  # type: ignore[union-attr]
     rescores = "rescore" in model.encoder.scheme.hooks
-    return model.encoder.causal and not (scaled_by_length or rescores)
+    masked = model.encoder.causal or not model.encoder.layers
+    return masked and not (scaled_by_length or rescores)
 
 
 def _is_unchanged(part: nn.Module) -> bool:
@@ -35,7 +37,7 @@ def _is_unchanged(part: nn.Module) -> bool:
     return known and not (part._forward_hooks or part._forward_pre_hooks)
 
 
-class Reader(ExitStack):
+class NoCache(ExitStack):
     """Runs the whole model on the whole text, for every token."""
 
     def __init__(self, model: Any, ids: Tensor | None, tokens: int) -> None:
@@ -52,7 +54,7 @@ class Reader(ExitStack):
         """From now on, the text has only these rows of the batch."""
 
 
-class CachedReader(Reader):
+class KeyValueCache(NoCache):
     """In a causal model, the keys and values of earlier positions never change. So they are kept,
     and each step runs the layers on the new tokens alone."""
 
@@ -96,8 +98,10 @@ class CachedReader(Reader):
 def fixed_ids(model: Any, rows: Tensor) -> Tensor | None:
     """The position ids that these rows share, unless each text gives its own as it is written."""
     ids = model.encoder.number(rows) if is_ours(model) else None
+    if isinstance(model, Model) and model.takes_ids():
+        ids = model.number(rows)
     return None if ids is None or ids.dim() == 3 else ids
 
 
-def reader_for(model: nn.Module, ids: Tensor | None, tokens: int) -> Reader:
-    return (CachedReader if can_cache(model) else Reader)(model, ids, tokens)
+def cache_for(model: nn.Module, ids: Tensor | None, tokens: int) -> NoCache:
+    return (KeyValueCache if can_cache(model) else NoCache)(model, ids, tokens)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from signal_task.checkpoints import Checkpoint
-from signal_task.config.from_task import with_file
-from signal_task.config.options import names_a_file
-from signal_task.errors import UserError
-from signal_task.registry import TASKS, declared_options
+from signal_task.config.settings import OPTION
+from signal_task.config.task_files import file_for
+from signal_task.config.values import coerce, typed_option
+from signal_task.errors import UserError, quoted
+from signal_task.registry import TASKS
 from signal_task.runs.resuming import with_moved_file
 from signal_task.tasks import Task, make_task
 
@@ -18,13 +19,15 @@ from signal_task.tasks import Task, make_task
 def with_options(checkpoint: Checkpoint, given: dict[str, Any]) -> Checkpoint:
     for name, value in given.items():
         before = checkpoint.config
-        stored = "" if names_a_file({"options": {name: value}}) else before.stored
-        config = with_file(replace(before, options=before.options | {name: value}, stored=stored))
-        if config == before:
+        if name not in (own := TASKS[before.task]._declared_options()):
+            hint = f"; the {before.task} task has {', '.join(own) or 'none'}"
+            problem = "would change the model" if name in before.options else "is unknown"
+            raise UserError(f"option {quoted(name)} {problem}{hint}")
+        options = before.options | {name: typed_option(OPTION + name, value, own[name])}
+        if (config := before.changed("the test", options=options)) == before:
             continue
+        config = config.changed("the test", file=file_for(config, before.file, name == "table"))
         task = make_task(config)
-        if name not in declared_options(TASKS[config.task]):
-            raise UserError(f"option {name} is the positional scheme's, and would change the model")
         if part := _difference(checkpoint.task, task):
             raise UserError(f"option {name}={value} would change the model: it changes the {part}")
         checkpoint = replace(checkpoint, config=config, task=task)
@@ -39,7 +42,9 @@ def with_data(checkpoint: Checkpoint, path: str | Path) -> Checkpoint:
 
 
 def with_max_tokens(checkpoint: Checkpoint, max_tokens: int) -> Checkpoint:
-    config = replace(checkpoint.config, max_tokens=max_tokens)
+    if not checkpoint.task.answer_kind.open_ended:
+        raise UserError("max_tokens does not apply: this task's answers have a set length")
+    config = checkpoint.config.changed("the test", max_tokens=coerce("max_tokens", max_tokens))
     return replace(checkpoint, config=config, task=make_task(config))
 
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from signal_task import memory
-from signal_task.analysis.answerers import answerer, writer
 from signal_task.analysis.batching import device_of, one_thread
 from signal_task.analysis.evaluate import evaluate
 from signal_task.analysis.example import example_tokens, length_problem, run_example
+from signal_task.analysis.generating import generate, predict, row_and_labels
 from signal_task.analysis.interpret import inside, transformer_lens
 from signal_task.analysis.interpret.explain import default_samples, explain, explaining_bytes
 from signal_task.analysis.interpret.pairs import patch_pairs
@@ -22,10 +22,10 @@ from signal_task.api.changes import with_max_tokens, with_options
 from signal_task.api.files import evaluate_file
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
-from signal_task.config.numbers import number, scored_lengths
-from signal_task.config.settings import LONGEST_CLAIM, MAX_LENGTH, coerce
+from signal_task.config.settings import LONGEST_CLAIM, MAX_LENGTH
+from signal_task.config.values import coerce, number, scored_lengths
 from signal_task.errors import UserError
-from signal_task.nn.model import answering
+from signal_task.nn.model import Transformer, eval_mode
 from signal_task.nn.taps import record, uncompiled
 from signal_task.nn.wrappers import is_ours
 from signal_task.proof.certificate import certificate, certificate_path, weights_sha256
@@ -34,13 +34,14 @@ from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.counting.search import bag_answer
 from signal_task.proof.prove import prove
 from signal_task.results.explanations import Explanation
+from signal_task.results.predictions import FileScore
 from signal_task.results.proofs import Proof
-from signal_task.results.scores import Example, LengthResult
+from signal_task.results.scores import Evaluation, Example, LengthResult
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.shares import Progress, silent
 from signal_task.system.devices import find_gpu
 from signal_task.system.files import user_path, write_atomically
-from signal_task.tasks import Ids, Task
+from signal_task.tasks import Ids, NextTokenTask, Task
 from signal_task.views import explanation, proofs
 from signal_task.views.captions import heading
 from signal_task.views.terminal import remark
@@ -91,7 +92,8 @@ class Run:
         return self.checkpoint.task
 
     @property
-    def model(self) -> Any:
+    def model(self) -> Transformer | nn.Module:
+        """Our transformer, unless the run trained another model."""
         return self.checkpoint.model
 
     @property
@@ -109,14 +111,13 @@ class Run:
     @one_thread()
     def predict(self, text: str) -> list[int]:
         """The answers to one input, typed as for test.py."""
-        return answerer(self._on(None), self.task).predict(self._typed(text))
+        return predict(self._on(None), self.task, self._typed(text))
 
     @one_thread()
     def generate(self, text: str, progress: Progress = silent) -> str:
         """The answer that the model writes after this prompt, each token the likeliest."""
-        writing = writer(self._on(None), self.task)
-        prompt = self._typed(text)
-        return writing.task.answer_kind.text(writing.predict(prompt, progress), prompt)
+        task, prompt = self._next_token_task(), self._typed(text)
+        return task.answer_kind.text(generate(self._on(None), task, prompt, progress), prompt)
 
     @one_thread()
     def example(
@@ -138,7 +139,7 @@ class Run:
     def tokens(self, text: str) -> Tokens:
         """The row that the model reads. A prompt is followed by its true answer or, where the
         task knows none, by the model's own."""
-        row, _, _ = answerer(self._on(None), self.task).row_and_labels(self._typed(text))
+        row, _, _ = row_and_labels(self._on(None), self.task, self._typed(text))
         symbols = [self.task.answer_kind.vocabulary[token] for token in row]
         return Tokens(torch.from_numpy(row[None]), symbols)
 
@@ -148,7 +149,7 @@ class Run:
         """As `signal_task.record` on that row: the logits, and the value at every tap."""
         model = self._ours()
         self._typed(text, maps=True)
-        with answering(model):
+        with eval_mode(model):
             return record(model, self.tokens(text).ids.to(device_of(model)), names)
 
     def logit_lens(self, text: str) -> "DrawnLens":
@@ -173,6 +174,17 @@ class Run:
             raise UserError(f"TransformerLens cannot express this model: {problem}") from None
         return transformer_lens.to_transformer_lens(model, self.task, self.config)
 
+    @overload
+    def evaluate(
+        self, samples: int | None = None, seed: int = 0, progress: Progress = silent, *,
+        gpus: int | None = None, data: None = None,
+    ) -> Evaluation: ...  # fmt: skip
+
+    @overload
+    def evaluate(
+        self, *, progress: Progress = silent, gpus: int | None = None, data: str | Path
+    ) -> FileScore: ...
+
     @one_thread()
     def evaluate(
         self,
@@ -182,7 +194,7 @@ class Run:
         *,
         gpus: int | None = None,
         data: str | Path | None = None,
-    ) -> Any:
+    ) -> Evaluation | FileScore:
         """An `Evaluation` on every input, or on `samples` of them if there are too many. With
         `data`, it is a `FileScore` on every line of that file."""
         model, task = self._on(gpus), self.task
@@ -192,7 +204,7 @@ class Run:
         if samples is not None:
             raise UserError("every line of a file is scored, so samples does not apply")
         trained = self.trained_as or self.checkpoint
-        return evaluate_file(writer(model, task), trained, user_path(data), progress)
+        return evaluate_file(model, self._next_token_task(), trained, user_path(data), progress)
 
     @one_thread()
     def evaluate_lengths(
@@ -271,6 +283,11 @@ class Run:
             except UserError as error:
                 remark(f"warning: left out {error}")
 
+    def _next_token_task(self) -> NextTokenTask:
+        if not isinstance(task := self.task, NextTokenTask):
+            raise UserError(f"{task.name} is no next-token task, so its model writes no answer")
+        return task
+
     def _typed(self, text: str, maps: bool = False) -> Ids:
         if not isinstance(text, str):
             raise UserError("an input is text, such as 'BABBCAACBBA'; run.model.predict takes ids")
@@ -294,7 +311,7 @@ class Run:
         model = uncompiled(self.model)
         return copy.deepcopy(model).to(self._gpu) if coerce("gpus", gpus) and self._gpu else model
 
-    def _ours(self, gpus: int | None = None) -> Any:
+    def _ours(self, gpus: int | None = None) -> Transformer:
         if not is_ours(self.model):
             raise UserError(
                 "this needs the attention of our transformer, and the run has another model"

@@ -1,6 +1,6 @@
 """`train`: from settings, or from a stopped run, to a finished `Run`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 from signal_task import memory
 from signal_task.api.opening import open_run
 from signal_task.config import Config
-from signal_task.config.files import read_settings
-from signal_task.config.from_task import with_file
-from signal_task.config.settings import coerce_all
+from signal_task.config.parts import reads_position_ids
+from signal_task.config.resolve import Layer, left_out, resolve
+from signal_task.config.settings import TRANSFORMER
+from signal_task.config.values import coerce_all
 from signal_task.errors import UserError
+from signal_task.registry import sources
+from signal_task.runs.config_files import read_layer
 from signal_task.runs.folders import CHECKPOINT, find_checkpoint, run_folder_of
 from signal_task.runs.resuming import resumed_config
 from signal_task.system.files import user_path
 from signal_task.system.stopping import StopRequest
-from signal_task.tasks import make_task
-from signal_task.tasks.checks import check_ids_are_read, check_task
+from signal_task.tasks import Task, make_task
+from signal_task.tasks.checks import check_ids_are_read, check_task, own_ids
 from signal_task.views.terminal import say
 
 if TYPE_CHECKING:
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    config: Config | Mapping[str, Any] | str | Path | None = None,
+    config: Config | Mapping[str, Any] | str | Path | list[Layer] | None = None,
     *,
     resume: "str | Path | Run | None" = None,
     callbacks: "Iterable[Callback]" = (),
@@ -46,46 +49,73 @@ def train(
     """
     if isinstance(model, str):
         model, settings = None, settings | {"model": model}
-    given = read_settings(config) | coerce_all(settings)
+    layers = config if isinstance(config, list) else [read_layer(config)]
     place = None if folder is None else user_path(folder)
     if place and resume is None and (place / CHECKPOINT).exists():
         resume = place
-        given.pop("savepath", None)
+    if resume and isinstance(config, Config):  # All of it must agree, and not only what was given.
+        layers = [Layer("the config", config.in_use(), config.file)]
+    layers = [*layers, Layer("Python", coerce_all(settings))]
     with nullcontext(stop) if stop else StopRequest() as stop:
-        start = None
-        if resume is None:
-            chosen = with_file(Config(**given), again=True)
-        else:
-            place, stopped = _stopped_run(resume, model)
-            start = stopped.checkpoint
-            chosen = resumed_config(start.config, given)
-            if start.step >= chosen.steps:
-                if verbose:
-                    say(f"{place} is finished, at step {start.step}. A larger --steps extends it.")
-                return stopped
-        task = make_task(chosen)
-        if not chosen.gpus and chosen.accelerator in (None, "cpu"):  # only torch knows a GPU's
-            memory.require_for_training(chosen, task)
-        check_task(chosen, task)
-        if resume is None:
-            check_ids_are_read(chosen, task)
+        chosen, stopped = planned(layers, resume, model)
+        if stopped and stopped.step >= chosen.steps:
+            if verbose:
+                finished = f"{stopped.path} is finished, at step {stopped.step}"
+                say(f"{finished}. A larger --steps extends it.")
+            return stopped
+        task = checked_task(chosen, is_new=not stopped)
+        for notice in notices(chosen, task, layers) if verbose and not stopped else ():
+            say(notice)
+
         from signal_task.api.run import Run
         from signal_task.training.launch import launch
 
+        place, start = (stopped.path, stopped.checkpoint) if stopped else (place, None)
         extra = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
         return Run(*launch(chosen, task, place, start, model, extra, stop, verbose))
 
 
-def _stopped_run(run: "str | Path | Run", model: "nn.Module | None") -> "tuple[Path, Run]":
+def planned(
+    layers: list[Layer], resume: "str | Path | Run | None", model: "nn.Module | None" = None
+) -> "tuple[Config, Run | None]":
+    """The config to train with, and the run that it continues."""
+    if resume is None:
+        return resolve(*layers, reread=True), None
+    stopped = _stopped_run(resume, model)
+    return resumed_config(stopped.config, *layers), stopped
+
+
+def checked_task(config: Config, is_new: bool) -> Task:
+    task = make_task(config)
+    if not config.gpus and config.accelerator in (None, "cpu"):  # Only torch knows a GPU's memory.
+        memory.require_for_training(config, task)
+    check_task(config, task)
+    if is_new:
+        check_ids_are_read(config, task)
+    if is_new and sources(vars(config)).keys() - {"task"}:
+        from signal_task.analysis.parts import check_own_parts  # Only plugins have loaded torch.
+
+        check_own_parts(config, task)
+    return task
+
+
+def notices(config: Config, task: Task, layers: list[Layer]) -> Iterator[str]:
+    if names := left_out(config, *layers):
+        yield f"Left out, as nothing in this run reads it: {', '.join(names)}."
+    if config.model != TRANSFORMER and own_ids(task) is not None and not reads_position_ids(config):
+        yield f"The {task.name} task has position ids, and the {config.model} model takes none."
+
+
+def _stopped_run(run: "str | Path | Run", model: "nn.Module | None") -> "Run":
     path = find_checkpoint(run if isinstance(run, str | Path) else run.path)
-    if (folder := run_folder_of(path)) is None:
+    if run_folder_of(path) is None:
         raise UserError(f"{path} is not a run's latest checkpoint; copy it to RUN/{CHECKPOINT}")
 
-    from signal_task.nn.model import answering
+    from signal_task.nn.model import eval_mode
 
-    with nullcontext() if model is None else answering(model):  # its parts keep their modes
+    with nullcontext() if model is None else eval_mode(model):  # its parts keep their modes
         stopped = open_run(path, model)
     moments = list(stopped.checkpoint.optimizer_state.values())
     if stopped.step and not (moments and all("exp_avg_sq" in state for state in moments)):
         raise UserError(f"{path} holds no AdamW state; resume it with the Trainer that saved it")
-    return folder, stopped
+    return stopped

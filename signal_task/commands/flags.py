@@ -6,9 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from signal_task.config import SETTINGS
-from signal_task.config.numbers import number, scored_lengths
-from signal_task.config.settings import coerce, kind_of
+from signal_task.config.settings import SETTINGS
+from signal_task.config.values import coerce, kind_of, number, scored_lengths
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.system.files import user_path
 

@@ -4,8 +4,8 @@ from argparse import Namespace
 from functools import partial
 
 from signal_task.commands import flags
-from signal_task.config.files import PRESETS, find_config
 from signal_task.errors import RunError, UserError
+from signal_task.runs.config_files import PRESETS, find_config
 from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import group_by_point, read_outcome
 from signal_task.sweeps.plan import read_sweep
@@ -53,6 +53,10 @@ def run(args: Namespace) -> int:
         say(f"Wrote table.md, table.tex and lengths.png in {args.out}")
     else:
         say(table(*report.summary(groups)))
+        for title, header, cells in report.differences(groups):
+            say(
+                f"In {title}, the rows also differ in these (- is not read)\n{table(header, cells)}"
+            )
         if configs.lengths:
             say(f"{report.BY_LENGTH}\n{table(*report.length_summary(groups))}")
     say(f"Wrote {args.out / 'results.csv'} and {args.out / 'report.html'}")

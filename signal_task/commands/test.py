@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.api import open_run
 from signal_task.commands import flags
-from signal_task.config.from_task import shareable
 from signal_task.errors import UserError
+from signal_task.results.scores import Evaluation
 from signal_task.system.files import (
     make_writable_folder,
     strict_json,
@@ -79,6 +79,7 @@ def run(args: Namespace) -> int:
         make_writable_folder(args.plot)
     with working() as progress:
         lengths = run.evaluate_lengths(args.lengths or [], args.samples, seed, progress, gpus=gpus)
+        evaluation: Evaluation | str
         try:
             evaluation = run.evaluate(args.samples, seed, progress, gpus=gpus)
         except NoSuchInputs as lacking:
@@ -109,7 +110,7 @@ def _score_file(run: "Run", args: Namespace, gpus: int | None) -> int:
         score = run.evaluate(progress=progress, gpus=gpus, data=args.file)
     if args.json:
         tested = {"checkpoint": str(run.checkpoint.path), "step": run.step, "data": str(args.file)}
-        say(strict_json(tested | {"config": shareable(run.config)} | file_scores.as_json(score)))
+        say(strict_json(tested | {"config": run.config.in_use()} | file_scores.as_json(score)))
     else:
         say(f"{run}\n\nOn {args.file}:\n{file_scores.as_text(score)}")
     if out:

@@ -3,13 +3,16 @@
 from argparse import Namespace
 from typing import Any
 
-from signal_task import api
 from signal_task.analysis.bounds import order_blind_limit
+from signal_task.api.training import checked_task, notices, planned, train
 from signal_task.commands.flags import Parser, add_option_flag, add_setting, given_settings
-from signal_task.config import SETTINGS
+from signal_task.config.resolve import Layer
+from signal_task.config.seeds import stream
+from signal_task.config.settings import SETTINGS
+from signal_task.runs.config_files import read_layer
 from signal_task.shares import percent
 from signal_task.system.stopping import Interrupted
-from signal_task.views.captions import limit_text
+from signal_task.views.captions import limit_text, origins_table
 from signal_task.views.terminal import command_line, say, shell_line
 
 
@@ -17,10 +20,13 @@ def add_flags(parser: Parser) -> None:
     parser.usage = "%(prog)s [--config PRESET|FILE] [--resume RUN] [settings]"
     parser.add_argument("--config", metavar="FILE", help="a preset, such as fast, or a YAML file")
     parser.add_argument("--resume", metavar="RUN", help="run folder or checkpoint to continue")
+    parser.add_argument(
+        "--dry_run", action="store_true", help="print each setting and its origin; train nothing"
+    )
     groups: dict[str, Any] = {}
-    add_option_flag(parser, "an option that the task or the scheme declares")
+    add_option_flag(parser, "an option that the task, the scheme or the model declares")
     for name, setting in SETTINGS.items():
-        if name in ("options", "stored"):
+        if name == "options":
             continue
         title, default = setting.metadata["group"], setting.default
         if title not in groups:
@@ -30,10 +36,15 @@ def add_flags(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
+    flags = given_settings(args) | {"options": dict(args.option)}
+    layers = [read_layer(args.config), Layer("a flag", flags)]
+    if args.dry_run:
+        config, stopped_run = planned(layers, args.resume)
+        task = checked_task(config, is_new=not stopped_run)
+        say("\n".join([origins_table(config), *notices(config, task, layers)]))
+        return 0
     try:
-        run = api.train(
-            args.config, resume=args.resume, options=dict(args.option), **given_settings(args)
-        )
+        run = train(layers, resume=args.resume)
     except Interrupted as stopped:
         if stopped.path:
             say(f"{stopped}. To continue:\n  {command_line('train', '--resume', stopped.path)}")
@@ -41,9 +52,10 @@ def run(args: Namespace) -> int:
     if run.metrics is None:  # it was finished already, or this is not the main rank
         return 0
 
-    from signal_task.training.batches import validation_inputs
-
-    chosen, score = validation_inputs(run.config, run.task), "no label counts"
+    chosen, score = (
+        run.task.source.for_validation(stream(run.config.seed, "val")),
+        "no label counts",
+    )
     size = sum(map(len, chosen.blocks))
     sample = f"all {size:,} inputs" if chosen.exhaustive else f"{size:,} {chosen.name}"
     if "loss/val" in run.metrics:

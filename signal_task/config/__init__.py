@@ -1,5 +1,5 @@
-"""The settings of a run, their typed forms and their files."""
+"""The settings of a run. `resolve.py` turns what a user gave into a finished `Config`."""
 
-from signal_task.config.settings import ENCODINGS, SETTINGS, Config
+from signal_task.config.resolve import Config
 
-__all__ = ["ENCODINGS", "SETTINGS", "Config"]
+__all__ = ["Config"]

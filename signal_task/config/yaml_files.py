@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from signal_task.config.numbers import check_commas
+from signal_task.config.values import check_commas
 from signal_task.errors import UserError, naming, quoted
 from signal_task.system.files import decoded, read_bytes
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from signal_task import api
 from signal_task.config import Config
-from signal_task.config.files import PRESETS, load_config
 from signal_task.errors import UserError
+from signal_task.runs.config_files import PRESETS, load_config
 from signal_task.runs.folders import CHECKPOINT, CONFIG, claim_run_folder
 from signal_task.system.stopping import Interrupted, Ticket, signals_held
 from signal_task.system.workers import new_worker

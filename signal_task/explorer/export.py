@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from signal_task.analysis.example import length_problem
-from signal_task.config.settings import settings_in
+from signal_task.config.settings import names_in
 from signal_task.errors import UserError
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline
 from signal_task.explorer.twins import twin_of
@@ -81,7 +81,7 @@ def _spec(card: Timeline) -> dict[str, Any]:
     scheme, random_ids = model.encoder.scheme, model.encoder.random_ids
     lengths = range(task.answer_kind.length(MAX_POSITIONS) + 1)
     sizes = range(min(random_ids.limit, MAX_POSITIONS) + 1) if random_ids else ()
-    return settings_in(card.config, "model") | {
+    return {name: getattr(card.config, name) for name in names_in("model")} | {
         "options": public_options(card.config),
         "table_rows": scheme.max_steps,
         "cut_note": CUT_NOTE,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import torch
 from numpy.random import Generator
 
-from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import batch_rows
+from signal_task.analysis.causality import check_causal
 from signal_task.checkpoints import Checkpoint
 from signal_task.explorer.timeline import MAX_POSITIONS
 from signal_task.labels import missed
@@ -40,7 +40,7 @@ class Search:
             if self.cancelled:
                 return "The search was cancelled."
             if not self.done:
-                answerer(self.model, self.task).check(rows)
+                check_causal(self.model, self.task, rows)
             answers = self.model(torch.from_numpy(rows)).argmax(-1).numpy()
             if len(wrong := rows[missed(answers, kind.labels(rows))]):
                 return kind.inputs(self.rng.choice(wrong))

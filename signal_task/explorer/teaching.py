@@ -43,7 +43,10 @@ KEYS = {
 def lesson_of(task: Task, examples: list[str]) -> Lesson:
     title = f"A transformer learns the {task.name.replace('_', ' ')} task"
     tries = dict(zip(["An example", "Another example"], examples, strict=True))
-    return task.lesson or Lesson(title, [task.answer_kind.how], tries)
+    how = "The model reads the whole input at once. Attention decides which parts it uses."
+    if isinstance(task, NextTokenTask):
+        how = "The model reads the prompt, and writes its answer one token at a time."
+    return task.lesson or Lesson(title, [how], tries)
 
 
 def key_of(task: Task) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from signal_task.analysis.interpret.mechanism import find_mechanism, mechanism_p
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
-from signal_task.config.traits import TRANSFORMER
+from signal_task.config.settings import TRANSFORMER
 from signal_task.errors import UserError
 from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles, proved_text
 from signal_task.proof.prove import prove
@@ -44,7 +44,7 @@ class Timeline:
     def __init__(self, name: str, config: Config, folder: Path | None) -> None:
         self.name, self.config, self.task, self.folder = name, config, make_task(config), folder
         if isinstance(self.task, TuringLayout):
-            self.task = make_task(replace(config, max_tokens=RUN_TOKENS))
+            self.task = make_task(config.changed("the page", max_tokens=RUN_TOKENS))
         if config.model != TRANSFORMER:
             raise UserError(f"a page shows attention, and the {config.model} model has none for it")
         self.limit = order_blind_limit(config, self.task)

@@ -131,7 +131,7 @@ class Transformer(nn.Module):
         tokens = checked_tokens(tokens, embed.num_embeddings, embed.weight.device)
         if (length := tokens.size(-1) - self.marked) < 1:
             raise UserError(f"tokens {tuple(tokens.shape)} hold nothing after the signals")
-        with answering(self):
+        with eval_mode(self):
             logits = self(torch.atleast_2d(tokens))
         if self.trained_lengths and length not in self.trained_lengths:
             message = f"this model never trained on a length of {length}"
@@ -142,7 +142,7 @@ class Transformer(nn.Module):
 
 
 @contextmanager
-def answering(model: nn.Module) -> Iterator[None]:
+def eval_mode(model: nn.Module) -> Iterator[None]:
     """Eval mode inside the block. Afterwards each part is in the mode that it had."""
     training = [part for part in model.modules() if part.training]
     if training:

@@ -1,22 +1,38 @@
 """A model that `--model` can name, in place of the transformer."""
 
+import inspect
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
-from signal_task.registry import MODELS, Portable
+from signal_task.nn.placing import GivenIds
+from signal_task.registry import Part, Portable
 
 
-class Model(nn.Module, Portable):
-    """Subclass with a `name`. `forward` maps ids (batch, n) to logits (batch, outputs, classes)."""
+class Model(nn.Module, Part, Portable):
+    """Subclass with a `name`. `forward` maps tokens (batch, n) to logits (batch, outputs, classes).
+    If it also takes `ids`, it is given the position ids: the task's own, or else 0, 1, 2, …"""
 
-    name: ClassVar[str]
-    # The settings of a model that this one reads. Any other is refused, and not ignored.
-    uses: ClassVar[tuple[str, ...]] = ("hidden", "num_enc_layers")
-
-    def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            MODELS[cls.name] = cls
+    _chosen_by = "model"
+    uses: tuple[str, ...] = ("hidden", "num_enc_layers")
+    defaults: ClassVar[Mapping[str, Any]] = {}  # settings that it brings
 
     def __init__(self, config: Any, task: Any) -> None:
         super().__init__()
+        self._take_options(config.options)
+        if self.takes_ids():
+            self._given_ids = GivenIds(task.position_ids)
+            self.register_forward_pre_hook(Model._add_ids)
+
+    @classmethod
+    def takes_ids(cls) -> bool:
+        return "ids" in inspect.signature(cls.forward).parameters
+
+    def number(self, tokens: Tensor) -> Tensor:
+        given = self._given_ids(tokens)
+        return (torch.arange(tokens.size(1)) if given is None else given).to(tokens.device)
+
+    def _add_ids(self: Any, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return inputs if len(inputs) > 1 else (*inputs, self.number(inputs[0]))

@@ -3,13 +3,18 @@
 n is the number of positions.
 """
 
+import inspect
+from typing import Any
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from signal_task.nn.scheme_base import Scheme
+from signal_task.registry import Portable, SchemeTraits
+
+HOOKS = ("vectors", "rotate", "bias", "rescore")
 
 
-class Positions(Scheme):
+class Positions(nn.Module, SchemeTraits, Portable):
     """No position at all. A scheme has a `name`, and overrides any of the four hooks.
 
     The argument named `ids` (n,) has the position numbers: 0, 1, 2, … unless they are random
@@ -19,9 +24,29 @@ class Positions(Scheme):
     name = "none"
     max_steps: int | None = None  # the longest input that the scheme can place
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        own = [name for name in HOOKS if getattr(cls, name) is not getattr(Positions, name)]
+        cls.hooks = {name: _takes_ids(getattr(cls, name)) for name in own}
+        cls.squares = cls.squares or int("bias" in own or "rescore" in own)
+        if cls.needs_causal:
+            cls.defaults = {"causal": True, **cls.defaults}
+        if "__init__" in vars(cls) and "uses" not in vars(cls):  # It is given that as `std`.
+            cls.uses = (*cls.uses, "pos_std")
+
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
-        """`steps` is how many positions there are, of which the first `marked` hold the signals."""
+        """`steps` is the sequence length, and the first `marked` positions hold the signals."""
         super().__init__()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A hook may also be a function that is set in `__init__`."""
+        if name in HOOKS and callable(value) and not isinstance(value, nn.Module):
+            self.hooks = self.hooks | {name: _takes_ids(value)}
+        super().__setattr__(name, value)
+
+    @property
+    def adds_vectors(self) -> bool:
+        return "vectors" in self.hooks
 
     def build(self, heads: int, head_size: int) -> None:
         """Called once, to make any parameters whose shapes depend on the heads."""
@@ -41,6 +66,10 @@ class Positions(Scheme):
     def rescore(self, scores: Tensor, query: Tensor, ids: Tensor | None = None) -> Tensor:
         """New scores (batch, heads, n, n) from the old ones, before the mask."""
         return scores
+
+
+def _takes_ids(hook: Any) -> bool:
+    return "ids" in inspect.signature(hook).parameters
 
 
 NOWHERE = Positions(0, 0, 0, 0)

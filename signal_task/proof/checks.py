@@ -1,6 +1,6 @@
 """What may be proved: the model that `build_model` makes from the config, and nothing else."""
 
-from typing import Any
+from typing import Any, cast
 
 from torch import nn
 
@@ -32,7 +32,7 @@ def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
     """A newly built model, in eval mode on the CPU, that equals the one in hand part for part."""
     if not is_ours(model):
         raise Unsupported("the argument is about attention, and this is not our transformer")
-    built = build_model(config, task).float().eval().requires_grad_(False)
+    built = cast(Transformer, build_model(config, task)).float().eval().requires_grad_(False)
     if not built_in(built.encoder.scheme):
         raise Unsupported(f"{config.pos_enc} is a positional scheme of your own")
     if has_global_hooks() or (model is not uncompiled(model) and not _only_compiles(model)):

@@ -1,17 +1,29 @@
-"""Brings older checkpoints and older sweeps up to date.
+"""All that is known of older formats. A stored version chooses among these functions.
 
-Format 2 differs from 3 only in its setting `stored`, which `config/from_task.py` converts.
+A checkpoint, a config.yaml and a sweep's result share one version number:
+
+1. Adam's moments are one vector, and there is one default rate at every depth.
+2. Few tasks have a recipe. A data file's lines are stored. An answer is wrong if its working is.
+3. Every setting is stored, read or not, and a file's content is the setting `stored`. Every scheme
+   gets a recipe's aids. A Turing model's tokens are scored on two steps.
 """
 
+import json
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
-from signal_task.config import Config
-from signal_task.config.settings import SHALLOW_LR
+from signal_task.config.parts import declared_options, settings_read
+from signal_task.config.resolve import SHALLOW_LR, Config, Layer, resolve
+from signal_task.config.settings import AIDS, Settings
+from signal_task.config.values import coerce_all, typed_option
 from signal_task.errors import UserError
 from signal_task.registry import TASKS
 
+FORMAT_VERSION, UNKNOWN = 4, 0
+# A config.yaml had no version before format 4. It is known by these, which people leave out.
+ALWAYS_WRITTEN = {"task", "vocab_size", "num_signals", "savepath", "save_every", "num_nodes"}
 WITHOUT_RECIPE = (
     "counting", "difference", "histogram", "reverse", "sort", "parity", "first_equals_last",
     "modular_addition", "copy", "induction", "addition",
@@ -25,7 +37,71 @@ FORMAT_2_GRID = {
 }  # fmt: skip
 
 
-def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
+def stored_config(
+    values: Mapping[str, Any],
+    file: Mapping[str, Any],
+    begun_in: int | None,
+    origins: Mapping[str, str] | None = None,
+) -> Config:
+    """A stored run keeps its settings, even those that a new run would be refused."""
+    chosen, defaults = values.get("options", {}), declared_options(Settings(**values))
+    options = {k: typed_option(k, chosen.get(k, x), x) for k, x in sorted(defaults.items())}
+    values = {**values, "options": options}
+    if origins is None:
+        config = Config.of(values, file=file)
+        read = settings_read(config, TASKS[config.task]._make(config))
+        origins = dict.fromkeys(sorted(read), "the stored run")
+    return Config.of(values, file=file, origins=origins, begun_in=begun_in)
+
+
+def checkpoint_config(content: Mapping[str, Any]) -> Config:
+    if (version := content["format_version"]) < 4:
+        return stored_config(*_apart(content["config"]), version)
+    file, beside = kept_file(content["task_file"]), (content["begun_in"], content["origins"])
+    return stored_config(coerce_all(content["config"]), file, *beside)
+
+
+def record_before_format_4(
+    content: dict[str, Any],
+) -> tuple[dict[str, Any], dict[str, Any], int] | None:
+    """A setting that such a file lacks was added later, and no recipe may fill it in."""
+    if not content.keys() >= ALWAYS_WRITTEN:
+        return None
+    values, file = _apart(content)
+    return asdict(Settings()) | values, file, UNKNOWN
+
+
+def kept_file(text: str | bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text or "{}"))
+    except (ValueError, TypeError):
+        raise UserError("what the run has kept of its task's file is damaged") from None
+
+
+def _apart(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings of formats 1 to 3, and their `stored`."""
+    file = kept_file(settings.get("stored", ""))
+    content = file.get("content", {})
+    if "transitions" in content and "kind" not in content:  # an automaton of format 2
+        file |= {"read_as": [x for x in file["read_as"] if x], "layout": "running verdicts"}
+    if lines := content.pop("examples", None):  # a data file of format 2, with no line as long
+        first, words = next(iter(lines)), file["read_as"][1]
+        usual = {"length": len(first.split() if words else first), "line": 80_000}
+        file |= {"lines": lines, "usual": usual | {"answer": content["longest_answer"]}}
+    return coerce_all({k: v for k, v in settings.items() if k != "stored"}), file
+
+
+def for_lightning(content: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint of any format, with the parts that Lightning reads as it expects them today."""
+    if content.get("format_version", FORMAT_VERSION) >= 4:
+        return content
+    if content["format_version"] == 1 and "loops" not in content:
+        content = _from_format_1(content, checkpoint_config(content))
+    saved = content.get("hyper_parameters", {})
+    return content | {"hyper_parameters": {k: v for k, v in saved.items() if k != "stored"}}
+
+
+def _from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
     """Format 1 has Adam's moments as one vector, and none of Lightning's counters."""
     step, weights = content["global_step"], list(content["state_dict"].values())
     state = {}
@@ -41,8 +117,6 @@ def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
         "initial_lr": config.lr,
     }
     return content | {
-        "format_version": 2,
-        "hyper_parameters": content["config"],
         "epoch": step // config.val_every,
         "loops": {f"{name}_loop": {} for name in ("validate", "test", "predict")}
         | {"fit_loop": fit_loop_at(step, config.val_every)},
@@ -51,22 +125,43 @@ def from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
     }
 
 
-def earlier_meanings(config: Config, given: dict[str, Any], version: int) -> list[Config]:
-    """What a sweep's settings may have meant in that format, in which few tasks had a recipe.
-    If they came from a preset, that held what is now the recipe."""
-    meanings = [config]
-    if config.task in FORMAT_2_RECIPES:
-        defaults: dict[str, Any] = {setting.name: setting.default for setting in fields(Config)}
-        same: dict[str, Any] = {"seed": config.seed, "stored": config.stored}
+def earlier_meanings(config: Config, layers: list[Layer], version: int) -> list[Config]:
+    """What a sweep's settings may have meant in that format. If they came from a preset, that may
+    have held what is now a task's recipe."""
+    given = {name: value for layer in layers for name, value in layer.values.items()}
+    recipe = TASKS[config.task]._make(config).default_settings()
+    aids = {name: recipe[name] for name in AIDS if name in recipe}
+    if aids.get("stagger", 0) * ((config.heads or 1) - 1) >= 1:
+        aids["stagger"] = 0.5 / (config.heads or 1)
+    earlier = [aids]
+    if version < 3 and config.task in FORMAT_2_RECIPES:
+        plain = {k: v for k, v in asdict(Settings()).items() if k not in ("options", "causal")}
+        earlier.append(plain | FORMAT_2_RECIPES[config.task])
+    if version < 3 and hasattr(TASKS[config.task], "reads"):  # Grids of all sizes had one recipe.
+        earlier.append(aids | FORMAT_2_GRID)
+    if version == 1 and given.get("lr") is None:
+        earlier += [defaults | {"lr": SHALLOW_LR} for defaults in earlier]
+    meanings, optional = [], [replace(layer, optional=True) for layer in layers]
+    for defaults in earlier:
         with suppress(UserError):
-            meanings.append(Config(**defaults | FORMAT_2_RECIPES[config.task] | dict(given) | same))
-    if hasattr(TASKS[config.task], "reads"):  # Grids of all sizes had one recipe.
-        then: dict[str, Any] = {k: v for k, v in FORMAT_2_GRID.items() if k not in given}
-        with suppress(UserError):
-            meanings.append(replace(config, **then))
-    if version == 1 and given.get("lr") is None:  # It had one default rate at every depth.
-        meanings += [replace(meaning, lr=SHALLOW_LR) for meaning in meanings]
+            then = resolve(
+                Layer(f"format {version}", coerce_all(defaults), config.file, True), *optional
+            )
+            meanings.append(then.changed("the sweep", seed=config.seed))
     return meanings
+
+
+def same_plugins(then: set[str], now: set[str], begun_in: int | None) -> bool:
+    """Formats 1 and 2 noted the digests of plugins, and not of the files that they import."""
+    return then == now or (begun_in in (1, 2) and then < now)
+
+
+def scores_have_changed(result: Mapping[str, Any], task: Any) -> bool:
+    """Whether a sweep's result measured something else than today's. The run is scored again."""
+    version, kind = result["format_version"], task.answer_kind
+    shares = [result["accuracy"], *(x["accuracy"] for x in result.get("lengths", {}).values() if x)]
+    scored_the_working = version < 3 and kind.has_working and set(shares) != {1}
+    return scored_the_working or (version < 4 and kind.open_ended and not task.source.has_list)
 
 
 def fit_loop_at(step: int, epoch_steps: int) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The table of Delétang et al. (2023): tasks by level, and their scores on the unseen lengths."""
 
-from signal_task.config.settings import flat
-from signal_task.config.traits import TRANSFORMER
+from signal_task.config.settings import TRANSFORMER
 from signal_task.registry import TASKS
 from signal_task.shares import points
 from signal_task.sweeps.outcomes import Group, percents, unseen_guessing
@@ -30,7 +29,7 @@ def column_names(groups: list[Group]) -> list[str]:
 
 
 def _model_name(group: Group) -> str:
-    model, scheme, random = (flat(group.config)[name] for name in NAMING)
+    model, scheme, random = (getattr(group.config, name) for name in NAMING)
     positions = "no positions" if scheme == "none" else scheme + ", random positions" * bool(random)
     return positions if model == TRANSFORMER else model
 

@@ -4,24 +4,25 @@ however the grid has changed."""
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from signal_task import plugins
+from signal_task.api.training import checked_task
 from signal_task.config import Config
-from signal_task.config.files import read_config
-from signal_task.config.from_task import same_file
-from signal_task.config.settings import flat
+from signal_task.config.resolve import Layer
+from signal_task.config.task_files import same_content
+from signal_task.config.yaml_files import read_mapping
 from signal_task.errors import UserError, naming
-from signal_task.runs.folders import CHECKPOINT, CONFIG
-from signal_task.runs.migrations import earlier_meanings
+from signal_task.registry import sources
+from signal_task.runs.config_files import read_record
+from signal_task.runs.folders import CHECKPOINT, CONFIG, find_checkpoint
+from signal_task.runs.migrations import UNKNOWN, earlier_meanings, same_plugins, stored_config
 from signal_task.runs.resuming import REPORTING
 from signal_task.sweeps.plan import Sweep, identity
 from signal_task.tasks import make_task
-from signal_task.tasks.checks import check_ids_are_read
 
 PLUGINS = "plugins.txt"  # in a run's folder: the version of the plugins that it ran with
 
@@ -43,39 +44,47 @@ class Begun:
 
     def __init__(self, root: Path) -> None:
         self.folders: dict[str, Path] = {}
-        self.earlier: dict[tuple[int, str], list[Config]] = {}  # by their format, and their point
+        self.earlier: list[Config] = []  # those that an earlier release began
         for file in sorted(root.glob(f"*/{CONFIG}")):
             with suppress(UserError):
-                settings = read_config(file)
-                config = Config(**settings)
-                version = 3 if "keep_lines" in settings else 2 if "holdout" in settings else 1
-                if _has_same_code(config, file.parent, version):
+                config = recorded_config(file.parent)
+                if _has_same_code(config, file.parent):
                     self.folders[identity(config)] = file.parent
-                    self.earlier.setdefault((version, _point(config)), []).append(config)
+                    self.earlier += [config] if config.begun_in else []
 
-    def as_begun(self, config: Config, given: dict[str, Any]) -> Config:
+    def as_begun(self, config: Config, layers: list[Layer]) -> Config:
         """A point that was begun under the defaults of an earlier format keeps them, so that its
         seeds can be compared."""
-        for version in (2, 1):
-            for then in earlier_meanings(config, given, version):
-                for run in self.earlier.get((version, _point(then)), []):
-                    if same_file(run, config):
-                        return replace(then, stored=run.stored)
+        for version in sorted({run.begun_in or 0 for run in self.earlier}, reverse=True):
+            runs = {_point(run): run for run in self.earlier if run.begun_in == version}
+            for then in earlier_meanings(config, layers, version):
+                if (run := runs.get(_point(then))) and same_content(run.file, config.file):
+                    return then.changed("", file=run.file, begun_in=version)
         return config
 
 
+def recorded_config(folder: Path) -> Config:
+    """From a run's config.yaml. If that has no version, the checkpoint has it."""
+    if not (record := read_record(folder / CONFIG, read_mapping(folder / CONFIG))):
+        raise UserError(f"{folder / CONFIG} is not that of a run")
+    values, file, begun_in = record
+    if begun_in == UNKNOWN:
+        from signal_task.checkpoints import read_content  # It needs torch.
+
+        begun_in = read_content(find_checkpoint(folder))[0].begun_in
+    return stored_config(values, file, begun_in)
+
+
 def _point(config: Config) -> str:
-    return identity(replace(config, seed=0, stored=""))
+    return identity(config.changed("", seed=0, file={}))
 
 
-def _has_same_code(config: Config, folder: Path, version: int) -> bool:
-    """Earlier formats noted the plugins, and not the files that they import. Nothing notes a
-    script or a notebook. Those are known by the labels that the checkpoint keeps."""
-    if not plugins.sources(vars(config)):
+def _has_same_code(config: Config, folder: Path) -> bool:
+    """Nothing notes a script or a notebook. Those are known by the labels in the checkpoint."""
+    if not sources(vars(config)):
         return not (folder / PLUGINS).exists()
     then = set((folder / PLUGINS).read_text().split()) if (folder / PLUGINS).exists() else set()
-    now = set(plugins.version(vars(config)).split())
-    if not (then == now or (version < 3 and then < now)):
+    if not same_plugins(then, set(plugins.version(vars(config)).split()), config.begun_in):
         return False
     if (folder / CHECKPOINT).exists():
         from signal_task.checkpoints import check_same_task, read_content  # These need torch.
@@ -87,24 +96,29 @@ def _has_same_code(config: Config, folder: Path, version: int) -> bool:
 def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
     root, jobs = out.absolute() / "runs", []
     begun, taken = Begun(root), {file.parent for file in root.glob(f"*/{CONFIG}")}
-    unlabelled = {"seed", *REPORTING}
-    if all(sweep.given[config].get("lr") is None for config in sweep):
-        unlabelled.add("lr")
-    tables = [flat(config) for config in sweep]
-    names = dict.fromkeys(name for table in tables for name in table if name not in unlabelled)
-    varied = tuple(name for name in names if len({table.get(name) for table in tables}) > 1)
+    configs = [begun.as_begun(config, sweep.layers[config]) for config in sweep]
+    if sweep.unread and not any(config.begun_in for config in configs):
+        raise sweep.unread[0]
+    varied = tuple(name for name in differing(configs) if name not in ("seed", *REPORTING))
     axes = tuple(name for name in sweep.axes if name in varied)
-    for config in (begun.as_begun(config, sweep.given[config]) for config in sweep):
-        label = " ".join(f"{k}={v}" for k, v in flat(config).items() if k in axes) or "base"
+    for config in configs:
+        label = " ".join(f"{k}={v}" for k, v in config.flat().items() if k in axes) or "base"
         version = plugins.version(vars(config))
         if not (folder := begun.folders.get(identity(config))):
             with naming(label):
-                check_ids_are_read(config, make_task(config))
+                checked_task(config, is_new=True)
             paths = (root / name for name in _names(identity(config) + version, label, config.seed))
             folder = next(path for path in paths if path not in taken)
         loaded = tuple(plugins.LOADED)
         jobs.append(Job(config, label, folder, sweep.lengths, loaded, version, varied, axes))
     return jobs
+
+
+def differing(configs: Iterable[Config]) -> list[str]:
+    """The settings and options that these do not all read, or that they give different values."""
+    tables = [config.flat() for config in configs]
+    names = dict.fromkeys(name for table in tables for name in table)
+    return [name for name in names if len({table.get(name, ...) for table in tables}) > 1]
 
 
 def _names(identity: str, label: str, seed: int) -> Iterator[str]:

@@ -8,17 +8,16 @@ from functools import cached_property
 from pathlib import Path
 
 from signal_task.config import Config
-from signal_task.config.settings import flat
 from signal_task.errors import UserError
-from signal_task.registry import TASKS, declared_options
+from signal_task.registry import TASKS
+from signal_task.runs.migrations import FORMAT_VERSION, scores_have_changed
 from signal_task.shares import points
-from signal_task.sweeps.jobs import Job
+from signal_task.sweeps.jobs import Job, differing
 from signal_task.system.files import strict_json, write_atomically
 from signal_task.tasks import Task, make_task
 
-FORMAT_VERSION = 3  # 1 lacks the fields after `curve`, and 2 those after `guessing`
 RESULT = "result.json"
-SIZES = ("data", "max_len", "vocab_size", "num_signals")
+SIZES = ("data", "machine", "regex", "max_len", "vocab_size", "num_signals")
 FIGURES = ("accuracy", "token_accuracy", "guessing")
 
 
@@ -38,6 +37,7 @@ class Outcome:
     lengths: dict[str, dict[str, float | None] | None] = field(default_factory=dict)
     guessing: float | None = None
     accuracy_with_working: float | None = None
+    format_version: int = FORMAT_VERSION
 
     def at_length(self, length: int, trained: int | None) -> dict[str, float | None]:
         """At the longest length of training, the main score stands in for the small sample."""
@@ -58,11 +58,10 @@ class Outcome:
         scored = all(str(length) in self.lengths for length in job.lengths)
         return self.settled and (scored or self.status != "done")
 
-    def scored_the_working(self, job: Job) -> bool:
-        """In format 2, an answer is wrong if its working is. Such a run is scored again."""
-        unclear = self.status == "done" and self.accuracy_with_working is None
-        shares = [self.accuracy, *(x["accuracy"] for x in self.lengths.values() if x)]
-        return unclear and set(shares) != {1} and make_task(job.config).answer_kind.has_working
+    def is_outdated(self, job: Job) -> bool:
+        if self.status != "done" or self.format_version == FORMAT_VERSION:
+            return False
+        return scores_have_changed(asdict(self), make_task(job.config))
 
     @property
     def settled(self) -> bool:
@@ -73,22 +72,25 @@ class Outcome:
 PENDING = Outcome("pending")
 
 
+def length_figure(task: Task) -> str:
+    """Lengths are compared by whole answers, unless each position has an answer of its own."""
+    return "token_accuracy" if task.per_position else "accuracy"
+
+
 def main_length(task: Task) -> int | None:
     """The length of the main score. A task that lists its inputs is scored on all their lengths."""
     return None if task.source.has_list else task.source.scored_length
 
 
 def write_outcome(folder: Path, outcome: Outcome) -> None:
-    write_atomically(
-        folder / RESULT, strict_json({"format_version": FORMAT_VERSION} | asdict(outcome))
-    )
+    write_atomically(folder / RESULT, strict_json(asdict(outcome)))
 
 
 def read_outcome(folder: Path) -> Outcome:
     """A missing or damaged result is pending: the checkpoint will give it again."""
     try:
         content = json.loads((folder / RESULT).read_bytes())
-        if content.pop("format_version") <= FORMAT_VERSION:
+        if content["format_version"] <= FORMAT_VERSION:
             return Outcome(**content)
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return PENDING
@@ -159,14 +161,12 @@ def group_by_point(outcomes: dict[Job, Outcome]) -> list[Group]:
 def by_task(groups: list[Group]) -> dict[str, list[Group]]:
     """Gathers the groups whose scores can be compared, as they have one task and size. Each key
     names those."""
-    sizes = [n for n in SIZES if len({getattr(group.config, n) for group in groups}) > 1]
     found: dict[str, list[Group]] = {}
     for group in groups:
-        own = [
-            n for n in declared_options(TASKS[group.config.task]) if n in group.runs[0][0].varied
-        ]
-        words = [group.config.task, *(f"{n}={flat(group.config)[n]}" for n in sizes + own)]
-        found.setdefault(" ".join(words), []).append(group)
+        peers = [x.config for x in groups if x.config.task == group.config.task]
+        own = {*SIZES, *TASKS[group.config.task]._declared_options()} & {*differing(peers)}
+        sizes = (f"{name}={value}" for name, value in group.config.flat().items() if name in own)
+        found.setdefault(" ".join([group.config.task, *sizes]), []).append(group)
     return found
 
 

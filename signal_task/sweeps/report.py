@@ -8,9 +8,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.config.settings import flat, settings_in, unused_by
+from signal_task.runs.resuming import REPORTING
 from signal_task.sweeps import hierarchy
-from signal_task.sweeps.outcomes import Group, by_task, mean_and_spread, percents, unseen_guessing
+from signal_task.sweeps.jobs import differing
+from signal_task.sweeps.outcomes import (
+    Group,
+    by_task,
+    length_figure,
+    mean_and_spread,
+    percents,
+    unseen_guessing,
+)
 from signal_task.views.charts import sweeps as sweep_charts
 from signal_task.views.charts.base import render
 from signal_task.views.pages import render_page
@@ -35,12 +43,22 @@ def summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
     return header, rows
 
 
+def differences(groups: list[Group]) -> Iterator[tuple[str, list[str], list[list[str]]]]:
+    """For each set of rows that are compared, the settings that differ though no label says so:
+    the title, the header and the rows. A dash is a setting that a row does not read."""
+    for title, peers in by_task(groups).items():
+        named = (*peers[0].runs[0][0].axes, "seed", *REPORTING)
+        if names := [x for x in differing(group.config for group in peers) if x not in named]:
+            rows = [[g.label, *(str(g.config.flat().get(x, "-")) for x in names)] for g in peers]
+            yield title, ["settings", *names], rows
+
+
 def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
     lengths, rows = groups[0].runs[0][0].lengths, []
     for (title, lines), peers in zip(
         length_panels(groups).items(), by_task(groups).values(), strict=True
     ):
-        unseen = [group.unseen(group.task.answer_kind.across_lengths) for group in peers]
+        unseen = [group.unseen(length_figure(group.task)) for group in peers]
         means = dict(zip(lines, [*unseen, unseen_guessing(peers)], strict=False))
         for line, seeds in lines.items():
             cells = [*(seeds.get(n, []) for n in lengths), means[line]]
@@ -54,16 +72,16 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     panels, named = {}, hierarchy.has_table(groups)
     for title, peers in by_task(groups).items():
         job, task = peers[0].runs[0][0], peers[0].task
-        figure, lengths = task.answer_kind.across_lengths, sorted({*job.lengths, task.max_len})
+        figure, lengths = length_figure(task), sorted({*job.lengths, task.max_len})
         varied = [
             n
             for n in job.varied
-            if n in job.axes and len({flat(g.config).get(n) for g in peers}) > 1
+            if n in job.axes and len({g.config.flat().get(n) for g in peers}) > 1
         ]
         lines = {}
         guesses: dict[int, list[float]] = {}
         for group, column in zip(peers, hierarchy.column_names(peers), strict=True):
-            settings = {name: flat(group.config).get(name) for name in varied}
+            settings = {name: group.config.flat().get(name) for name in varied}
             line = " ".join(
                 f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
             )
@@ -76,9 +94,9 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     return panels
 
 
-def length_chart(groups: list[Group], narrow: bool = False) -> Figure:
+def length_chart(groups: list[Group]) -> Figure:
     panels, trained = length_panels(groups), (x[0].task.max_len for x in by_task(groups).values())
-    return sweep_charts.by_length(panels, dict(zip(panels, trained, strict=True)), narrow)
+    return sweep_charts.by_length(panels, dict(zip(panels, trained, strict=True)))
 
 
 def summary_row(group: Group) -> list[str]:
@@ -108,7 +126,7 @@ def limits_of(groups: list[Group]) -> list[tuple[float, float]]:
     return sorted({(x.loss, x.accuracy) for x in limits if x.loss and x.accuracy})
 
 
-def charts(groups: list[Group], narrow: bool = False) -> Iterator[tuple[str, Figure, Figure]]:
+def charts(groups: list[Group]) -> Iterator[tuple[str, Figure, Figure]]:
     """For each task, a few rows at a time: its title, learning curves and final scores."""
     most = sweep_charts.MOST_CURVES
     for title, peers in by_task(groups).items():
@@ -117,8 +135,8 @@ def charts(groups: list[Group], narrow: bool = False) -> Iterator[tuple[str, Fig
             scores = {g.label: (g.accuracies, g.losses) for g in some}
             yield (
                 title,
-                sweep_charts.learning_curves(curves, limits, narrow),
-                sweep_charts.comparison(scores, limits, narrow),
+                sweep_charts.learning_curves(curves, limits),
+                sweep_charts.comparison(scores, limits),
             )
 
 
@@ -135,18 +153,13 @@ def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
 
 def as_html(name: str, groups: list[Group]) -> str:
     tasks = by_task(groups)
-    settings = [settings_in(group.config, "task", "model", "recipe") for group in groups]
-    hidden = {"seed", *(name for group in groups for name in unused_by(group.config.model))}
-    shared = {k: v for k, v in settings[0].items() if all(other[k] == v for other in settings)}
+    hidden = {"seed", *differing(group.config for group in groups)}
+    shared = groups[0].config.flat("task", "model", "recipe")
     rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
     by_length = None
     if has_lengths(groups):
-        chart = _embedded(length_chart(groups), length_chart(groups, narrow=True))
-        by_length = BY_LENGTH, length_summary(groups), chart
-    drawn = [
-        (title, *map(_embedded, wide, narrow))
-        for (title, *wide), (_, *narrow) in zip(charts(groups), charts(groups, True), strict=True)
-    ]
+        by_length = BY_LENGTH, length_summary(groups), _embedded(length_chart(groups))
+    drawn = [(title, *map(_embedded, figures)) for title, *figures in charts(groups)]
     return render_page(
         "report.html",
         name=name,
@@ -155,6 +168,7 @@ def as_html(name: str, groups: list[Group]) -> str:
         hierarchy=hierarchy.table(groups) if hierarchy.has_table(groups) else None,
         limited={title for title, peers in tasks.items() if limits_of(peers)},
         shared={k: v for k, v in shared.items() if k not in hidden and v not in (None, {})},
+        differences=list(differences(groups)),
         lengths=by_length,
         pictures=drawn,
         failures=[run for group in groups for run in group.runs if run[1].error],
@@ -170,5 +184,5 @@ def clear_best(groups: list[Group]) -> Group | None:
     return best if all(least > fmean(x.accuracies) + stdev(x.accuracies) for x in others) else None
 
 
-def _embedded(wide: Figure, narrow: Figure) -> list[str]:
-    return [base64.b64encode(render(figure)).decode() for figure in (wide, narrow)]
+def _embedded(figure: Figure) -> str:
+    return base64.b64encode(render(figure)).decode()

@@ -10,9 +10,10 @@ from types import ModuleType
 from typing import Any
 
 from signal_task import memory, plugins
-from signal_task.config.files import PRESETS, find_config
-from signal_task.config.numbers import number
+from signal_task.config.values import number
 from signal_task.errors import RunError, UserError, quoted
+from signal_task.registry import sources
+from signal_task.runs.config_files import PRESETS, find_config
 from signal_task.runs.folders import locked
 from signal_task.sweeps import tables
 from signal_task.sweeps.jobs import Job, plan_jobs
@@ -22,13 +23,13 @@ from signal_task.sweeps.pools import run_here, run_locally
 from signal_task.sweeps.result import SweepResult
 from signal_task.sweeps.two_axes import two_axis_files
 from signal_task.system import machine
-from signal_task.system.environment import without
 from signal_task.system.files import (
     make_writable_folder,
     user_path,
     write_atomically,
     write_pictures,
 )
+from signal_task.system.machine import without
 from signal_task.system.stopping import StopRequest
 from signal_task.tasks import make_task
 from signal_task.views.tables import as_csv
@@ -58,7 +59,7 @@ def sweep(
     folder = user_path(out or Path("sweeps", name))
     asked = None if jobs is None else number("jobs", str(jobs), int, 1, 1024)
     outcomes = {job: read_outcome(job.folder) for job in plan_jobs(read_sweep(source), folder)}
-    files = {x for j in outcomes for x in plugins.sources(vars(j.config)).values()}
+    files = {x for j in outcomes for x in sources(vars(j.config)).values()}
     # A class from a notebook or a script exists in this process alone.
     pool = (
         partial(_apart_from_main, asked)
@@ -121,12 +122,10 @@ def _run_unsettled(
     total, ended = len(outcomes), len(outcomes) - len(jobs)
     if verbose:
         say(f"{total} runs: {ended} already ended, {len(jobs)} to run")
-    if again := [
-        job for job, x in outcomes.items() if x.answers(job) and x.scored_the_working(job)
-    ]:
+    if again := [job for job, x in outcomes.items() if x.answers(job) and x.is_outdated(job)]:
         jobs, ended = jobs + again, ended - len(again)
         if verbose:
-            say(f"{len(again)} of those that have ended are scored again, by their final answers")
+            say(f"{len(again)} of those that have ended are scored again, by today's measure")
     if not jobs:
         return
     for stale in out.glob(".ticket-*"):  # left by a killed sweep, whose workers must stop

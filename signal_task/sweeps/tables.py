@@ -4,24 +4,28 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from signal_task.config.settings import flat
+from signal_task.config.settings import SETTINGS
 from signal_task.sweeps.jobs import Job
 from signal_task.sweeps.outcomes import FIGURES, Outcome, main_length
 from signal_task.tasks import make_task
 
 Row = dict[str, Any]
+NO_COLUMNS = ("curve", "lengths", "format_version", "savepath", "options")
 
 
 def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:
     """Gives one row for each run."""
-    rows, names = [], dict.fromkeys(name for job in outcomes for name in flat(job.config))
+    rows, names = (
+        [],
+        dict.fromkeys([*SETTINGS, *(x for job in outcomes for x in job.config.flat())]),
+    )
     for job, outcome in outcomes.items():
         row = {"run": f"runs/{job.folder.name}"} | asdict(outcome) | _settings(job, names)
         row |= {f"{name}_at_{length}": value for length, name, value in _by_length(job, outcome)}
         if job.lengths:
             task = make_task(job.config)
             row |= {f"{x}_unseen": outcome.unseen(job.lengths, task, x) for x in FIGURES[:2]}
-        rows.append({k: v for k, v in row.items() if k not in ("curve", "savepath", "lengths")})
+        rows.append({k: v for k, v in row.items() if k not in NO_COLUMNS})
     return rows
 
 
@@ -49,8 +53,8 @@ def _named(job: Job) -> Row:
 
 
 def _settings(job: Job, names: Iterable[str]) -> Row:
-    """An unset one is `none`. Pandas reads a blank as missing, and `groupby` drops such rows."""
-    settings = flat(job.config)
+    """One that is unset or unread is `none`. Pandas would drop rows with a blank."""
+    settings = job.config.flat()
     return {name: "none" if settings.get(name) in (None, "") else settings[name] for name in names}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from signal_task.config.settings import flat
 from signal_task.sweeps.outcomes import Group, percents
 from signal_task.views.tables import as_latex, as_markdown
 
@@ -37,7 +36,7 @@ def _tables(groups: list[Group]) -> Iterator[tuple[str, Table]]:
 def _table(groups: list[Group], shares: Callable[[Group], list[float]]) -> Table:
     axes, cells = groups[0].runs[0][0].axes, {}
     for group in groups:
-        values = (flat(group.config).get(name) for name in axes)
+        values = (group.config.flat().get(name) for name in axes)
         row, column = ("none" if value is None else str(value) for value in values)
         cells[row, column] = percents(shares(group))
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))

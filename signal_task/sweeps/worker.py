@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signal_task import api, plugins
-from signal_task.config.from_task import same_file, with_file
+from signal_task.config.task_files import file_for, same_content
 from signal_task.errors import DivergedError, RunError, UserError
 from signal_task.results.scores import LengthResult
 from signal_task.sweeps.jobs import PLUGINS, Job
@@ -55,7 +55,7 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
         plugins.load_plugin(plugin)
     if job.version and plugins.version(vars(job.config)) != job.version:
         raise UserError("a plugin has changed since the sweep began; start the sweep again")
-    if not same_file(with_file(job.config, again=True), job.config):
+    if not same_content(file_for(job.config, job.config.file, reread=True), job.config.file):
         raise UserError("a file has changed since the sweep began; start the sweep again")
     if job.version:
         write_atomically(job.folder / PLUGINS, job.version)

@@ -6,7 +6,7 @@ import gc
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -75,3 +75,18 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 2**26)
         mallopt(mmap_threshold, 2**25)
+
+
+@contextmanager
+def without(*prefixes: str) -> Iterator[None]:
+    """Hides the variables that begin so. Afterwards all are as they were, whoever changed them."""
+    before = dict(os.environ)
+    for name in before:
+        if name.startswith(prefixes):
+            del os.environ[name]
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update({k: v for k, v in before.items() if os.environ.get(k) != v})

@@ -20,14 +20,11 @@ class Answers:
     """A few answers about the whole input, such as a count for each signal."""
 
     figures: tuple[str, ...] = ("accuracy",)
-    across_lengths = "accuracy"  # the figure by which lengths are compared
     shortest = 1  # length
     longest_row = math.inf  # positions
-    row_unit = "letters"  # what the positions of a row hold
     has_working = False  # whether an answer can be right though some of the outputs are wrong
     open_ended = False  # whether only the model decides how long an answer is
     notice: str | None = None  # It is printed once, when training starts.
-    how = "The model reads the whole input at once. Attention decides which parts it uses."
 
     def __init__(self, task: "Task") -> None:
         self.task, self.joint = task, joint(task.symbols)
@@ -42,19 +39,15 @@ class Answers:
 
     def check(self, config: Config) -> None:
         """Refuses a model that cannot give these answers."""
-        if config.readout == "sum" and not self.may_be_counts:
+        if config.readout == "sum" and self.task.classes != self.task.max_len + 1:
             raise UserError(
                 f"readout sum adds up one count, and cannot give the {self.task.name} task's labels"
             )
 
     @property
-    def may_be_counts(self) -> bool:
-        return self.task.classes == self.task.max_len + 1
-
-    @property
     def counts(self) -> bool:
         """Whether an answer is a count, and may be called one."""
-        return self.may_be_counts and not self.task._sets_classes
+        return self.task.classes == self.task.max_len + 1 and not self.task._sets_classes
 
     @property
     def unit(self) -> str:
@@ -102,7 +95,7 @@ class Answers:
         found = np.asarray(self.task.label(rows))
         kept = found[found != IGNORED]
         shaped = found[:, None] if found.shape == (len(rows),) else found
-        if shaped.shape != (wanted := self.label_shape(rows, shaped)):
+        if shaped.shape != (wanted := self._label_shape(rows, shaped)):
             problem = f"has shape {found.shape} for tokens {rows.shape}, and must have {wanted}"
         elif found.dtype.kind not in "biuf":
             problem = f"holds {found.dtype} values, and must hold whole numbers"
@@ -137,9 +130,6 @@ class Answers:
         size = self.inputs(rows).shape[-1]
         return np.concatenate([np.arange(size), np.arange(rows.shape[-1] - size)])
 
-    def typed(self, row: Ids) -> str:
-        return self.task.format(self.inputs(row))
-
     def answered(self, outputs: list[int]) -> list[int]:
         """Picks the answers out of the model's outputs for one row."""
         return outputs
@@ -156,10 +146,10 @@ class Answers:
     def outputs(self, positions: int) -> int:
         return len(self.task.output_names)
 
-    def label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
+    def _label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
         return len(tokens), max([1, *labels.shape[1:2]])
 
-    def default_names(self) -> list[str]:
+    def _default_names(self) -> list[str]:
         task = self.task
         outputs = self.labels(task.sample(stream(0, "example"), 2, task.max_len)).shape[1]
         return [f"answer {i + 1}" for i in range(outputs)] if outputs > 1 else ["answer"]
@@ -174,8 +164,7 @@ class EachPosition(Answers):
     """An answer at each position, read from that position alone."""
 
     figures: tuple[str, ...] = ("accuracy", "token_accuracy")
-    across_lengths = "token_accuracy"
-    may_be_counts = False
+    counts = False
 
     def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
         from signal_task.nn.decoders import Tagger
@@ -185,10 +174,10 @@ class EachPosition(Answers):
     def outputs(self, positions: int) -> int:
         return positions
 
-    def label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
+    def _label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
         return len(tokens), tokens.shape[1]
 
-    def default_names(self) -> list[str]:
+    def _default_names(self) -> list[str]:
         return [f"position {i}" for i in range(self.usual_positions)]
 
     @property

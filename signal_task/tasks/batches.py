@@ -18,13 +18,12 @@ class TrainingBatches:
         self.config, self.task = config, task
         tokens = config.batchsize * task.answer_kind.usual_positions
         self.chunk_steps = min(100, max(1, CHUNK_TOKENS // tokens))
-        self._cached: tuple[int, dict[int, tuple[Ids, Ids]]] = (-1, {})
+        self._drawn: dict[int, tuple[Ids, Ids]] = {}
 
     def __getitem__(self, step: int) -> tuple[Ids, Ids]:
-        chunk, offset = divmod(step, self.chunk_steps)
-        if self._cached[0] != chunk:
-            self._cached = chunk, dict(self._draw(chunk))
-        return self._cached[1][offset]
+        if step not in self._drawn:
+            self._drawn = dict(self._draw(step // self.chunk_steps))
+        return self._drawn[step]
 
     def _draw(self, chunk: int) -> Iterator[tuple[int, tuple[Ids, Ids]]]:
         config, rng = self.config, stream(self.config.seed, "train", chunk)
@@ -33,4 +32,4 @@ class TrainingBatches:
         for offsets, rows in self.task.source.batches(rng, self.chunk_steps, sizes):
             labels = training_labels(config, self.task, rows.reshape(-1, rows.shape[2]))
             batches = zip(rows, labels.reshape(*rows.shape[:2], -1), strict=True)
-            yield from zip(offsets.tolist(), batches, strict=True)
+            yield from zip((chunk * self.chunk_steps + offsets).tolist(), batches, strict=True)

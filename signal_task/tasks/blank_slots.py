@@ -64,5 +64,5 @@ class BlankSlots(EachPosition):
     def answered(self, outputs: list[int]) -> list[int]:
         return outputs[self.input_size(self.length(len(outputs))) :]
 
-    def label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
+    def _label_shape(self, tokens: Ids, labels: Ids) -> tuple[int, int]:
         return len(tokens), self.task.output_length(self.input_length(tokens.shape[1]))

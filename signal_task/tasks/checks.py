@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from signal_task.config import Config
+from signal_task.config.parts import reads_position_ids, scheme_of
 from signal_task.config.seeds import stream
-from signal_task.config.traits import scheme_named, traits_of
 from signal_task.errors import UserError
 from signal_task.registry import overrides
 from signal_task.tasks.contract import Task
@@ -38,12 +38,10 @@ def check_task(config: Config, task: Task) -> None:
 
 def check_ids_are_read(config: Config, task: Task) -> None:
     """This is asked of new runs only, so that a stored one always opens."""
-    has_ids = config.pos_enc != "none" and own_ids(task) is not None
-    if (has_ids or config.random_positions) and not any(
-        scheme_named(config.pos_enc).hooks.values()
-    ):
-        ignored = f"the {task.name} task's own" if has_ids else "random_positions"
-        raise UserError(f"pos_enc {config.pos_enc} takes no ids, so {ignored} would be ignored")
+    if config.pos_enc != "none" and own_ids(task) is not None and not reads_position_ids(config):
+        raise UserError(
+            f"pos_enc {config.pos_enc} takes no ids, so the {task.name} task's own would be ignored"
+        )
 
 
 def own_ids(task: Task, length: int | None = None) -> Ids | None:
@@ -57,7 +55,7 @@ def grid_scheme(config: Config, task: Task) -> Any:
     """The scheme's class for two axes, if the task gives each token a row and a column."""
     if config.pos_enc == "none" or (ids := own_ids(task)) is None or np.ndim(ids) < 2:
         return None
-    traits = traits_of(config.pos_enc)
+    traits = scheme_of(config)
     if scheme := traits.with_two_axes() if np.ndim(ids) == 2 else traits.with_lines():
         return scheme
     raise UserError(

@@ -1,17 +1,15 @@
 """What a task is: its symbols, its inputs and their labels."""
 
-from abc import ABCMeta
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial, wraps
 from typing import Any
 
 from numpy.random import Generator
 
 from signal_task.config import Config
-from signal_task.config.from_task import with_file
-from signal_task.config.settings import PLUGIN_HINT
-from signal_task.config.traits import traits_of
-from signal_task.errors import UserError, did_you_mean, quoted
+from signal_task.config.parts import scheme_of
+from signal_task.config.settings import OPTION
+from signal_task.errors import UserError, quoted
 from signal_task.registry import TASKS, NamedTask, Portable, overrides
 from signal_task.tasks.answers import Answers, EachPosition
 from signal_task.tasks.lessons import Lesson
@@ -20,16 +18,7 @@ from signal_task.tasks.text import BLANK, Ids, alphabet
 from signal_task.tasks.typed import TypedLetters, TypedSymbols
 
 
-class _Whole(ABCMeta):
-    """As in a dataclass, `__post_init__` ends construction, after any subclass's `__init__`."""
-
-    def __call__(cls, *args: Any, **named: Any) -> Any:
-        task = super().__call__(*args, **named)
-        task.__post_init__()
-        return task
-
-
-class Task(NamedTask, Portable, metaclass=_Whole):
+class Task(NamedTask, Portable):
     """Subclass with a `name` and write `label`. That makes the task available to `--task`.
 
     The attributes may be set on the class or in `__init__`. A task may also define `label_bags` or
@@ -42,7 +31,23 @@ class Task(NamedTask, Portable, metaclass=_Whole):
     per_position = False  # one answer for each position, at any length
     class_names: Sequence[str] | None = None  # how answers are shown, if not as numbers
     order_matters = True
+    uses: tuple[str, ...] = ("vocab_size",)  # beside those of `_settings_read`
     _config: Config | None = None
+    _needs_causal = False
+
+    def __init_subclass__(cls) -> None:
+        """As in a dataclass, `__post_init__` ends construction, after any subclass's `__init__`."""
+        super().__init_subclass__()
+        own = vars(cls).get("__init__")
+
+        @wraps(cls.__init__)
+        def construct(self: "Task", *args: Any, **named: Any) -> None:
+            begin = partial(own, self) if own else super(cls, self).__init__
+            begin(*args, **named)
+            if type(self) is cls:
+                self.__post_init__()
+
+        cls.__init__ = construct  # type: ignore[method-assign]
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -58,11 +63,6 @@ class Task(NamedTask, Portable, metaclass=_Whole):
             lengths = vars(self)["lengths"] = sorted(map(int, self.lengths))
             if not lengths or lengths[0] < 1:
                 raise UserError(f"the {self.name} task's lengths must be 1 or more")
-            unasked = asked.max_len in (Config.max_len, lengths[-1])
-            if not unasked or asked.min_len not in (None, lengths[0]):
-                raise UserError(
-                    f"min_len and max_len do not apply: {self.name} sets its own lengths"
-                )
             self.max_len = lengths[-1]
         else:
             self.lengths = range(min(asked.min_len or self.max_len, self.max_len), self.max_len + 1)
@@ -70,6 +70,20 @@ class Task(NamedTask, Portable, metaclass=_Whole):
             self.symbols = [str(symbol) for symbol in self.symbols]
         if len(set(self.symbols)) < max(2, len(self.symbols)) or "" in list(self.symbols):
             raise UserError(f"the {self.name} task needs two or more symbols, all different")
+
+    def _settings_read(self, config: Config) -> set[str]:
+        """A task with lengths of its own reads those settings only if it made them from these."""
+        asked = self._config or config
+        reads = {
+            "min_len": not self._sets_lengths or self.lengths[0] == asked.min_len,
+            "max_len": not self._sets_lengths or self.max_len == asked.max_len,
+            "num_signals": "num_signals" in self.uses and self.signals > 0,
+            "max_tokens": self.answer_kind.open_ended,
+            "balanced": self._has_rare_inputs or not config.balanced,
+        }
+        options = {OPTION + name for name in TASKS[config.task]._declared_options()}
+        read = {"holdout", *self.uses, *options, *reads}
+        return read - {name for name, condition in reads.items() if not condition}
 
     def label(self, tokens: Ids) -> Ids:
         """The right answers (batch, outputs), each from 0 to `classes` − 1, or −100 for none."""
@@ -82,9 +96,17 @@ class Task(NamedTask, Portable, metaclass=_Whole):
     def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
         """Draws rare cases. Uniform inputs almost never show the highest counts: 3 of 177,147 have
         10."""
-        if overrides(type(self), "sample") or len(self.symbols) > 27:  # no shares to skew
+        if not self._has_shares_to_skew:
             return self.sample(rng, size, length)
         return even_counts(rng, self.sample(rng, size, 0), len(self.symbols), length)
+
+    @property
+    def _has_shares_to_skew(self) -> bool:
+        return not overrides(type(self), "sample") and len(self.symbols) <= 27
+
+    @property
+    def _has_rare_inputs(self) -> bool:
+        return self._has_shares_to_skew or overrides(type(self), "sample_balanced")
 
     def position_ids(self, tokens: Ids) -> Ids | None:
         """(n,): position numbers for a batch of one length, in place of 0, 1, 2, …
@@ -98,7 +120,7 @@ class Task(NamedTask, Portable, metaclass=_Whole):
 
     @cached_property
     def output_names(self) -> list[str]:
-        return self.answer_kind.default_names()
+        return self.answer_kind._default_names()
 
     @cached_property
     def lesson(self) -> Lesson | None:
@@ -154,28 +176,18 @@ def declares(task: Task, method: str) -> bool:
 
 
 def make_task(config: Config) -> Task:
-    if config.task not in TASKS:
-        hint = did_you_mean(config.task, TASKS) or PLUGIN_HINT
-        raise UserError(f"task must be one of {', '.join(TASKS)}, not {quoted(config.task)}{hint}")
-    config = with_file(config)
     task: Task = TASKS[config.task]._make(config)
     kind = task.answer_kind
     if task.lengths[0] < kind.shortest:
         raise UserError(f"the {task.name} task needs a length of {kind.shortest} or more")
-    if config.max_tokens and not kind.open_ended:
-        raise UserError(
-            f"max_tokens does not apply: the {task.name} task's answers have a set length"
-        )
     if task.source.holdout != config.holdout:
         raise UserError(f"holdout needs the {task.name} task to call super().__init__(config)")
-    if not task.signals and config.num_signals != 1:
-        raise UserError(f"num_signals does not apply: the {task.name} task has no signal")
-    if not task.signals and traits_of(config.pos_enc).needs_signals:
+    if not task.signals and scheme_of(config).needs_signals:
         raise UserError(
             f"pos_enc {config.pos_enc} marks the signals, and the {task.name} task has none"
         )
     numbered = config.random_positions or overrides(type(task), "position_ids")
-    if traits_of(config.pos_enc).numbers_parts and (numbered or task._needs_causal):
+    if scheme_of(config).numbers_parts and (numbered or task._needs_causal):
         raise UserError(
             f"pos_enc {config.pos_enc} counts from both ends, so it goes with no other position "
             "ids, and with no answer that is written token by token"

@@ -61,7 +61,7 @@ class NextTokenTask(Task):
 
     def label(self, tokens: Ids) -> Ids:
         """At each position the next token, if that belongs to the answer."""
-        return self.answer_kind.written_out(self.answer_kind.inputs(tokens))[1]
+        return self.answer_kind._written_out(self.answer_kind.inputs(tokens))[1]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,8 +73,7 @@ class NextTokens(EachPosition):
     """Rows of one length of prompt have one width. Padding comes last, where no answer sees it."""
 
     task: NextTokenTask
-    across_lengths, longest_row, row_unit = "accuracy", 6500, "tokens of prompt and answer"
-    how = "The model reads the prompt, and writes its answer one token at a time."
+    longest_row = 6500
     lengths_read = None  # The model reads every prefix of a row.
 
     def __init__(self, task: NextTokenTask) -> None:
@@ -89,8 +88,7 @@ class NextTokens(EachPosition):
         return super().decoder(config, attention)
 
     def check(self, config: Config) -> None:
-        super().check(config)
-        if not config.causal:
+        if "causal" in config.origins and not config.causal:
             raise UserError(f"the {self.task.name} task needs causal, or it would see its answer")
         if config.log_length:
             raise UserError(
@@ -138,7 +136,7 @@ class NextTokens(EachPosition):
         return bisect_right(range(1, positions + 1), positions, key=self.positions)
 
     def rows(self, inputs: Ids) -> Ids:
-        return self.written_out(inputs)[0]
+        return self._written_out(inputs)[0]
 
     def blank_rows(self, inputs: Ids, places: int = 0) -> Ids:
         """Each prompt, its separator, and padding for the answer: as usual, or for `places`."""
@@ -163,7 +161,7 @@ class NextTokens(EachPosition):
     def inputs(self, rows: Ids) -> Ids:
         return rows[..., : self.input_size(self.length(rows.shape[-1]))]
 
-    def written_out(self, prompts: Ids) -> tuple[Ids, Ids]:
+    def _written_out(self, prompts: Ids) -> tuple[Ids, Ids]:
         """The rows and their labels, which are the same tokens one position earlier."""
         task, length = self.task, self.input_length(prompts.shape[1])
         start, longest = self.first(length) + 1, task.longest_answer(length)

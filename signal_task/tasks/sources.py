@@ -65,7 +65,8 @@ class Source:
 
     def samples_at(self, length: int) -> int:
         """How many inputs score a further length."""
-        return min(500, max(10, 500_000 // length))
+        squares = 200_000_000 // self.task.answer_kind.positions(length) ** 2
+        return min(500, max(10, squares if self.task._needs_causal else 500_000 // length))
 
     @property
     def reorders(self) -> bool:
@@ -192,7 +193,7 @@ class Source:
 
     def held_out(self, rows: Ids) -> NDArray[np.bool_]:
         """(batch,): which inputs are set aside."""
-        return lots(self.seed, self.standard(rows)) < self.holdout
+        return hash_split(self.seed, self.standard(rows)) < self.holdout
 
     def standard(self, rows: Ids) -> Ids:
         """If one question can be written in several ways, this picks one of them. So a question
@@ -236,7 +237,7 @@ def even_counts(rng: Generator, signals: Ids, symbols: int, length: int) -> Ids:
     return np.concatenate([signals, np.where(matches, chosen, others)], axis=1)
 
 
-def lots(seed: int, tokens: Ids) -> NDArray[np.float64]:
+def hash_split(seed: int, tokens: Ids) -> NDArray[np.float64]:
     """(batch,): each input's own number from 0 to 1. A hash gives it, so there is no table."""
     keys = stream(seed, "holdout").integers(2**64, size=tokens.shape[1], dtype=np.uint64)
     mixed = _scramble(tokens.astype(np.uint64) + keys).sum(1, dtype=np.uint64)

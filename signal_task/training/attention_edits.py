@@ -9,10 +9,12 @@ from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from signal_task.config import Config
+from signal_task.config.resolve import layer_of
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
 from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import is_ours
+from signal_task.training.schedule import planned_steps
 
 
 class AttentionEdit(Callback):
@@ -36,7 +38,7 @@ class AttentionEdit(Callback):
         config, model = module.config, module.model
         if not is_ours(model):
             raise UserError(f"{self.setting} needs our model, whose attention it changes")
-        if self.prepare(config, trainer.global_step / config.steps):
+        if self.prepare(config, trainer.global_step / planned_steps(trainer, config)):
             taps = (
                 f"encoder.layers.{i}.attention.{self.tap}" for i in range(config.num_enc_layers)
             )
@@ -136,9 +138,8 @@ class NearKeysFirst(AttentionEdit):
         return value.masked_fill(far.to(value.device), torch.finfo(value.dtype).min)
 
 
-def attention_edits(module: Any) -> list[Callback]:
-    """What a task's recipe asks for is left out if the model is not ours, and so cannot have it."""
+def attention_edits(config: Config, ours: bool) -> list[Callback]:
+    """What a task's recipe brought is left out if the model is not ours, and so cannot have it."""
     kinds = ScoreNoise, StaggeredHeads, QueryDropout, NearKeysFirst
-    spared = {} if is_ours(module.model) else module.task.default_settings()
-    values = {kind: getattr(module.config, kind.setting) for kind in kinds}
-    return [kind() for kind, x in values.items() if x and x != spared.get(kind.setting)]
+    asked = config.in_use() if ours else layer_of(config).values
+    return [kind() for kind in kinds if asked.get(kind.setting)]

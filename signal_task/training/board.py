@@ -13,8 +13,6 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 from torch.utils.tensorboard.summary import hparams
 
 from signal_task.analysis.bounds import order_blind_limit
-from signal_task.config.from_task import TASK_OF_SETTING
-from signal_task.config.settings import settings_in
 from signal_task.results.scores import Limit
 from signal_task.training.module import SignalModule
 
@@ -74,13 +72,8 @@ class Board(Callback):
 
     def _log_settings(self) -> None:
         config, task, writer = self.module.config, self.module.task, self.logger.experiment
-        shown = settings_in(config, "task", "model", "recipe") | {"min_len": task.lengths[0]}
-        del shown["options"]
-        shown = {k: v for k, v in shown.items() if v or k not in TASK_OF_SETTING}
-        shown |= config.options
-        shown = {k: 0 if v is None else v for k, v in shown.items()}  # a column has one type
-        if not task.signals:
-            del shown["num_signals"]
+        shown = config.flat("task", "model", "recipe") | {"min_len": task.lengths[0]}
+        shown = {k: 0 if v is None else v for k, v in shown.items()}  # A column has one type.
         # Not log_hyperparams: it would put a made-up first point on each curve.
         _columns, values, _status = hparams(shown, {})
         # Without declared columns, TensorBoard first shows the settings in which runs differ,

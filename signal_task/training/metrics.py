@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics import Metric
 
-from signal_task.analysis.answerers import answerer
+from signal_task.analysis.generating import wrong_answers
 from signal_task.labels import IGNORED, missed, scored
 from signal_task.tasks import Task
 
@@ -35,7 +35,7 @@ class Scores(nn.ModuleDict):
         if str(loader) not in self:
             self[str(loader)] = LoaderScores(self.task).to(logits.device)
         rows, said, truth = (x.cpu().numpy() for x in (tokens, logits.argmax(-1), labels))
-        wrong = torch.from_numpy(answerer(model, self.task).wrong(rows, said, truth)).to(
+        wrong = torch.from_numpy(wrong_answers(model, self.task, rows, said, truth)).to(
             logits.device
         )
         cast(LoaderScores, self[str(loader)]).update(tokens, logits, labels, wrong)

@@ -10,20 +10,18 @@ from torch import Tensor, nn
 
 from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
-from signal_task.config import Config
-from signal_task.config.settings import as_config
+from signal_task.config.resolve import Config, as_config
 from signal_task.labels import share_right
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import is_ours, loss_of
 from signal_task.tasks import Task, make_task
-from signal_task.training.agreement import DataAgrees, NoLookingAhead
 from signal_task.training.attention_edits import attention_edits
-from signal_task.training.batches import Batch, batches_in, length_of
+from signal_task.training.data import Batch, batches_in
 from signal_task.training.metrics import Scores, is_logged
-from signal_task.training.recorded import RecordedModule
+from signal_task.training.recorded import ChecksBeforeUse, RecordedModule
 from signal_task.training.reproducibility import CpuSettings, SeededBatches
 from signal_task.training.schedule import Schedule, ScheduleFollows
-from signal_task.training.trainer_defaults import TrainerDefaults
+from signal_task.training.stock_trainer import TrainerDefaults
 
 
 class SignalModule(TrainerDefaults, RecordedModule):
@@ -45,7 +43,7 @@ class SignalModule(TrainerDefaults, RecordedModule):
         self.task = task if isinstance(task, Task) else make_task(config)
         if model is None:
             model = start.model.train() if start else build_model(config, self.task)
-        self.model: Any = model.train() if start and not model.training else model
+        self.model = model.train() if start and not model.training else model
         self.scores = Scores(self.task)
         # Logging takes a fifth of a small model's step. Turn this off if no callback reads it.
         self.log_every_step = True
@@ -70,7 +68,8 @@ class SignalModule(TrainerDefaults, RecordedModule):
             self.log("loss/train", loss, prog_bar=True, sync_dist=shared)
             self.log("accuracy/train", right, sync_dist=shared)
             if len(self.task.lengths) > 1:  # The two figures above are of this length only.
-                self.log("train_length", float(length_of(batch, self.task)))
+                first = batches_in(batch)[0][0][:1].cpu().numpy()
+                self.log("train_length", float(self.task.answer_kind.length_of(first)))
             self.log("learning_rate", self.trainer.optimizers[0].param_groups[0]["lr"])
         return loss
 
@@ -109,6 +108,6 @@ class SignalModule(TrainerDefaults, RecordedModule):
 
     def configure_callbacks(self) -> list[Callback]:
         """Gives those of our callbacks that the Trainer does not have yet."""
-        ours = [DataAgrees(), ScheduleFollows(), SeededBatches(), CpuSettings(), NoLookingAhead()]
-        ours += attention_edits(self)
+        ours = [ChecksBeforeUse(), ScheduleFollows(), SeededBatches(), CpuSettings()]
+        ours += attention_edits(self.config, is_ours(self.model))
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

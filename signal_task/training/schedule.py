@@ -38,6 +38,13 @@ def schedules(trainer: Trainer) -> list[Schedule]:
     return [x.scheduler for x in trainer.lr_scheduler_configs if isinstance(x.scheduler, Schedule)]
 
 
+def planned_steps(trainer: Trainer | None, config: Config) -> int:
+    """The config's steps, or the Trainer's if those are more. All that goes by the share of the
+    steps that is done uses this, and so does the stored config."""
+    known = [x.steps for x in schedules(trainer) if x.steps < math.inf] if trainer else []
+    return int(max([config.steps, *known]))
+
+
 class ScheduleFollows(Callback):
     """Keeps the rate with the present settings and the Trainer's step, after tuning, a resume, or
     an earlier `fit` of the same Trainer. After the last, AdamW's moments carry on as well."""
@@ -59,6 +66,12 @@ class ScheduleFollows(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         module.step_reached = trainer.global_step
+
+
+class ValidateLastStep(Callback):
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step == trainer.max_steps:
+            trainer.should_stop = True  # Lightning validates a last, short epoch only then.
 
 
 def heatmap_steps(times: int, steps: int) -> set[int]:

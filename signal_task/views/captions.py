@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from signal_task.config import Config
-from signal_task.config.traits import TRANSFORMER
+from signal_task.config.settings import OPTION, TRANSFORMER
 from signal_task.errors import quoted
 from signal_task.results.scores import Example, Limit, Stored
 from signal_task.shares import percent
@@ -17,7 +17,8 @@ CUT_NOTE = "the model had not ended its answer after {} tokens, so it was cut th
 
 def public_options(config: Config) -> dict[str, Any]:
     """The options, with a file's name in place of its path."""
-    return {k: Path(v).name if k == "table" else v for k, v in config.options.items() if v != ""}
+    options = config.in_use().get("options", {})
+    return {k: Path(v).name if k == "table" else v for k, v in options.items() if v != ""}
 
 
 def _named(config: Config) -> str:
@@ -26,30 +27,38 @@ def _named(config: Config) -> str:
 
 
 def describe(config: Config) -> str:
-    layers = "1 layer" if config.num_enc_layers == 1 else f"{config.num_enc_layers} layers"
-    if config.model != TRANSFORMER:
-        return f"{config.task} task{_named(config)}, {config.model} model, {layers}"
-    attention = f"{config.heads}-head attention" if config.heads else "plain attention"
-    extras = {
-        "causal": config.causal,
-        "log-length scores": config.log_length,
-        "sum readout": config.readout == "sum",
-        {"pre": "pre-norm"}.get(config.norm, "no norms"): config.norm != "post",
-        "attention only": not config.mlp_ratio,
-        config.activation: config.activation != "relu",
-        f"dropout {config.dropout:g}": config.dropout,
+    """Of a stored run too, only what the run reads is named."""
+    used = Config.of(config.in_use())
+    layers = "1 layer" if used.num_enc_layers == 1 else f"{used.num_enc_layers} layers"
+    ours = used.model == TRANSFORMER
+    words = {
+        f"{used.task} task{_named(used)}": True,
+        f"{used.model} model": not ours,
+        f"{'no' if used.pos_enc == 'none' else used.pos_enc} positions": ours,
+        layers: "num_enc_layers" in config.origins,
+        f"{used.heads}-head attention": used.heads,
+        "plain attention": ours and "heads" in config.origins and not used.heads,
+        "causal": used.causal,
+        "log-length scores": used.log_length,
+        "sum readout": used.readout == "sum",
+        {"pre": "pre-norm"}.get(used.norm, "no norms"): used.norm != "post",
+        "attention only": not used.mlp_ratio,
+        used.activation: used.activation != "relu",
+        f"dropout {used.dropout:g}": used.dropout,
         **{f"{name}={value}": True for name, value in public_options(config).items()},
-        "rounded gates": config.round_gates,
-        f"random positions below {config.random_positions}": config.random_positions,
-        f"{100 * config.holdout:g}% held out": config.holdout,
+        "rounded gates": used.round_gates,
+        f"random positions below {used.random_positions}": used.random_positions,
+        f"{100 * used.holdout:g}% held out": used.holdout,
     }
-    return ", ".join([
-        f"{config.task} task{_named(config)}",
-        f"{'no' if config.pos_enc == 'none' else config.pos_enc} positions",
-        layers,
-        attention,
-        *(name for name, on in extras.items() if on),
-    ])  # fmt: skip
+    return ", ".join(text for text, applies in words.items() if applies)
+
+
+def origins_table(config: Config) -> str:
+    """Each setting that the run reads, with its value and where that came from."""
+    values = vars(config) | {OPTION + name: value for name, value in config.options.items()}
+    rows = [(k, "none" if values[k] is None else str(values[k])) for k in config.origins]
+    widths = [min(30, max(map(len, column))) for column in zip(*rows, strict=True)]
+    return "\n".join(f"{k:{widths[0]}}  {x:{widths[1]}}  {config.origins[k]}" for k, x in rows)
 
 
 def question(task: Task) -> str:

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
-from signal_task.config.from_task import shareable
 from signal_task.labels import IGNORED
 from signal_task.results.scores import Evaluation, Example, LengthResult, Limit, Stored
 from signal_task.shares import percent
@@ -53,7 +52,7 @@ class Report:
         return {
             "checkpoint": str(checkpoint.path),
             "step": checkpoint.step,
-            "config": shareable(checkpoint.config),
+            "config": checkpoint.config.in_use(),
             **_main_score_json(evaluation),
             "order_blind": asdict(self.limit),
             "example": {

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import ROOT, TINY, curve, every_input, python, report, tiny, train
+from helpers import ROOT, TINY, batches_of, curve, every_input, python, report, tiny, train
 
 import signal_task
 from signal_task import SignalData, make_task
@@ -28,7 +28,7 @@ def test_the_rule_sets_aside_its_share_by_the_seed():
 ])  # fmt: skip
 def test_no_sampler_trains_on_a_held_out_input(settings):
     data = SignalData(tiny(holdout=0.5, **settings))
-    batches = [data.batches[step][0].numpy() for step in range(150)]
+    batches = [tokens.numpy() for tokens, _ in batches_of(data.config, 150)]
     assert not any(data.task.source.held_out(tokens).any() for tokens in batches)
     assert len({tuple(row) for tokens in batches for row in tokens.tolist()}) > 15
 

@@ -14,8 +14,8 @@ from torch.nn import functional as F
 import signal_task
 from signal_task import Config, NextTokenTask, Positions, Run, SignalData, SignalModule, make_task
 from signal_task.analysis.generating import generate, generate_batch
-from signal_task.analysis.reading import CachedReader, can_cache
-from signal_task.config import ENCODINGS
+from signal_task.analysis.reading import KeyValueCache, can_cache
+from signal_task.config.settings import ENCODINGS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
 COPY = make_task(Config(task="copy", max_len=6))
@@ -47,11 +47,11 @@ def test_kept_keys_and_values_give_what_the_plain_loop_gives(pos_enc, settings):
     rows = task.source.some_rows(3)
     prompts = task.answer_kind.inputs(rows)
     assert generate_batch(model, task, prompts) == [greedy(model, task, x) for x in prompts]
-    assert can_cache(model) == (pos_enc != "cope")
+    assert can_cache(model) == (task.config.pos_enc != "cope")
     if can_cache(model):
         rows, start = torch.tensor(rows), prompts.shape[1]
         expected = model(rows)
-        with CachedReader(model, model.encoder.number(rows), task.classes) as reader:
+        with KeyValueCache(model, model.encoder.number(rows), task.classes) as reader:
             for n in range(start, rows.size(1) + 1):
                 torch.testing.assert_close(reader.next_logits(rows[:, :n]), expected[:, n - 1])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import TINY, code_of, curve, greedy, refused, report, succeeds, tiny
+from helpers import TINY, batches_of, code_of, curve, greedy, refused, report, succeeds, tiny
 from playwright.sync_api import expect
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
@@ -75,7 +75,7 @@ def test_ignored_labels_are_left_out_of_every_score(tmp_path):
 @pytest.mark.parametrize("readout", ["classify", "sum"])
 def test_a_batch_with_nothing_to_score_changes_nothing(readout):
     module = SignalModule(tiny(readout=readout))
-    tokens, labels = SignalData(tiny()).batches[0]
+    tokens, labels = batches_of(tiny(), 1)[0]
     mixed = torch.cat([tokens, tokens]), torch.cat([labels, 0 * labels - 100])
     assert module.training_step(mixed).item() == pytest.approx(
         module.training_step((tokens, labels)).item()
@@ -161,7 +161,7 @@ def test_the_command_and_the_page_show_the_written_answer(induction, visit, tmp_
 
 
 @pytest.mark.parametrize(("flags", "cause"), [
-    ("--readout sum", "readout sum"), ("--log_length", "while generating"),
+    ("--readout sum", "readout does not apply"), ("--log_length", "while generating"),
     ("--option depth=3", "unknown option 'depth'"), ("--option depth", "NAME=VALUE"),
     ("--task induction --min_len 1", "2 or more"),
 ])  # fmt: skip

@@ -15,7 +15,7 @@ from nbclient import NotebookClient
 
 from signal_task import Config, make_task
 from signal_task.cli import COMMANDS, parse
-from signal_task.registry import TASKS, built_in, declared_options
+from signal_task.registry import TASKS, built_in
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = r"(?m)^ +(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
@@ -84,7 +84,7 @@ def test_the_manual_is_short_and_names_every_command_and_task():
     assert all(f"| `{name}`" in commands for name in COMMANDS)
     for name, task in TASKS.items():
         if built_in(task) and not name.startswith("chomsky_"):
-            assert all(f"`{x}`" in tasks for x in (name, *declared_options(task)))
+            assert all(f"`{x}`" in tasks for x in (name, *task._declared_options()))
 
 
 def test_the_readmes_figures_are_those_of_the_tables(monkeypatch):

@@ -10,7 +10,7 @@ from PIL import Image
 import signal_task
 from signal_task.analysis.evaluate import Evaluation
 from signal_task.analysis.example import run_example
-from signal_task.config import ENCODINGS
+from signal_task.config.settings import ENCODINGS
 from signal_task.views.charts import heatmap_images as heatmaps
 from signal_task.views.charts.scores import confusion_matrix
 from signal_task.views.scores import percent

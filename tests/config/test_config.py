@@ -1,10 +1,9 @@
 from itertools import pairwise
 
 import pytest
-from helpers import ROOT, TINY, python, refused, train
+from helpers import ROOT, TINY, python, read_config, refused, train
 
 from signal_task.config import Config
-from signal_task.config.files import read_config
 
 CLEAN = "# café\npos_enc: learned\nlr: 0.02\nsteps: 10\n"
 
@@ -72,14 +71,14 @@ def test_bad_files(tmp_path, cause):
     ("--pos_enc rotary --hidden 7", "even"),
     ("--task countng", "did you mean counting"),
     ("--task counting --pos_enc marker", "has none"),
-    ("--task sort --readout sum", "cannot give"),
-    ("--task modular_addition --max_len 5", "its own lengths"),
-    ("--pos_enc cope", "needs causal"),
+    ("--task sort --readout sum", "one answer for the whole input"),
+    ("--task modular_addition --max_len 5", "max_len does not apply"),
+    ("--pos_enc cope --causal no", "needs causal"),
     ("--round_gates", "needs readout sum"),
     ("--pos_enc --random_positions 5", "at least"),
-    ("--random_positions 50", "would be ignored"),
+    ("--random_positions 50", "takes ids"),
     ("--task addition --pos_enc cope", "would be ignored"),
-    ("--max_tokens 5", "have a set length"),
+    ("--max_tokens 5", "max_tokens does not apply"),
     ("--holdout 1", "holdout must be"),
     ("--plugin absent.py", "No such file"),
     ("--min_len 11", "exceed"),

@@ -14,8 +14,8 @@ import signal_task
 from signal_task.analysis.bounds import signal_limit
 from signal_task.cli import parse
 from signal_task.commands.flags import given_settings
-from signal_task.config.files import write_config
 from signal_task.explorer.bench import earlier_runs, preset
+from signal_task.runs.config_files import write_config
 from signal_task.runs.folders import snapshots_of
 
 GOOD = {"pos_enc": "learned", "num_enc_layers": 1, "heads": None}

@@ -9,10 +9,9 @@ from browsing import assert_shows_the_model, shown_input
 from helpers import ROOT, TINY, random_machine, refused, succeeds, train, untrained
 from playwright.sync_api import expect
 
-from signal_task import Config, GridTask, record, registry
+from signal_task import GridTask, record, registry
 from signal_task.checkpoints import Checkpoint
-from signal_task.config import ENCODINGS, SETTINGS
-from signal_task.config.settings import settings_in
+from signal_task.config.settings import ENCODINGS, SETTINGS, names_in
 from signal_task.errors import UserError
 from signal_task.explorer import bundle
 from signal_task.explorer.session import Session
@@ -120,13 +119,13 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
             name for name, kind in classes.items() if kind.__module__.startswith("signal_task.")
         }
 
-    configs = [Config(**{"causal": x.get("pos_enc") == "cope"} | x) for x in VARIANTS]
+    configs = [untrained(**x)[1].config for x in VARIANTS]
     assert set(page.evaluate(keys("model/schemes", "SCHEMES"))) == ours(registry.SCHEMES)
     assert {config.pos_enc for config in configs} == ours(registry.SCHEMES)
     assert {config.task for config in configs} | {"data"} | DRAWN == ours(registry.TASKS)
     readouts = {name for name, kind in vars(decoders).items() if hasattr(kind, "loss")}
     assert set(page.evaluate(keys("model/forward", "DECODERS"))) == readouts
-    for name in settings_in(Config(), "model").keys() - {"model"}:
+    for name in set(names_in("model")) - {"model"}:
         tried, choices = (
             {getattr(config, name) for config in configs},
             SETTINGS[name].metadata["allowed"],

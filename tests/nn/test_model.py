@@ -7,7 +7,8 @@ from helpers import random_tokens, untrained
 from torch.testing import assert_close
 
 from signal_task import Positions, make_task, memory, record
-from signal_task.config import ENCODINGS, Config
+from signal_task.config import Config
+from signal_task.config.settings import ENCODINGS
 from signal_task.errors import UserError
 from signal_task.nn.attention import FUSED_FROM
 from signal_task.nn.placing import RandomIds
@@ -46,15 +47,11 @@ def test_the_default_model_is_the_tutorials_equations():
 @pytest.mark.parametrize("pos_enc", ENCODINGS)
 def test_order_is_invisible_exactly_when_the_config_says_so(pos_enc, causal, heads, layers):
     settings = {"pos_enc": pos_enc, "causal": causal, "heads": heads, "num_enc_layers": layers}
-    if pos_enc == "cope" and not causal:
-        with pytest.raises(UserError, match="needs causal"):
-            Config(**settings)
-        return
-    model, tokens = untrained(**settings)[0].double(), random_tokens()
+    model, task = untrained(**settings | {"causal": causal or pos_enc == "cope"})
+    tokens = random_tokens()
     shuffled = tokens[:, [3, 9, 0, 5, 1, 10, 2, 8, 4, 7, 6]]
-    assert (
-        torch.allclose(model(tokens), model(shuffled), atol=1e-9) == Config(**settings).order_blind
-    )
+    blind = torch.allclose(model.double()(tokens), model(shuffled), atol=1e-9)
+    assert blind == task.config.order_blind
 
 
 @pytest.mark.parametrize("extra", [{}, {"causal": True, "heads": 2, "log_length": True}])

@@ -33,6 +33,9 @@ def own(tmp_path, monkeypatch):
             super().__init__(*sizes)
             self.table = nn.Parameter(torch.zeros(self.options["rows"]))
 
+        def vectors(self, x):
+            return self.table.sum().expand(x.shape[1:])
+
     yield
     del TASKS["nth"], SCHEMES["wide"]
 

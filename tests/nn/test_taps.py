@@ -5,7 +5,7 @@ from torch.autograd.profiler import profile
 from torch.testing import assert_close
 
 from signal_task import patch, record, tap_names
-from signal_task.config import ENCODINGS
+from signal_task.config.settings import ENCODINGS
 from signal_task.errors import UserError
 from signal_task.nn.attention import FUSED_FROM
 

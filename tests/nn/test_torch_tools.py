@@ -9,7 +9,7 @@ from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 from signal_task import attend, patch, record
-from signal_task.config import ENCODINGS
+from signal_task.config.settings import ENCODINGS
 from signal_task.nn.attention import FUSED_FROM
 
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 0.01, torch.bfloat16: 0.06}

@@ -36,8 +36,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import signal_task
 from signal_task import checker, make_task
 from signal_task.analysis.generating import generate_batch
-from signal_task.analysis.reading import CachedReader
-from signal_task.config.settings import as_config
+from signal_task.analysis.reading import KeyValueCache
+from signal_task.config.resolve import as_config
 from signal_task.proof.windows import argument
 from signal_task.proof.windows.runs import RunArgument
 
@@ -149,7 +149,7 @@ def assert_ranges_hold_torch(folder, seed, module=checker):
         assert np.isfinite(heads.rad).all()
         assert_holds(heads, taps[tap].transpose(1, 2).flatten(2)[asked])
         ids = torch.tensor(task.position_ids(rows))
-        with CachedReader(model, None if ids.dim() == 3 else ids, task.classes) as reader:
+        with KeyValueCache(model, None if ids.dim() == 3 else ids, task.classes) as reader:
             cached = reader.next_logits(torch.tensor(rows[:, : first + 1]))
         opening = attention.in_case(first + 1, task.windows_in(rows)[:, 0])
         for detail in range(3):
@@ -356,7 +356,7 @@ def test_neither_program_passes_a_turing_model_with_a_wrong_run(tmp_path, bounds
     for _ in range(DAMAGED):
         model = randomly_damaged(run.model, rng)
         right = all(
-            generate_batch(model, task, each, places=n) == truth
+            generate_batch(model, task, each, max_new_tokens=n) == truth
             for each, n, truth in zip(prompts, places, truths, strict=True)
         )
         weights, shape, rule = opened(damaged := with_model(run, model), tmp_path)

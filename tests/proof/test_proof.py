@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import cli, python, report, untrained
+from helpers import cli, python, report, untrained, with_model
 
 import signal_task
 from signal_task import Run, record
@@ -229,7 +229,7 @@ def test_a_scheme_of_ones_own_is_unsupported_even_under_our_name(run, monkeypatc
             self.vectors = lambda x: self.marks * (torch.arange(x.size(1)) % 5000 == 0)[:, None]
 
     monkeypatch.setitem(SCHEMES, "marker", Sly)
-    assert changed(run).prove().verdict == "unsupported"
+    assert with_model(run, build_model(run.config, run.task)).prove().verdict == "unsupported"
 
 
 def test_the_bounds_run_the_layers_own_code(run, small_budget, monkeypatch):

@@ -55,7 +55,7 @@ BAD = {
     "not a signal-task checkpoint": lambda: b"hello",
     "no format version": lambda: saved({"state_dict": {}}),
     "not plain tensors": other_zip,
-    "format 4 is newer": lambda: edited(format_version=4),
+    "format 99 is newer": lambda: edited(format_version=99),
     "missing or do not match": lambda: edited(state_dict={}),
     "GB of memory": lambda: edited(config={"hidden": 1_000_000}),
     "script defining it": lambda: edited(config={"task": "xyz"}),

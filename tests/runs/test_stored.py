@@ -3,11 +3,12 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import ROOT, flat, saved_step, succeeds, weights
+from helpers import ROOT, flat, refused, report, saved_step, succeeds, weights
 from torch.testing import assert_close
 
 import signal_task
@@ -80,3 +81,33 @@ def test_proved_runs_stay_proved_and_a_sweep_over_files_is_not_redone(files):
     for kind in ("table", "grid"):
         assert signal_task.open_run(f"{kind}/finished").prove()
     assert signal_task.open_run("table/finished").generate("110") == "accept"
+
+
+@pytest.fixture
+def of_format_3(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/fixtures/runs_ba79dda", tmp_path / "runs"))
+
+
+@pytest.mark.parametrize("kind", ["s5_rotary", "lstm", "ends", "regex", "data"])
+def test_a_run_keeps_settings_that_would_now_be_refused(of_format_3, kind):
+    twin = weights(f"{kind}/finished")
+    succeeds("train", "--resume", f"{kind}/stopped")
+    succeeds("train", "--config", f"{kind}/finished/config.yaml", "--savepath", "again")
+    for run in (f"{kind}/stopped", "again/version_0"):
+        assert_close(weights(run), twin, atol=2e-3, rtol=0)
+    assert "vocab_size" not in report("test", f"{kind}/stopped", "--samples", 5)["config"]
+    loaded = SignalModule.load_from_checkpoint(f"{kind}/finished")
+    assert (
+        flat(loaded).equal(twin) and loaded.config == signal_task.open_run(f"{kind}/stopped").config
+    )
+
+
+def test_a_sweep_keeps_its_aids_shows_them_and_scores_its_turing_run_again(of_format_3):
+    before = {file: file.read_bytes() for file in Path("sweep").rglob("last.ckpt")}
+    shown = succeeds("sweep", "sweep.yaml", "--out", "sweep", "--jobs", 1)
+    assert "6 already ended, 0 to run" in shown and "1 of those that have ended" in shown
+    assert {file: file.read_bytes() for file in Path("sweep").rglob("last.ckpt")} == before
+    rows = list(csv.DictReader(Path("sweep/results.csv").read_text().splitlines()))
+    assert (rows[1]["pos_enc"], rows[1]["query_dropout"]) == ("rotary", "0.9")
+    assert "vocab_size does not apply" in refused("sweep", "sweep.yaml", "--out", "new")
+    assert signal_task.open_run("turing/finished").prove()

@@ -9,7 +9,7 @@ import pandas
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import flat, refused, succeeds, tiny, train, untrained
+from helpers import batches_of, flat, refused, succeeds, tiny, train, typed, untrained
 
 import signal_task
 from signal_task import Config, SignalData, SignalModule, load_config, make_task
@@ -112,10 +112,10 @@ def test_pandas_groups_every_run_of_a_sweep(tmp_path):
 
 def test_no_held_out_sum_is_trained_on_with_other_zeros():
     config = Config(task="addition", min_len=1, max_len=3, holdout=0.5, batchsize=500)
-    task, batches = make_task(config), SignalData(config).batches
+    task, batches = make_task(config), batches_of(config, 300)
 
     def sums(rows):
-        return {tuple(map(int, task.answer_kind.typed(row).split("+"))) for row in rows}
+        return {tuple(map(int, typed(task, row).split("+"))) for row in rows}
 
     trained = set().union(*(sums(batches[step][0].numpy()) for step in range(12)))
     small = [task.parse(f"{a:03}+{b}") for a in range(30) for b in range(30)]
@@ -125,11 +125,11 @@ def test_no_held_out_sum_is_trained_on_with_other_zeros():
     assert not make_task(replace(config, holdout=0)).source.held_out(rows).any()
 
 
-@pytest.mark.parametrize(("tasks", "narrow"), [(1, True), (3, False), (9, False)])
-def test_the_labels_of_many_lengths_do_not_touch(tasks, narrow):
+@pytest.mark.parametrize("tasks", [1, 3, 9])
+def test_the_labels_of_many_lengths_do_not_touch(tasks):
     line = {"lstm": {length: [1.0] for length in (40, 41, *range(60, 501, 20))}}
     panels = dict.fromkeys(map(str, range(tasks)), line)
-    figure = by_length(panels, dict.fromkeys(panels, 40), narrow)
+    figure = by_length(panels, dict.fromkeys(panels, 40))
     figure.draw_without_rendering()
     boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
     assert len(boxes) >= 4 and all(a.x1 + 4 < b.x0 for a, b in pairwise(boxes))

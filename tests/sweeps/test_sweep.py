@@ -73,7 +73,7 @@ def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_p
     spread = f"{statistics.mean(accuracies):.4f} ± {statistics.stdev(accuracies):.4f}"
     page = (folder / "out/report.html").read_text("utf-8")
     assert spread in result.out and spread in page and "0.0000 ± 0.0000" in result.out
-    assert page.count("data:image/png") == 4 and "http:" not in page
+    assert page.count("data:image/png") == 2 and "http:" not in page
 
     for file in folder.rglob("result.json"):
         json.loads(file.read_bytes(), parse_constant=pytest.fail)
@@ -269,8 +269,7 @@ def test_the_report_lists_the_shared_settings(first, visit):
     cells = page.eval_on_selector_all(
         "td", "cells => cells.map(x => x.getBoundingClientRect().right)"
     )
-    page.wait_for_function("document.querySelector('img').naturalWidth < 600")  # the narrow form
-    assert max(cells) <= PHONE[0] and page.locator("img").first.bounding_box()["width"] < PHONE[0]
+    assert max(cells) <= PHONE[0]
 
 
 def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monkeypatch):

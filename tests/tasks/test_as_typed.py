@@ -10,7 +10,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 import signal_task
 from signal_task import SignalData, Task, make_task
-from signal_task.config.settings import as_config
+from signal_task.config.resolve import as_config
 from signal_task.results.scores import Limit
 from signal_task.training.board import still_improving
 
@@ -97,7 +97,7 @@ def test_a_turing_model_is_scored_and_validated_on_whole_runs():
     assert (found.errors, found.inputs) == (4, 4) and found.loss > 1
     assert found.token_accuracy == 1 - 4 / sum(found.confusion.values())
     batches = list(SignalData(run.config).val_dataloader())
-    assert kind.typed(batches[0][0][0].numpy()) == "_"
+    assert run.task.format(kind.inputs(batches[0][0][0].numpy())) == "_"
     assert all((labels[:, -1] == kind.end).all() for _, labels in batches)
 
 

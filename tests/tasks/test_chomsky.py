@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import refused, report, stop_at, succeeds, train, untrained, weights
+from helpers import refused, report, stop_at, succeeds, train, typed, untrained, weights
 
 import signal_task
 from signal_task import Config, SignalData, SignalModule, make_task
-from signal_task.config.files import PRESETS
 from signal_task.registry import TASKS
+from signal_task.runs.config_files import PRESETS
 from signal_task.sweeps.plan import read_sweep
 
 
@@ -64,7 +64,7 @@ def test_a_task_answers_as_python_does_and_reads_what_it_prints(name):
         rows = task.source.draw(rng, 20, length)
         for row, labels in zip(rows, task.answer_kind.labels(rows), strict=True):
             text, said = (
-                task.answer_kind.typed(row),
+                typed(task, row),
                 (task.class_names[x] for x in labels if x >= 0),
             )
             assert task.parse(text).tolist() == task.answer_kind.inputs(row).tolist()

@@ -7,11 +7,11 @@ import shutil
 from statistics import mean
 
 import pytest
-from helpers import ROOT, TINY, curve, refused, report, succeeds, train, weights
+from helpers import ROOT, TINY, batches_of, curve, refused, report, succeeds, train, typed, weights
 
 import signal_task
 from signal_task import Config, SignalData, Task, make_task
-from signal_task.config.numbers import scored_lengths
+from signal_task.config.values import scored_lengths
 from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.plan import read_sweep
 from signal_task.sweeps.pools import run_here
@@ -80,9 +80,9 @@ def test_no_prompt_is_both_trained_on_and_validated(tmp_path):
     data = SignalData(Config(data=write(tmp_path / "a.txt", SUMS * 2), holdout=0.25))
 
     def prompts(batches):
-        return {data.task.answer_kind.typed(row) for rows, _ in batches for row in rows.numpy()}
+        return {typed(data.task, row) for rows, _ in batches for row in rows.numpy()}
 
-    trained, held = prompts(data.batches[i] for i in range(100)), prompts(data.val_dataloader())
+    trained, held = prompts(batches_of(data.config, 100)), prompts(data.val_dataloader())
     assert len(held) == 49 and not trained & held and trained | held == dict(SUMS).keys()
 
 
@@ -107,8 +107,8 @@ def test_a_files_scores_are_those_of_generating_line_by_line(sums_run, tmp_path)
     assert [(x["length"], x["inputs"]) for x in found["lengths"]] == [
         (n, sum(len(prompt) == n for prompt, _ in pairs)) for n in (3, 4, 5)
     ]
-    batches, kind = SignalData(run.config).batches, run.task.answer_kind
-    drawn = {kind.typed(row) for step in range(run.step) for row in batches[step][0].numpy()}
+    batches = batches_of(run.config, run.step)
+    drawn = {typed(run.task, row) for step in range(run.step) for row in batches[step][0].numpy()}
     held = dict(SUMS).keys() - drawn
     assert 0 < found["trained_on"] == sum(x in drawn for x, _ in pairs) < len(pairs) - 1
     validation = write(tmp_path / "held.txt", [x for x in SUMS if x[0] in held])
@@ -157,7 +157,7 @@ def test_a_run_works_without_its_file_and_resumes_only_with_the_same_lines(tmp_p
 def test_the_log_names_the_length_of_its_batch(tmp_path):
     out = succeeds("train", *TINY, "--min_len", 1, "--log_every", 1, "--savepath", tmp_path)
     run = tmp_path / "version_0"
-    batches = SignalData(signal_task.open_run(run).config).batches
+    batches = batches_of(signal_task.open_run(run).config, 300)
     lengths = [batches[step][0].size(1) - 1 for step in range(30)]
     assert [length for _, length in curve(run, "train_length")] == lengths
     assert f"at length {lengths[-1]}  validation" in out

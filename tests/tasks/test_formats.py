@@ -10,7 +10,7 @@ import pytest
 from helpers import refused, true_text
 
 from signal_task import make_task
-from signal_task.config.settings import as_config
+from signal_task.config.resolve import as_config
 from signal_task.tasks.formats.regex import read_regex
 
 

@@ -12,7 +12,7 @@ from helpers import ROOT, as_run, refused, report, succeeds, train, true_text, u
 import signal_task
 from signal_task import DIGITS, Config, Machine, Numbers, Symbols, make_task
 from signal_task.analysis.batching import thread_pool
-from signal_task.config.settings import as_config
+from signal_task.config.resolve import as_config
 from signal_task.shares import percent
 from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import percents

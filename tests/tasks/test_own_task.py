@@ -158,9 +158,11 @@ def test_a_plugin_reaches_a_spawned_process(plugin, tmp_path):
     module, data = SignalModule(config), SignalData(config)
     (tmp_path / "sent").write_bytes(pickle.dumps((copy.deepcopy(module), data)))
     script = "import pickle; m, d = pickle.load(open('sent', 'rb'))\n"
-    script += "print(m.training_step(d.batches[0]).item())"
+    script += "print(m.training_step(next(iter(d.train_dataloader()))).item())"
     received = python("-c", script, cwd=tmp_path)
-    assert float(received.out) == module.training_step(data.batches[0]).item(), received.err
+    assert (
+        float(received.out) == module.training_step(next(iter(data.train_dataloader()))).item()
+    ), received.err
 
 
 def test_outputs_that_change_with_the_length(plugin, tmp_path):

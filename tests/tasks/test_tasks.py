@@ -8,7 +8,7 @@ from helpers import every_input, validation_batches
 from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.tasks import Task, make_task
-from signal_task.training.batches import TensorBatches
+from signal_task.tasks.batches import TrainingBatches
 
 BY_HAND = {
     "signal": lambda text: [text[1:].count(text[0])],
@@ -24,7 +24,7 @@ BY_HAND = {
 
 def batches(**settings):
     config = Config(**settings)
-    return TensorBatches(config, make_task(config))
+    return TrainingBatches(config, make_task(config))
 
 
 @pytest.mark.parametrize("name", BY_HAND)
@@ -95,10 +95,10 @@ def test_blanks_and_unknown_letters():
 def test_a_batch_depends_on_seed_and_step_alone():
     used = batches(min_len=1)
     in_order = [used[step][0] for step in range(200)]
-    assert all(batches(min_len=1)[step][0].equal(in_order[step]) for step in (199, 0, 91))
+    assert all(np.array_equal(batches(min_len=1)[step][0], in_order[step]) for step in (199, 0, 91))
     assert {tokens.shape[1] for tokens in in_order} == set(range(2, 12))
     others = [batches()[1], batches()[90], batches(seed=1)[0], batches(seed=2**32)[0]]
-    assert not any(tokens.equal(batches()[0][0]) for tokens, _ in others)
+    assert not any(np.array_equal(tokens, batches()[0][0]) for tokens, _ in others)
 
 
 def test_validation_is_uniform_whatever_the_recipe():

@@ -11,7 +11,7 @@ from helpers import ROOT, random_turing, report, succeeds, true_text, with_model
 
 import signal_task
 from signal_task import TuringMachine, load_config, make_task
-from signal_task.config.settings import as_config
+from signal_task.config.resolve import as_config
 
 BEAVER = "1RB1LB_1LA0LC_1RZ1LD_1RD0RA"
 
@@ -127,5 +127,5 @@ def test_the_universal_preset_has_15_states_and_2_symbols():
 
 
 def test_a_recipes_options_survive_the_users_own():
-    config = as_config({"machine": BEAVER, "options": {"alphabet": "0"}})
+    config = as_config({"machine": ROOT / "examples/add_one.yaml", "alphabet": "0"})
     assert config.options["reach"] == 3

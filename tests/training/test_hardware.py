@@ -11,7 +11,7 @@ from helpers import TINY, python, refused, saved_step, succeeds, tiny
 from signal_task import SignalModule, make_task
 from signal_task.analysis.batching import batch_rows
 from signal_task.errors import UserError
-from signal_task.system.environment import without
+from signal_task.system.machine import without
 from signal_task.training import hardware
 
 pytestmark = pytest.mark.skipif(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import flat, stop_at, tiny, weights
+from helpers import batches_of, flat, stop_at, tiny, weights
 from pytorch_lightning.callbacks import (
     BatchSizeFinder,
     LambdaCallback,
@@ -35,7 +35,7 @@ def train(config=None, **options):
 
 
 def loader(batch, size=16):
-    return DataLoader(TensorDataset(*SignalData(CONFIG).batches[batch]), size)
+    return DataLoader(TensorDataset(*batches_of(CONFIG, 2)[batch]), size)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import csv
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import flat, report, succeeds, tiny, weights
+from helpers import batches_of, flat, report, succeeds, tiny, weights
 from pytorch_lightning.callbacks import EarlyStopping, LearningRateMonitor, ModelCheckpoint
 from pytorch_lightning.loggers import CSVLogger, TensorBoardLogger
 from pytorch_lightning.tuner import Tuner
@@ -70,7 +70,7 @@ def test_a_default_trainer_equals_train_py_and_each_opens_the_others_checkpoints
 
 def test_the_steps_equal_a_plain_loop_with_adamw_and_clipping():
     config = tiny(steps=8, warmup=0, decay=0, clip=0.1, weight_decay=0.1, beta1=0.8)
-    model, batches = SignalModule(config).model, SignalData(config).batches
+    model, batches = SignalModule(config).model, batches_of(config, 8)
     optimizer = torch.optim.AdamW(model.parameters(), 0.01, (0.8, 0.99), weight_decay=0.1)
     for step in range(8):
         tokens, labels = batches[step]
@@ -137,7 +137,7 @@ def test_overfit_batches_repeats_them():
 
 def test_accumulation_equals_ones_own_loader_of_larger_batches():
     config = tiny(steps=10)
-    batches = SignalData(config).batches
+    batches = batches_of(config, 20)
     inputs = TensorDataset(*map(torch.cat, zip(*(batches[i] for i in range(20)), strict=True)))
     trainer().fit(module := SignalModule(config), DataLoader(inputs, 32))
     assert_close(flat(fitted(config, accumulate_grad_batches=2)[0]), flat(module))
@@ -173,7 +173,7 @@ def test_another_optimiser_and_a_frozen_parameter():
     for module in (Plain(CONFIG, clip=0), SignalModule(CONFIG)):
         frozen, free = module.model.encoder.embed.weight, module.model.decoder.classify.bias
         before = frozen.requires_grad_(False).clone(), free.detach().clone()
-        (slope,) = torch.autograd.grad(module.training_step(SignalData(CONFIG).batches[0]), free)
+        (slope,) = torch.autograd.grad(module.training_step(batches_of(CONFIG, 1)[0]), free)
         _, fitter = fitted(module=module, max_steps=1)
         assert frozen.equal(before[0]) and not free.equal(before[1])
         assert torch.allclose(free, before[1] - 0.5 * slope) == isinstance(module, Plain)

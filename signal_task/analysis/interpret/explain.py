@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 from signal_task import memory
-from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import answers, batches, read_taps
+from signal_task.analysis.causality import check_causal
+from signal_task.analysis.generating import wrong_answers
 from signal_task.analysis.interpret.ablation import ablate, accuracy
 from signal_task.analysis.interpret.focus import decoder_focus
 from signal_task.analysis.interpret.heads import describe_heads, formation
@@ -58,7 +59,7 @@ def explain(
     if len(drawn) < 2:
         raise UserError("too few inputs have a label that counts; try more --samples")
     tokens, labels = torch.from_numpy(drawn), torch.from_numpy(task.answer_kind.labels(drawn))
-    answerer(model, task).check(drawn)
+    check_causal(model, task, drawn)
     first_scored = (labels != IGNORED).int().argmax(1, keepdim=True)
     first = labels.gather(1, first_scored)[:, 0]
     targets, skipped = {"count" if task.answer_kind.counts else "answer": first}, {}
@@ -96,7 +97,7 @@ def explain(
     values = _vectors(model, tokens, positions)
     shuffle = torch.from_numpy(rng.permutation(len(tokens)))
     right, left = accuracy(model, tokens, labels), ablate(model, tokens, labels, progress)
-    wrong = answerer(model, task).wrong(drawn, answers(model, tokens).numpy(), labels.numpy())
+    wrong = wrong_answers(model, task, drawn, answers(model, tokens).numpy(), labels.numpy())
     heads, stages = [], []
     if isinstance(task, NextTokenTask) and model.encoder.layers:
         heads = describe_heads(model, task, tokens, labels, {k: right - v for k, v in left.items()})

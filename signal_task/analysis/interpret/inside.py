@@ -10,7 +10,7 @@ from signal_task.analysis.batching import read_taps
 from signal_task.analysis.interpret.patching import residual_sites
 from signal_task.errors import UserError
 from signal_task.nn.decoders import Summer, Tagger
-from signal_task.nn.model import answering
+from signal_task.nn.model import eval_mode
 from signal_task.results.explanations import Circuits, Lens
 from signal_task.tasks import Task
 
@@ -21,7 +21,7 @@ MAX_VALUES = 200_000_000  # in the matrices of all heads together
 def logit_lens(model: Any, task: Task, row: Tensor) -> Lens:
     streams = read_taps(model, row[None], residual_sites(model))
     stacked = torch.cat(list(streams.values())).to(model.encoder.embed.weight)  # (sites, n, hidden)
-    with answering(model):
+    with eval_mode(model):
         logits = model.decoder(model.encoder.last_norm(stacked)).cpu()
     kind = task.answer_kind
     notes = [

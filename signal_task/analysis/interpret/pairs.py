@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from signal_task.analysis.answerers import answerer
 from signal_task.analysis.batching import device_of
+from signal_task.analysis.generating import row_and_labels
 from signal_task.analysis.interpret.patching import put_back, residual_sites
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
-from signal_task.nn.model import Transformer, answering
+from signal_task.nn.model import Transformer, eval_mode
 from signal_task.nn.taps import patch, record, tap_names
 from signal_task.results.explanations import PairPatching
 from signal_task.shares import Progress
@@ -44,7 +44,7 @@ def patch_pairs(
     gap in logits. Each figure is the share of that gap which one restored site brings back.
     Where the task knows no answer, the model's own stands in for it."""
     check_pairs(task, *inputs)
-    sides = [[answerer(model, task).row_and_labels(typed) for typed in side] for side in inputs]
+    sides = [[row_and_labels(model, task, typed) for typed in side] for side in inputs]
     rows = _stacked([row for side in sides for row, _, _ in side], "edge")
     truths = _stacked(
         [x for side in sides for _, x, _ in side], "constant", constant_values=IGNORED
@@ -65,7 +65,7 @@ def patch_pairs(
 
     sites = residual_sites(model)
     layers = [x for x in tap_names(model) if x.startswith("encoder.") and x.endswith(".heads")]
-    with answering(model):
+    with eval_mode(model):
         logits, values = record(model, clean, sites + layers)
         high, low = gap(logits), gap(model(corrupted))
     if abs(high - low) < 1e-3:
@@ -73,7 +73,7 @@ def patch_pairs(
 
     def restored(tap: str, *where: int) -> float:
         progress("patching", (sites + layers).index(tap) / len(sites + layers))
-        with answering(model), patch(model, {tap: partial(put_back, values[tap], where)}):
+        with eval_mode(model), patch(model, {tap: partial(put_back, values[tap], where)}):
             return (gap(model(corrupted)) - low) / (high - low)
 
     places = range(clean.size(1))

@@ -28,7 +28,7 @@ class Sinusoidal(Positions):
     """
 
     name = "sinusoidal"
-    tunable = ("position_base", "position_scale")
+    uses = ("position_base", "position_scale")
     position_base: float = 10_000
     position_scale: float | None = None
 
@@ -44,7 +44,7 @@ class Rotary(Positions):
 
     name = "rotary"
     needs_pairs = True
-    tunable = ("position_base",)
+    uses = ("position_base",)
     position_base: float = 10_000
 
     def rotate(self, x: Tensor, ids: Tensor | None = None) -> Tensor:

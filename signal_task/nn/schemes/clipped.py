@@ -16,7 +16,8 @@ class Clipped(Positions):
 
     name = "clipped"
     options = {"reach": 2}  # noqa: RUF012
-    tunable = ("causal",)
+    uses = ("causal",)
+    aids = ("score_noise", "stagger", "query_dropout", "near_first")
     causal = False
     SPEED = 16  # Adam moves a weight by about the rate in a step, and an exponent has far to go
 

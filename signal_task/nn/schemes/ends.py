@@ -16,6 +16,7 @@ class Ends(Positions):
     n ^ (the sum of its four exponents)."""
 
     name, numbers_parts = "ends", True
+    aids = ("score_noise", "query_dropout")
     REACH, SPEED = 2, Clipped.SPEED
 
     def build(self, heads: int, head_size: int) -> None:

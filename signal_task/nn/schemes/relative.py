@@ -40,7 +40,7 @@ class Cope(Positions):
     to the query, so a head can count what it chooses."""
 
     name = "cope"
-    needs_causal = True
+    needs_causal, uses = True, ()
 
     def __init__(self, steps: int, marked: int, hidden: int, std: float) -> None:
         super().__init__(steps, marked, hidden, std)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from signal_task.analysis.batching import BATCH_VALUES
 from signal_task.config import Config
-from signal_task.config.traits import traits_of
+from signal_task.config.parts import has_positions
 from signal_task.nn.attention import Attention
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import Transformer
@@ -27,8 +27,7 @@ def bagged(model: nn.Module, task: Task, config: Config) -> "BagModel":
         raise Unsupported("each position has an answer of its own")
     kind, layers = SCHEMES.get(config.pos_enc), config.num_enc_layers
     if is_ours(model) and (
-        (kind is not Marker and traits_of(config.pos_enc).sees_order(layers))
-        or config.random_positions
+        (kind is not Marker and has_positions(config)) or config.random_positions
     ):
         raise Unsupported(
             f"with {config.pos_enc} positions the answer may depend on the letters' order"

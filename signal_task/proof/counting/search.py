@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from signal_task.config import Config
-from signal_task.config.numbers import number
 from signal_task.config.seeds import stream
 from signal_task.config.settings import LONGEST_CLAIM
+from signal_task.config.values import number
 from signal_task.errors import UserError, quoted
 from signal_task.proof.checks import Unsupported
 from signal_task.proof.counting.bags import BagModel, bagged

@@ -56,7 +56,7 @@ class RunArgument(WindowArgument):
         task, kind = self.task, self.task.answer_kind
         length = kind.input_length(prompts.shape[1])
         places = max(TRIED_TOKENS, task.longest_answer(length) + 1)
-        runs = generate_batch(self.model, task, prompts, places=places)
+        runs = generate_batch(self.model, task, prompts, max_new_tokens=places)
         for prompt, said in zip(prompts, runs, strict=True):
             if said != (truth := kind.true_answer(prompt, places)):
                 at = next(i for i, token in enumerate(said) if token != truth[i])

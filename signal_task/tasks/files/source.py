@@ -12,8 +12,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from signal_task.config import Config
-from signal_task.config.from_task import same_content, stored_content
 from signal_task.config.seeds import stream
+from signal_task.config.task_files import same_content
 from signal_task.errors import UserError
 from signal_task.system.files import user_path
 from signal_task.tasks.files.corpus import Split, corpus_of, split_of
@@ -32,7 +32,7 @@ class FileLines(Source):
 
     def __init__(self, task: "FileTask", config: Config) -> None:
         super().__init__(task, config)
-        self.stored, self.file = stored_content(config), str(config.data)
+        self.stored, self.file = config.file, str(config.data)
         self.typical_length = self.stored["usual"]["length"]
         self.kept: dict[str, str] = self.stored.get("lines", {})
         self.public = self.kept if config.keep_lines else {}
@@ -43,7 +43,7 @@ class FileLines(Source):
         for place in (self.stored["path"], self.file):
             with suppress(UserError):
                 corpus = corpus_of(read_lines(user_path(place)), self.task.typing.words)
-                if same_content(corpus.content, self.stored["content"]):
+                if same_content({"content": corpus.content}, self.stored):
                     return split_of(corpus, self.holdout, self.stored["usual"]["line"])
         return None
 

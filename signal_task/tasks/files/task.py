@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from signal_task.config import Config
-from signal_task.config.from_task import TaskFile, stored_content
+from signal_task.config.task_files import TaskFile
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.system.files import is_file, user_path
@@ -39,14 +39,13 @@ RECIPE = {
 class FileTask(NextTokenTask):
     """Write the answer that the data file gives to this prompt."""
 
-    name = "data"
+    name, uses = "data", ("data", "keep_lines")
     options = {"words": False}  # noqa: RUF012 (whether a symbol is a word, and not a character)
     typing: TypedText
     source: FileLines
     answer_kind: "OpenEnded"
 
-    @classmethod
-    def _recipe(cls, config: Config) -> dict[str, Any]:
+    def default_settings(self) -> dict[str, Any]:
         return RECIPE
 
     @classmethod
@@ -58,13 +57,16 @@ class FileTask(NextTokenTask):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        stored, words = stored_content(config), self.options["words"]
+        stored, words = config.file, self.options["words"]
         self.symbols, self.lengths = stored["content"]["symbols"], stored["content"]["lengths"]
         self.usual_answer = stored["usual"]["answer"]
         self.typing = TypedText([self.symbols], words=words)
         self.unit = "words" if words else "characters"
         self.answer_kind = OpenEnded(self, config, stored["content"]["longest_answer"])
         self.source = FileLines(self, config)
+
+    def _settings_read(self, config: Config) -> set[str]:
+        return super()._settings_read(config) - {"min_len", "max_len"}
 
     def longest_answer(self, length: int) -> int:
         """The usual places. A prompt beyond the longest in the file gets more, in proportion."""
@@ -92,7 +94,8 @@ def _summary(config: Config) -> dict[str, Any]:
     corpus = corpus_of(read_lines(path), config.options["words"])
     stored = {"content": corpus.content, "usual": corpus.usual, "path": str(path.absolute())}
     if config.keep_lines:
-        split = split_of(corpus, config.holdout, corpus.usual["line"])
+        holdout = config.holdout if "holdout" in config.origins else RECIPE["holdout"]
+        split = split_of(corpus, holdout, corpus.usual["line"])
         stored["lines"] = split.lines_to_keep(config.keep_lines)
     return stored
 

@@ -7,6 +7,7 @@ choice. Where the two readings differ, the option `dialect` must say which is me
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -66,7 +67,7 @@ class Diagram:
         return [label]
 
 
-def read_jflap(text: str, dialect: str, symbols: str) -> Content:
+def read_jflap(text: str, dialect: str, symbols: str) -> dict[str, Any]:
     try:
         root = ElementTree.fromstring(text.lstrip(), forbid_dtd=True)
     except DefusedXmlException:
@@ -76,7 +77,7 @@ def read_jflap(text: str, dialect: str, symbols: str) -> Content:
     except ParseError as error:
         raise UserError(f"it is damaged, and not valid XML: {error}") from None
     if root.find("type") is None and root.get("type"):
-        return read_jflap_8(root, symbols)
+        return {"content": read_jflap_8(root, symbols), "ignores": ["dialect"]}
     if not (kind := root.findtext("type", "").strip()):
         raise UserError("it is XML, but not JFLAP's: it names no type of machine")
     if kind not in READERS:
@@ -84,10 +85,8 @@ def read_jflap(text: str, dialect: str, symbols: str) -> Content:
         raise UserError(f"we do not run {what}")
     if root.findtext("tapes", "1").strip() != "1":
         raise UserError("we do not run a Turing machine with several tapes")
-    return READERS[kind](
-        _diagram(root.find("automaton") if root.find("automaton") is not None else root, dialect),
-        symbols,
-    )
+    body = root.find("automaton")
+    return {"content": READERS[kind](_diagram(root if body is None else body, dialect), symbols)}
 
 
 def _diagram(body: Element, dialect: str) -> Diagram:

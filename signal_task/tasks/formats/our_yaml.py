@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from signal_task.config.settings import normal_key
+from signal_task.config.values import normal_key
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.tasks.formats.content import Content, automaton, turing_machine
 

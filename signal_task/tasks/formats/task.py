@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from signal_task.config import Config
-from signal_task.config.from_task import TaskFile, stored_content
+from signal_task.config.settings import OPTION
+from signal_task.config.task_files import TaskFile
 from signal_task.config.yaml_files import parse_mapping
 from signal_task.errors import UserError, quoted
 from signal_task.registry import NamedTask
@@ -21,7 +22,6 @@ from signal_task.tasks.rules.layout import About, Layout
 from signal_task.tasks.rules.machine_layout import MachineLayout
 from signal_task.tasks.rules.machine_table import tabulate_machine
 from signal_task.tasks.rules.notations import Joined, Symbols, Verdict
-from signal_task.tasks.rules.recipes import LOCAL_RULE
 from signal_task.tasks.rules.turing_layout import TuringLayout
 from signal_task.tasks.rules.turing_table import tabulate_turing
 from signal_task.tasks.text import unused_name
@@ -30,7 +30,7 @@ MAX_BYTES = 1_000_000
 
 
 class MachineFile(NamedTask):
-    name, _needs_causal = "machine", True
+    name = "machine"
     # The table is another way to name the file. The alphabet has symbols beside the machine's own.
     options = {"table": "", "alphabet": "", "dialect": ""}  # noqa: RUF012
 
@@ -41,39 +41,40 @@ class MachineFile(NamedTask):
             raise UserError("the machine task needs one of --machine FILE and --regex TEXT")
         if dialect not in ("", *DIALECTS):
             raise UserError(f"option dialect is {' or '.join(DIALECTS)}, not {quoted(dialect)}")
-        read = partial(read_regex, names[0]) if config.regex else partial(_read, names[0], dialect)
+        read = _read_expression if config.regex else _read_file
         read_as = [*names, symbols, dialect] if symbols or dialect else names
-        return TaskFile(read_as, lambda: {"content": read(symbols)}, is_file(names[0]))
-
-    @classmethod
-    def _recipe(cls, config: Config) -> dict[str, Any]:
-        is_read = "content" in stored_content(config)
-        return cls._make(config).default_settings() if is_read else LOCAL_RULE
+        return TaskFile(read_as, partial(read, names[0], dialect, symbols), is_file(names[0]))
 
     @classmethod
     def _make(cls, config: Config) -> Layout:
-        stored = stored_content(config)
-        name = config.regex or Path(stored["read_as"][0]).name
-        layout = LAYOUTS[stored["content"].get("kind")](config, stored["content"], name)
+        file, unset = config.file, [x for x in cls.options if not config.options[x]]
+        name = config.regex or Path(file["read_as"][0]).name
+        about = About(
+            "machine", "", title=name, uses=("regex",) if config.regex else ("machine",),
+            ignores=tuple(OPTION + x for x in [*file.get("ignores", ()), *unset]),
+        )  # fmt: skip
+        layout = LAYOUTS[file.get("layout") or file["content"]["kind"]](config, about)
         layout.typing = replace(layout.typing, advice="; train with --option alphabet= for more")
         return layout
 
 
-def _read(name: str, dialect: str, symbols: str) -> Content:
+def _read_expression(pattern: str, _dialect: str, symbols: str) -> dict[str, Any]:
+    return {"content": read_regex(pattern, symbols), "ignores": ["dialect"]}
+
+
+def _read_file(name: str, dialect: str, symbols: str) -> dict[str, Any]:
     """Tells the kind of a file from its content."""
-    if is_busy_beaver(name) and not is_file(name):
-        return read_busy_beaver(name)
-    if not (text := decoded(read_bytes(user_path(name), MAX_BYTES))).strip():
-        raise UserError("the file is empty")
+    is_value = is_busy_beaver(name) and not is_file(name)
+    text = name if is_value else decoded(read_bytes(user_path(name), MAX_BYTES))
     if text.lstrip().startswith("<"):
         return read_jflap(text, dialect, symbols)
     if is_busy_beaver(text):
-        return read_busy_beaver(text)
+        return {"content": read_busy_beaver(text), "ignores": ["alphabet", "dialect"]}
     if not (file := parse_mapping(text)):
-        raise UserError("the file is empty, but for comments")
-    if file.keys() & {"source code", "start state", "table"}:
-        return read_turingmachine_io(text, symbols)
-    return read_ours(file, symbols)
+        raise UserError("the file is empty, or holds only comments")
+    of_the_site = file.keys() & {"source code", "start state", "table"}
+    content = read_turingmachine_io(text, symbols) if of_the_site else read_ours(file, symbols)
+    return {"content": content, "ignores": ["dialect"]}
 
 
 def _following(content: Content, state: str, symbol: str) -> str:
@@ -84,30 +85,35 @@ def _verdict(content: Content, state: str) -> str:
     return "accept" if state in content["accept"] else "reject"
 
 
-def _automaton(config: Config, content: Content, name: str) -> Layout:
+def _automaton(config: Config, about: About) -> Layout:
+    content, name = config.file["content"], about.title
+
     def step(state: str, symbol: str) -> tuple[str, str]:
         return (following := _following(content, state, symbol)), following
 
     parts = [content["alphabet"]], content["start"], step, partial(_verdict, content)
     table = replace(tabulate_machine("given", *parts), answers_empty=True)
     what = "regular expression {} match" if config.regex else "automaton {} accept"
-    about = About("machine", f"Does the {what.format(name)} the whole input?", title=name)
+    about = replace(about, question=f"Does the {what.format(name)} the whole input?")
     return MachineLayout(config, about, table, Verdict())
 
 
-def _automaton_of_format_2(config: Config, content: Content, name: str) -> Layout:
-    """A run in format 2 gives a verdict after each symbol, and none on the empty input."""
+def _running_verdicts(config: Config, about: About) -> Layout:
+    """An automaton that gives a verdict after each symbol, and none on the empty input."""
+    content, name = config.file["content"], about.title
 
     def step(state: str, symbol: str) -> tuple[str, str]:
         return (following := _following(content, state, symbol)), _verdict(content, following)
 
     table = tabulate_machine("given", [content["alphabet"]], content["start"], step)
-    about = About("machine", f"Does the automaton {name} accept the input?", title=name)
+    about = replace(about, question=f"Does the automaton {name} accept the input?")
     return MachineLayout(config, about, table, Symbols(last_only=True))
 
 
-def _transducer(config: Config, content: Content, name: str) -> Layout:
+def _transducer(config: Config, about: About) -> Layout:
     """Where it has no transition, the machine stops, and writes nothing more."""
+    content, name = config.file["content"], about.title
+
     stopped = unused_name("stopped", content["rules"])
 
     def last(state: str) -> str:
@@ -117,17 +123,19 @@ def _transducer(config: Config, content: Content, name: str) -> Layout:
         return content["rules"].get(state, {}).get(symbol, [stopped, last(state)])
 
     table = tabulate_machine("given", [content["alphabet"]], content["start"], step, last)
-    about = About("machine", f"What does the machine {name} write for the input?", title=name)
+    about = replace(about, question=f"What does the machine {name} write for the input?")
     return MachineLayout(config, about, replace(table, answers_empty=True), Joined())
 
 
-def _turing(config: Config, content: Content, name: str) -> Layout:
+def _turing(config: Config, about: About) -> Layout:
+    content, name = config.file["content"], about.title
+
     def step(state: str, symbol: str) -> Any:
         return content["rules"].get(state, {}).get(symbol)
 
     parts = content["symbols"], content["blank"], content["start"], step, content["accept"] or None
     question = f"Run the Turing machine {name} until it halts. What is on its tape?"
-    about = About("machine", question, title=name, example=content.get("example"))
+    about = replace(about, question=question, example=content.get("example"))
     return TuringLayout(config, about, tabulate_turing("given", *parts))
 
 
@@ -135,5 +143,5 @@ LAYOUTS = {
     "automaton": _automaton,
     "transducer": _transducer,
     "turing": _turing,
-    None: _automaton_of_format_2,
+    "running verdicts": _running_verdicts,
 }

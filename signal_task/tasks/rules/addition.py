@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from signal_task.config import Config
+from signal_task.config.parts import reads_position_ids
+from signal_task.config.settings import OPTION
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
 from signal_task.tasks.lessons import Lesson, addition_lesson
@@ -37,6 +40,10 @@ class Addition(WindowTask):
 
     def default_settings(self) -> dict[str, Any]:
         return ADDITION
+
+    def _settings_read(self, config: Config) -> set[str]:
+        unread = set() if reads_position_ids(config) else {OPTION + "coupled"}
+        return super()._settings_read(config) - unread
 
     def rule_as_data(self) -> dict[str, Any] | None:
         return {"kind": "addition", "base": 10} if self.options["coupled"] else None

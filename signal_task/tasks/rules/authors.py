@@ -30,7 +30,6 @@ FROM_THE_TABLE = (
 class Rule(NamedTask):
     """A subclass may also have `options`, `lengths`, `lesson` and `default_settings`."""
 
-    _needs_causal = True
     _needs: tuple[str, ...]
 
     def _layout(self, config: Config, about: About) -> Layout:
@@ -54,12 +53,9 @@ class Rule(NamedTask):
             lesson=getattr(rule, "lesson", None),
             settings=rule.default_settings(),
             plugin=plugin_of(cls),
+            uses=cls.uses if isinstance(cls.uses, tuple) else (),
         )
         return rule._layout(config, about)
-
-    @classmethod
-    def _recipe(cls, config: Config) -> dict[str, Any]:
-        return cls._make(config).default_settings()
 
 
 class Machine(Rule):

@@ -20,6 +20,8 @@ class About:
     settings: Mapping[str, Any] = field(default_factory=dict)
     title: str | None = None  # of the machine, if that is not the name of its task
     example: str | None = None  # an input
+    uses: tuple[str, ...] = ()  # the settings that the rule was made from
+    ignores: tuple[str, ...] = ()  # options of its task that this kind of file has no use for
     plugin: object = None  # It loads the author's file in a process that unpickles the task.
 
 
@@ -27,7 +29,7 @@ class Layout(WindowTask):
     def __init__(self, config: Config, about: About, table: Any) -> None:
         super().__init__(config)
         self.about, self.table = about, table
-        self.name, self.question = about.name, about.question
+        self.name, self.question, self.uses = about.name, about.question, about.uses
         self.title = about.title or about.name.replace("_", " ").capitalize()
         if about.lengths is not None:
             self.lengths = about.lengths
@@ -38,8 +40,10 @@ class Layout(WindowTask):
         raise NotImplementedError
 
     def default_settings(self) -> dict[str, Any]:
-        own = ("min_len", "max_len") if self._sets_lengths else ()
-        return {k: v for k, v in self.recipe().items() if k not in own} | dict(self.about.settings)
+        return self.recipe() | dict(self.about.settings)
+
+    def _settings_read(self, config: Config) -> set[str]:
+        return super()._settings_read(config) - set(self.about.ignores)
 
     def rule_as_data(self) -> dict[str, Any]:
         return {"kind": self.table.kind} | asdict(self.table)

@@ -32,6 +32,7 @@ class Multiplication(WindowTask):
     """
 
     name, unit, nouns, separated = "multiplication", "digits", ("products", "cell"), False
+    uses = ()
     options = {"base": 10}  # noqa: RUF012
     slots = {  # noqa: RUF012
         "the cell above the one before": (-1, 0),

@@ -22,7 +22,7 @@ def _letters(config: Config) -> str:
 class Signal(Task):
     """How often does each signal's letter occur after the signals? `CBB BABC` gives 1, 2, 2."""
 
-    name = "signal"
+    name, uses = "signal", ("vocab_size", "num_signals")
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -56,6 +56,7 @@ class ModularAddition(Task):
     name = "modular_addition"
     order_matters = False
     lengths = (2,)
+    _has_shares_to_skew = False  # Every sum is equally likely already.
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -68,6 +69,3 @@ class ModularAddition(Task):
 
     def label(self, tokens: Ids) -> Ids:
         return tokens.sum(1, keepdims=True) % self.classes
-
-    def sample_balanced(self, rng: Generator, size: int, length: int) -> Ids:
-        return self.sample(rng, size, length)  # every sum is equally likely already

@@ -16,7 +16,6 @@ MOST_CURVES = len(COLOURS)
 LIMIT_STYLE: dict[str, Any] = {"color": "#444444", "linestyle": "--", "linewidth": 1}
 LIMIT_LABEL = "order-blind limit"
 GUESSING = "guessing"
-NARROW_INCHES = 4.6
 
 
 def band(
@@ -28,19 +27,12 @@ def band(
     axes.fill_between(x, low, high, color=line.get_color(), alpha=opacity, linewidth=0)
 
 
-def _two_panels(height: float, narrow: bool) -> tuple[Figure, list[Axes]]:
-    """A `narrow` figure, for a phone, has one panel under the other."""
-    if narrow:
-        return new_figure(NARROW_INCHES, 1.8 * height, rows=2)
-    return new_figure(10, height, columns=2)
-
-
 @styled
 def learning_curves(
-    curves: dict[str, list[np.ndarray]], limits: list[tuple[float, float]], narrow: bool = False
+    curves: dict[str, list[np.ndarray]], limits: list[tuple[float, float]]
 ) -> Figure:
     """A curve has rows of (step, loss, accuracy). One that diverged just ends early."""
-    figure, panels = _two_panels(3.8 + 0.13 * len(curves), narrow)
+    figure, panels = new_figure(10, 3.8 + 0.13 * len(curves), columns=2)
     for column, (axes, name) in enumerate(zip(panels, ["loss", "accuracy"], strict=True)):
         for label, runs in curves.items():
             seen = defaultdict(list)
@@ -58,7 +50,7 @@ def learning_curves(
     figure.legend(
         *panels[0].get_legend_handles_labels(),
         loc="outside lower center",
-        ncols=1 if narrow else 2,
+        ncols=2,
         frameon=False,
     )
     return figure
@@ -66,20 +58,18 @@ def learning_curves(
 
 @styled
 def comparison(
-    scores: dict[str, tuple[list[float], list[float]]],
-    limits: list[tuple[float, float]],
-    narrow: bool = False,
+    scores: dict[str, tuple[list[float], list[float]]], limits: list[tuple[float, float]]
 ) -> Figure:
     """`scores` has each setting's (accuracies, losses). A dot is a seed."""
-    figure, (left, right) = _two_panels(1.5 + 0.45 * len(scores), narrow)
+    figure, (left, right) = new_figure(10, 1.5 + 0.45 * len(scores), columns=2)
     for column, (axes, name) in enumerate([(left, "Accuracy"), (right, "Loss")]):
         for row, both in enumerate(scores.values()):
             dots(axes, row, both[column], COLOURS[0])
         for i, limit in enumerate(limits):
             axes.axvline(limit[1 - column], label=None if i else LIMIT_LABEL, **LIMIT_STYLE)
         axes.set(title=f"{name} of each seed", ylim=(len(scores) - 0.5, -0.5))
-        names = [textwrap.fill(name, 18 if narrow else 40) for name in scores]
-        axes.set_yticks(range(len(scores)), names if narrow or axes is left else [""] * len(names))
+        names = [textwrap.fill(name, 40) for name in scores]
+        axes.set_yticks(range(len(scores)), names if axes is left else [""] * len(names))
         axes.grid(axis="y", color="#eeeeee")
     left.xaxis.set_major_formatter(PercentFormatter(1))
     left.locator_params(axis="x", nbins=5)  # close scores get long labels
@@ -100,18 +90,13 @@ def dots(
 
 @styled
 def by_length(
-    panels: dict[str, dict[str, dict[int, list[float]]]],
-    trained: dict[str, int],
-    narrow: bool = False,
+    panels: dict[str, dict[str, dict[int, list[float]]]], trained: dict[str, int]
 ) -> Figure:
     """`panels` has each seed's accuracy by title, line and length. "guessing" is drawn apart."""
-    columns = 1 if narrow else min(2 if len(panels) < 7 else 3, len(panels))
+    columns = min(2 if len(panels) < 7 else 3, len(panels))
     rows = -(-len(panels) // columns)
     lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
-    width, legend_height = (NARROW_INCHES, 0.25 * (len(lines) + 1)) if narrow else (10, 1)
-    figure, grid = new_figure(
-        width, (3.2 if columns < 3 else 2.4) * rows + legend_height, columns, rows
-    )
+    figure, grid = new_figure(10, (3.2 if columns < 3 else 2.4) * rows + 1, columns, rows)
     handles: dict[str, Any] = {}
     for axes, (title, panel) in zip(grid, panels.items(), strict=False):
         for line, seeds in panel.items():
@@ -135,7 +120,7 @@ def by_length(
         handles.values(),
         handles,
         loc="outside lower center",
-        ncols=1 if narrow else side_by_side,
+        ncols=side_by_side,
         frameon=False,
         fontsize=9,
     )

@@ -1,14 +1,16 @@
-"""What a Trainer leaves unset comes from the module: where to stop, and where to start."""
+"""What a Trainer of the user's own leaves unset comes from the module: where to stop, and where to
+start. `train` gives its Trainer both, and needs none of this."""
 
 import math
 import sys
 import warnings
 from typing import Any
 
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.callbacks import Timer
 
 from signal_task.errors import UserError
+from signal_task.training.schedule import ValidateLastStep
 
 
 class TrainerDefaults(LightningModule):
@@ -50,7 +52,7 @@ def resume_from_start(trainer: Trainer, module: Any) -> None:
         trainer.ckpt_path = None
 
 
-class StopAtConfigSteps(Callback):
+class StopAtConfigSteps(ValidateLastStep):
     """Gives a Trainer with no limit one in steps, and the same in epochs, which SWA plans by."""
 
     @classmethod
@@ -73,7 +75,3 @@ class StopAtConfigSteps(Callback):
             loop.max_epochs = math.ceil(trainer.max_steps / each)
         if trainer.ckpt_path:  # a loader gets its state back only if it is set up after the loop
             loop._combined_loader = None
-
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        if trainer.global_step == trainer.max_steps:
-            trainer.should_stop = True  # so that a last, short epoch is validated and logged
