@@ -22,12 +22,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
 
-# TransformerLens brings many packages of its own, so it gets an environment of its own.
+# Tests against other people's code: TransformerLens, and the plain references of fla-core. The first
+# brings many packages of its own, so they get an environment of their own.
 test-lens:
 	$(PYTHON) -m venv .venv-lens
 	.venv-lens/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" --editable ".[dev,lens]"
 	.venv-lens/bin/python -c "import transformer_lens"
-	.venv-lens/bin/python -m pytest tests/analysis/test_inside.py -k transformer_lens
+	.venv-lens/bin/python -m pip install --quiet --no-deps "fla-core>=0.6,<0.7" einops
+	.venv-lens/bin/python -m pytest tests/analysis/test_inside.py tests/nn/test_mixers.py -k "transformer_lens or fla_core"
 
 # It needs Firefox with geckodriver, or WebKitWebDriver with a display, such as that of xvfb-run.
 test-browsers: $(READY)

@@ -29,9 +29,11 @@ if TYPE_CHECKING:
     from signal_task.api.run import Run
     from signal_task.checkpoints import load
     from signal_task.nn.attention import MultiHeadAttention, attend, causal_mask
+    from signal_task.nn.mixers.base import Mixer
     from signal_task.nn.named import Model
     from signal_task.nn.positions import Positions
     from signal_task.nn.taps import patch, record, tap_names
+    from signal_task.sweeps.comparing import compare
     from signal_task.sweeps.running import sweep
     from signal_task.training.data import SignalData
     from signal_task.training.heatmaps import Heatmaps
@@ -44,20 +46,22 @@ _HOMES = {
     "api.run": ["Run"],
     "checkpoints": ["load"],
     "nn.attention": ["MultiHeadAttention", "attend", "causal_mask"],
+    "nn.mixers.base": ["Mixer"],
     "nn.named": ["Model"],
     "nn.positions": ["Positions"],
     "nn.taps": ["patch", "record", "tap_names"],
+    "sweeps.comparing": ["compare"],
     "sweeps.running": ["sweep"],
     "training.data": ["SignalData"],
     "training.heatmaps": ["Heatmaps"],
     "training.module": ["SignalModule"],
 }
 __all__ = [
-    "DIGITS", "BlankSlotTask", "Config", "GridTask", "Heatmaps", "Lesson", "Machine",
+    "DIGITS", "BlankSlotTask", "Config", "GridTask", "Heatmaps", "Lesson", "Machine", "Mixer",
     "Model", "MultiHeadAttention", "NextTokenTask", "Numbers", "Positions", "Run", "SignalData",
     "SignalModule", "Symbols", "Task", "TuringMachine", "WindowTask", "attend", "causal_mask",
-    "evaluate", "load", "load_config", "load_plugin", "make_task", "open_run", "patch", "record",
-    "sweep", "tap_names", "train",
+    "compare", "evaluate", "load", "load_config", "load_plugin", "make_task", "open_run", "patch",
+    "record", "sweep", "tap_names", "train",
 ]  # fmt: skip
 
 

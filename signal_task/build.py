@@ -1,19 +1,25 @@
 """Assembles the model that a config describes. The choice among variants is made here only."""
 
 import threading
+from functools import partial
 
 import torch
 from torch import nn
 
 from signal_task.config import Config
+from signal_task.config.parts import mixers_of
 from signal_task.config.seeds import torch_seed
+from signal_task.config.settings import SOFTMAX
 from signal_task.nn.attention import Attention, MultiHeadAttention
+from signal_task.nn.mixers.base import Mixer
+from signal_task.nn.mixers.layer import MixerAttention, MixerBlock, ShortConvolution
 from signal_task.nn.model import Encoder, EncoderLayer, Transformer
 from signal_task.nn.named import Model
 from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.registry import MODELS, SCHEMES, overrides
 from signal_task.tasks import Task
 from signal_task.tasks.checks import grid_scheme
+from signal_task.tasks.parts import places_in_parts, signs_of
 
 _BUILDING = threading.RLock()  # the first weights come from torch's one generator
 
@@ -34,17 +40,21 @@ def _transformer(config: Config, task: Task) -> Transformer:
             return Attention(log_length=config.log_length)
         return MultiHeadAttention(hidden, config.heads, log_length=config.log_length)
 
-    def layer() -> EncoderLayer:
+    def layer(kind: type[Mixer]) -> EncoderLayer:
+        if kind.name == SOFTMAX and not config.qk_norm:
+            mixing: nn.Module = attention()
+        else:
+            mixer = kind(config)
+            mixing = (MixerAttention if kind.has_weights else MixerBlock)(mixer, config)
         return EncoderLayer(
-            attention(), hidden, config.norm, config.dropout, config.mlp_ratio, config.activation
-        )
+            mixing, hidden, config.norm, config.dropout, config.mlp_ratio, config.activation,
+            ShortConvolution(hidden, config.conv) if config.conv else None,
+        )  # fmt: skip
 
     random_ids = None
     if config.random_positions:
         random_ids = RandomIds(config.random_positions, torch_seed(config.seed, "positions"))
     given_ids = GivenIds(task.position_ids) if overrides(type(task), "position_ids") else None
-    if scheme_class.numbers_parts:
-        given_ids = GivenIds(task.answer_kind.places_in_parts)
     embed = nn.Embedding(len(task.answer_kind.vocabulary), hidden)
     nn.init.normal_(embed.weight, std=config.embed_std)
     positions = config.random_positions or task.answer_kind.most_positions
@@ -54,9 +64,14 @@ def _transformer(config: Config, task: Task) -> Transformer:
     for name in scheme.uses:
         if hasattr(scheme, name) and (value := getattr(config, name)) is not None:
             setattr(scheme, name, value)
+    if scheme.numbers_parts:
+        signs = signs_of(task) if config.options.get("split") else []
+        scheme.parts, given_ids = len(signs) + 2, GivenIds(partial(places_in_parts, task, signs))
     if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
         scheme.build(heads, hidden // heads)
-    layers = [layer() for _ in range(config.num_enc_layers)]
+    layers = [layer(kind) for kind in mixers_of(config)]
     encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm, given_ids)
     decoder = task.answer_kind.decoder(config, attention)
+    if config.tie_embeddings:
+        decoder.classify.weight = embed.weight
     return Transformer(encoder, decoder, task.signals, task.answer_kind.lengths_read)

@@ -13,7 +13,7 @@ from signal_task.errors import RunError, UserError, did_you_mean, memory_errors,
 from signal_task.system.machine import tune_process, without
 from signal_task.views.terminal import remark
 
-COMMANDS = ("train", "test", "prove", "check", "explain", "explore", "sweep")
+COMMANDS = ("train", "test", "prove", "check", "explain", "explore", "sweep", "compare")
 # We draw without a backend, and matplotlib fails on one that it cannot find.
 NOT_FOR_US = ("MPLBACKEND", "MATPLOTLIBRC")
 
@@ -63,5 +63,5 @@ def _add_command(parser: Parser, name: str) -> None:
     module.add_flags(parser)
     parser.add_argument(
         "--plugin", type=path, action="append", default=[], metavar="FILE.py",
-        help="run this file first, for its tasks and schemes; may be repeated",
+        help="run this file first, for its tasks, schemes, mixers and models; may be repeated",
     )  # fmt: skip

@@ -2,8 +2,8 @@
 refused before it starts, and one that could run never is. n is a number of positions."""
 
 from signal_task.config import Config
-from signal_task.config.parts import scheme_of
-from signal_task.config.settings import TRANSFORMER
+from signal_task.config.parts import beyond_softmax, mixers_of, scheme_of
+from signal_task.config.settings import SOFTMAX, TRANSFORMER
 from signal_task.errors import UserError
 from signal_task.system.machine import free_bytes
 from signal_task.tasks import Task
@@ -15,22 +15,29 @@ PROCESS = 250_000_000  # Python with torch and Lightning loaded
 def weight_bytes(config: Config, task: Task) -> int:
     if config.model != TRANSFORMER:  # Only its author knows what another model holds.
         return 0
-    squares = config.num_enc_layers * (2 * config.mlp_ratio + 4 * bool(config.heads))
+    squares = config.num_enc_layers * (2 * config.mlp_ratio + 2 * bool(config.heads))
     return int(FLOAT * config.hidden * (squares * config.hidden + len(task.symbols)))
 
 
 def map_bytes(config: Config, n: int) -> int:
     """Every layer's attention on one input, and the scores of one layer."""
-    layers = config.num_enc_layers if config.model == TRANSFORMER else 0
+    layers = sum(mixer.has_weights for mixer in mixers_of(config))
     return FLOAT * n**2 * (config.heads or 1) * (layers + 1) if layers else 0
 
 
+def _written_out(config: Config) -> int:
+    """How many layers always make their matrix of weights. Plain softmax has a kernel for that."""
+    keyed = [getattr(x, "name", SOFTMAX) for x in mixers_of(config) if x.uses_keys]
+    return sum(name != SOFTMAX or config.qk_norm for name in keyed)
+
+
 def forward_bytes(config: Config, task: Task, n: int) -> int:
-    """For one input, without gradients. Only a mask or a scheme's bias is as large as n × n."""
+    """For one input, without gradients. A mask, a bias or a mixer's weights are n × n."""
     logits = FLOAT * task.answer_kind.outputs(n) * (n if config.readout == "sum" else task.classes)
     if config.model != TRANSFORMER or not config.num_enc_layers:
         return logits
-    squares = scheme_of(config).squares * (config.heads or 1) + config.causal
+    squares = max(scheme_of(config).squares, 2 * bool(_written_out(config))) * (config.heads or 1)
+    squares += config.causal and not beyond_softmax(config)
     return max(logits, FLOAT * (squares * n**2 + 4 * n * config.hidden))
 
 
@@ -38,11 +45,11 @@ def training_bytes(config: Config, task: Task) -> int:
     """The weights with their gradients and Adam's moments, a batch's values, or a picture."""
     needs = [4 * weight_bytes(config, task)]
     for rows, n in task.source.batch_shapes(config.batchsize):
-        values: float = (
-            2 * task.answer_kind.outputs(n) * (task.classes if config.readout != "sum" else 1)
-        )
+        outputs = 1 if task._has_few_labels else task.answer_kind.outputs(n)
+        values: float = 2 * outputs * (task.classes if config.readout != "sum" else 1)
         if config.model == TRANSFORMER:
             values += n * config.hidden * (1 + config.num_enc_layers * (3 + config.mlp_ratio))
+            values += n**2 * (config.heads or 1) * _written_out(config)
         each = FLOAT if config.precision != "bf16-mixed" else FLOAT // 2
         needs += [int(each * rows * (values + n)), forward_bytes(config, task, n)]
     pictures = map_bytes(config, task.answer_kind.positions(task.source.typical_length))

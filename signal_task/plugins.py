@@ -107,7 +107,11 @@ def check_same_files(settings: Mapping[str, Any], stored: Mapping[str, str]) -> 
     known = sources(settings)
     for setting in sorted({*stored, *known}):
         then, now = stored.get(setting), known.get(setting)
-        its = f"its {setting} {quoted(settings[setting])}"
+        its = (
+            f"its {setting} {quoted(settings[setting])}"
+            if setting in settings
+            else f"its {setting}"
+        )
         if now is None:
             raise UserError(
                 f"{its} was defined in {then!r}; "

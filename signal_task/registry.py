@@ -1,4 +1,4 @@
-"""The tasks, schemes and models that have been defined, by name. Each class adds itself."""
+"""The tasks, schemes, mixers and models that have been defined, by name."""
 
 import sys
 from collections.abc import Mapping
@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 TASKS: dict[str, Any] = {}
 SCHEMES: dict[str, Any] = {}
 MODELS: dict[str, Any] = {}  # beside the transformer
-BY_SETTING = {"task": TASKS, "pos_enc": SCHEMES, "model": MODELS}
+MIXERS: dict[str, Any] = {}
+BY_SETTING = {"task": TASKS, "pos_enc": SCHEMES, "model": MODELS, "mixer": MIXERS}
 OUR_NAMES: set[tuple[str, str]] = set()  # each with the setting that takes it
 
 
@@ -25,14 +26,21 @@ def overrides(kind: type, name: str) -> bool:
     return sum(name in vars(parent) for parent in kind.__mro__) > 1
 
 
+def own_parts(settings: Mapping[str, Any]) -> list[Any]:
+    """The users' classes that these settings name. The mixer may be a list, parted by commas."""
+    names = {setting: [settings.get(setting, "")] for setting in BY_SETTING}
+    names["mixer"] = list(dict.fromkeys(names["mixer"][0].split(",")))
+    named = (BY_SETTING[setting].get(name) for setting in names for name in names[setting])
+    return [kind for kind in named if kind and not built_in(kind)]
+
+
 def sources(settings: Mapping[str, Any]) -> dict[str, str]:
-    """For each setting that names a user's class, the file of that class."""
-    named = {setting: known.get(settings.get(setting, "")) for setting, known in BY_SETTING.items()}
-    return {
-        setting: getattr(sys.modules.get(kind.__module__), "__file__", None) or "a notebook"
-        for setting, kind in named.items()
-        if kind and not built_in(kind)
-    }
+    """The file of each of those, by its setting. A mixer's name follows the word."""
+    files = {}
+    for kind in own_parts(settings):
+        setting = f"mixer {kind.name}" if kind._chosen_by == "mixer" else kind._chosen_by
+        files[setting] = getattr(sys.modules.get(kind.__module__), "__file__", None) or "a notebook"
+    return files
 
 
 def plugin_of(kind: type) -> object:
@@ -53,7 +61,7 @@ def _empty(_loaded: object, kind: Any) -> Any:
 
 
 class Part:
-    """A task, a scheme or a model. A subclass with a `name` can be chosen by a setting."""
+    """A task, a scheme, a mixer or a model. A subclass with a `name` can be chosen by a setting."""
 
     name: str
     uses: tuple[str, ...] = ()  # the settings that it reads; any other is refused, and not ignored
@@ -137,3 +145,23 @@ class SchemeTraits(Part):
     @classmethod
     def takes_ids(cls) -> bool:
         return any(cls.hooks.values())
+
+
+class MixerTraits(Part):
+    """What a mixer needs and does. These values are those of softmax."""
+
+    _chosen_by = "mixer"
+    defaults: ClassVar[Mapping[str, Any]] = {}  # settings that it brings
+    left_to_right: ClassVar[bool] = False  # whether its mask is causal, whatever `causal` says
+    sees_order: ClassVar[bool] = False  # by itself, with no mask and no positional scheme
+    gives_shares: ClassVar[bool] = True  # whether no weight is negative, nor a row's sum above 1
+    has_weights: ClassVar[bool] = True
+    uses_keys: ClassVar[bool] = True  # Without, it gets no projections for queries and keys.
+    takes_rotation: ClassVar[bool] = True
+    takes_scores: ClassVar[bool] = True
+
+    @classmethod
+    def takes(cls, scheme: Any) -> bool:
+        """Whether each hook of that scheme can act in it."""
+        can = {"vectors": True, "rotate": cls.takes_rotation}
+        return all(can.get(hook, cls.takes_scores) for hook in scheme.hooks)

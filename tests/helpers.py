@@ -129,6 +129,7 @@ def untrained(**settings):
     large = {"hidden": 16, "embed_std": 1, "pos_std": 1, "query_std": 1}
     if settings.get("task") in (*WITHOUT_RECIPE, "data") or "data" in settings:
         large |= {name: getattr(Config, name) for name in PLAIN}
+        large |= {"heads": 2} if "mixer" in settings else {}
     config = resolve(Layer("test", large | coerce_all(settings), optional=True))
     task = make_task(config)
     model = build_model(config, task).eval()

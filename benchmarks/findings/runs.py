@@ -8,13 +8,12 @@ from typing import Any
 import torch
 from matplotlib.figure import Figure
 
+import signal_task
 from signal_task import cli
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
-from signal_task.sweeps.jobs import plan_jobs
-from signal_task.sweeps.outcomes import Group, group_by_point, mean_and_spread, read_outcome
-from signal_task.sweeps.plan import read_sweep
+from signal_task.sweeps.outcomes import Group, mean_and_spread
 
 Section = tuple[str, Figure | None]  # a Markdown table and its picture
 SCORE_HEADER = ["Exact seeds", "Accuracy %", "Loss"]
@@ -30,10 +29,12 @@ def finished_sweep(name: str) -> list[Group]:
     """A diverged run is a result. A run that is missing for any other reason ends the work."""
     file, out = Path("configs/sweeps", f"{name}.yaml"), Path("sweeps", name)
     code = cli.main(["sweep", str(file), "--out", str(out)])
-    outcomes = {job: read_outcome(job.folder) for job in plan_jobs(read_sweep(file), out)}
-    if code > 1 or not all(outcome.settled for outcome in outcomes.values()):
+    if code > 1:
         raise SystemExit(code)
-    return group_by_point(outcomes)
+    result = signal_task.sweep(file, out, verbose=False)
+    if not all(outcome.settled for outcome in result.outcomes.values()):
+        raise SystemExit(code)
+    return result.groups
 
 
 def pick(groups: list[Group], **settings: Any) -> Group:

@@ -1,7 +1,15 @@
-# The length benchmark of Delétang et al. (2023); docs/positions.md has the results.
-base: {heatmaps: 0}
+# The length benchmark of Delétang et al. (2023); docs/chomsky.md has the results.
+base:
+  heatmaps: 0
+  # The baselines get the hybrid's schedule and curriculum, and none of our aids.
+  curriculum: 0.45
+  warmup: 0.02
+  decay: 0.35
+  beta2: 0.95
+  query_dropout: 0
+  score_noise: 0
 grid:
-  - model: lstm
+  - config: hybrid
     task: &tasks
       - chomsky_even_pairs
       - chomsky_parity_check
@@ -18,8 +26,11 @@ grid:
       - chomsky_binary_multiplication
       - chomsky_compute_sqrt
       - chomsky_bucket_sort
-  - {task: *tasks, pos_enc: none}
-  - {task: *tasks, pos_enc: t5, random_positions: 2048}
-  - {task: *tasks, pos_enc: ends}
+  # Each baseline has the steps that fill the hybrid's time, and its rate from chomsky_rates.yaml.
+  - {task: *tasks, model: lstm, hidden: 64, batchsize: 64, steps: 9300, lr: 0.01}
+  - {task: *tasks, model: rnn, hidden: 128, batchsize: 64, steps: 9300, lr: 0.001}
+  - {task: *tasks, pos_enc: none, num_enc_layers: 3, batchsize: 32, steps: 6400, lr: 0.001}
+  - {task: *tasks, pos_enc: t5, random_positions: 2048, num_enc_layers: 3, batchsize: 32, steps: 5400, lr: 0.001}
+  - {task: *tasks, pos_enc: ends, split: true, num_enc_layers: 3, batchsize: 32, steps: 5400, lr: 0.001}
 seeds: 3
 lengths: [41, "60-500:20"]

@@ -25,7 +25,9 @@ def batch_rows(model: nn.Module, positions: int) -> int:
     """Gives a batch size at which the embeddings fit in a CPU's cache, or a GPU is kept busy."""
     widths = [part.embedding_dim for part in model.modules() if isinstance(part, nn.Embedding)]
     values = BATCH_VALUES * (1 if device_of(model).type == "cpu" else GPU_FACTOR)
-    return max(1, values // (positions * max([32, *widths])))
+    # A mixer's weights, or a bias that differs by input, are a square for each row.
+    squares = 8 * values // positions**2
+    return max(1, min(squares, values // (positions * max([32, *widths]))))
 
 
 def map_rows(model: nn.Module, positions: int) -> int:

@@ -11,7 +11,7 @@ from signal_task.errors import UserError
 from signal_task.nn.model import eval_mode
 from signal_task.nn.precision import no_autocast
 from signal_task.nn.shapes import checked_logits
-from signal_task.tasks import Ids, NextTokenTask, Task
+from signal_task.tasks import Ids, Task
 
 SHORT_ROW = 128  # positions
 WORK = 10_000_000  # cuts × positions², which allows every cut of a row of up to 215 positions
@@ -20,7 +20,7 @@ ROWS = 3
 
 def check_causal(model: nn.Module, task: Task, rows: Ids | None = None) -> None:
     """Tries every cut of a short row, and as many cuts of these rows as time allows."""
-    if not isinstance(task, NextTokenTask):
+    if not task._needs_causal:
         return
     kind, rows = task.answer_kind, task.source.some_rows(ROWS) if rows is None else rows
     short = [length for length in task.lengths[:SHORT_ROW] if kind.positions(length) <= SHORT_ROW]
@@ -32,7 +32,7 @@ def check_causal(model: nn.Module, task: Task, rows: Ids | None = None) -> None:
 
 
 @torch.no_grad()
-def _try_cuts(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
+def _try_cuts(model: nn.Module, task: Task, rows: Ids) -> None:
     """The logits before a cut must not change if what follows is replaced, or is not there."""
     kind, n, device = task.answer_kind, rows.shape[1], device_of(model)
     cuts = np.linspace(kind.before_the_answer(rows), n, max(3, WORK // n**2), dtype=int)
@@ -40,7 +40,7 @@ def _try_cuts(model: nn.Module, task: NextTokenTask, rows: Ids) -> None:
     other = (true + 1) % len(task.symbols)
     with eval_mode(model), no_autocast(true), torch.random.fork_rng(devices=[]):
         whole = checked_logits(model(true), true, n)
-        next_logits = NoCache(model, fixed_ids(model, true), task.classes).next_logits
+        next_logits = NoCache(model, fixed_ids(model, true), len(kind.vocabulary)).next_logits
         if _differ(whole, model(true), 1e-5):
             raise UserError("this model gives other logits each time, even in eval mode")
         for cut in np.unique(cuts).tolist():

@@ -22,6 +22,7 @@ from signal_task.shares import Progress, silent
 from signal_task.tasks import Task
 from signal_task.tasks.sources import NoSuchInputs, Selection
 
+GUESSED_FROM, GUESSED_ANSWERS = 200, 20_000  # the most inputs and answers that choose a guess
 FAILURES_KEPT = 100
 DRAWS = 250  # of random positions, over which a score is averaged; fewer if inputs are
 
@@ -34,7 +35,9 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """On every input of full length. `samples` applies only if they are too many."""
-    return score(model, task, inputs_to_test(task, samples, seed), progress)
+    chosen = inputs_to_test(task, samples, seed)
+    others = task.source.for_test(stream(seed, "guess"), GUESSED_FROM)
+    return score(model, task, chosen, progress, others)
 
 
 def inputs_to_test(task: Task, samples: int | None = None, seed: int = 0) -> Selection:
@@ -43,8 +46,14 @@ def inputs_to_test(task: Task, samples: int | None = None, seed: int = 0) -> Sel
 
 @one_thread()
 def score(
-    model: nn.Module, task: Task, chosen: Selection, progress: Progress = silent
+    model: nn.Module,
+    task: Task,
+    chosen: Selection,
+    progress: Progress = silent,
+    others: Selection | None = None,
 ) -> Evaluation:
+    """The answer to guess is the commonest among `others`. The commonest of the sample itself would
+    be above chance by its luck. If the sample is all that there is, it has no luck."""
     total, kind = chosen.total, task.answer_kind
     done = inputs = errors = flawed = beyond = held = held_errors = 0
     loss = 0.0
@@ -108,7 +117,18 @@ def score(
         failures=failures,
         held_out=held_out if task.source.holdout else None,
         token_accuracy=right / confusion.total() if "token_accuracy" in kind.figures else None,
+        guess=commonest_answer(task, others) if others and not chosen.exhaustive else None,
         draws=next(turns) - 1 if random_ids else None,
         scored_on=chosen.name,
         accuracy_with_working=1 - flawed / inputs if kind.has_working else None,
     )
+
+
+def commonest_answer(task: Task, inputs: Selection) -> int:
+    times: Counter[int] = Counter()
+    for rows in inputs.blocks:
+        labels = task.answer_kind.labels(rows)
+        times.update(labels[labels != IGNORED].tolist())
+        if times.total() >= GUESSED_ANSWERS:
+            break
+    return max(times, key=times.__getitem__, default=0)

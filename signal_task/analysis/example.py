@@ -9,12 +9,13 @@ from torch import Tensor
 from signal_task.analysis.batching import device_of
 from signal_task.analysis.generating import generate, row_and_labels
 from signal_task.config.seeds import stream
+from signal_task.config.settings import SOFTMAX
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import eval_mode
 from signal_task.nn.taps import record
-from signal_task.nn.wrappers import is_ours
+from signal_task.nn.wrappers import is_ours, mixer_in, weights_taps
 from signal_task.results.scores import Example, Written
 from signal_task.tasks import Ids, NextTokenTask, Task
 from signal_task.tasks.checks import own_ids
@@ -117,16 +118,19 @@ def _written(model: Any, task: NextTokenTask, prompt: Ids) -> Written:
 
 
 def _inside(model: Any, task: Task, batch: Tensor, maps: bool) -> tuple[Tensor, dict[str, Any]]:
-    layers = range(len(model.encoder.layers) if maps else 0)
-    encoder = [f"encoder.layers.{layer}.attention.weights" for layer in layers]
+    encoder, n = weights_taps(model) if maps else {}, batch.size(1)
     decoder = ["decoder.attention.weights"] if task.answer_kind.queries else []
-    logits, taps = record(model, batch, ["encoder.positions", *decoder, *encoder])
+    logits, taps = record(model, batch, ["encoder.positions", *decoder, *encoder.values()])
     values = {name: value.float().cpu().numpy() for name, value in taps.items()}
     norms = np.linalg.norm(values["encoder.positions"], axis=-1)
     return logits, {
         "output_names": task.answer_kind.queries,
-        "decoder_attention": values[decoder[0]][0] if decoder else np.zeros((0, 0, batch.size(1))),
-        "self_attention": [values[name][0] for name in encoder],
+        "decoder_attention": values[decoder[0]][0] if decoder else np.zeros((0, 0, n)),
+        "self_attention": [
+            values[encoder[i]][0] if i in encoder else np.zeros((0, n, n))
+            for i in range(len(model.encoder.layers) if maps else 0)
+        ],
+        "mixers": [getattr(mixer_in(layer), "name", SOFTMAX) for layer in model.encoder.layers],
         "position_norms": norms if model.encoder.scheme.adds_vectors else None,
         "gated": isinstance(model.decoder, Summer),
     }

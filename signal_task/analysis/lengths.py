@@ -4,7 +4,7 @@ from functools import partial
 
 from torch import nn
 
-from signal_task.analysis.evaluate import score
+from signal_task.analysis.evaluate import GUESSED_FROM, score
 from signal_task.analysis.example import length_problem
 from signal_task.config.seeds import stream
 from signal_task.results.scores import LengthResult
@@ -32,7 +32,9 @@ def evaluate_length(
         if problem := outputs_problem(task, tried, task.answer_kind.labels(tried)):
             return LengthResult(length, {}, problem)
         chosen = task.source.select_at(partial(stream, seed, "test", length), samples, length)
-        scores = {name: score(stand_in or model, task, x, progress) for name, x in chosen.items()}
+        size = min(GUESSED_FROM, 4 * samples)
+        others = task.source.select_at(partial(stream, seed, "guess", length), size, length)
+        scores = {x: score(stand_in or model, task, chosen[x], progress, others[x]) for x in chosen}
     except NoSuchInputs as lacking:
         return LengthResult(length, {}, str(lacking))
     beyond = sum(found.beyond_classes for found in scores.values())

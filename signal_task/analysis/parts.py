@@ -1,10 +1,20 @@
 """Tries the parts that a user wrote before training, so that a slip gets one line."""
 
+import torch
+from torch import Tensor, nn
+
 from signal_task.build import build_model
 from signal_task.config import Config
+from signal_task.config.parts import mixers_of
 from signal_task.errors import UserError
+from signal_task.nn.attention import causal_mask
+from signal_task.nn.mixers.base import Mixer
 from signal_task.nn.model import Transformer
+from signal_task.nn.positions import Placed
+from signal_task.registry import built_in
 from signal_task.tasks import Task
+
+TRIED_INPUTS, TRIED_POSITIONS = 3, 13
 
 
 def check_own_parts(config: Config, task: Task) -> None:
@@ -16,3 +26,30 @@ def check_own_parts(config: Config, task: Task) -> None:
             f"pos_enc {config.pos_enc} overrides no hook, and so would train as none; define "
             "vectors, rotate, bias or rescore"
         )
+    layers = zip(mixers_of(config), model.encoder.layers, strict=True)
+    for kind, layer in {kind: layer for kind, layer in layers if not built_in(kind)}.items():
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+            _check_mixer(kind, layer.get_submodule("attention").eval(), config)
+
+
+def _check_mixer(kind: type[Mixer], attention: nn.Module, config: Config) -> None:
+    """A wrong shape is refused by the layer itself."""
+    n, generator = TRIED_POSITIONS, torch.Generator().manual_seed(0)
+    x, other = torch.randn(2, TRIED_INPUTS, n, config.hidden, generator=generator)
+    mask = causal_mask(n)[None, None] if config.causal else None
+
+    def output(x: Tensor) -> Tensor:
+        return attention(x, x, x, mask, positions=Placed(None, torch.arange(n), checked=True))
+
+    whole = output(x.requires_grad_())
+    (slope,) = torch.autograd.grad(whole.square().sum(), x, materialize_grads=True)
+    if not (whole.isfinite().all() and slope.isfinite().all()):
+        part = "a gradient that is" if whole.isfinite().all() else "values that are"
+        raise UserError(f"mixer {kind.name} gives {part} NaN or infinite, on ordinary inputs")
+    for cut in range(1, n) if config.causal or kind.left_to_right else ():
+        changed = output(torch.cat([x[:, :cut], other[:, cut:]], 1))
+        if not torch.allclose(whole[:, :cut], changed[:, :cut], rtol=1e-4, atol=1e-5):
+            raise UserError(
+                f"mixer {kind.name} peeks ahead: its output up to position {cut - 1} depends on "
+                "what follows; where the mask is False, a key must count for nothing"
+            )

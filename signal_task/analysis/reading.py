@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from signal_task.nn.attention import causal_mask
+from signal_task.nn.attention import Attention, causal_mask
 from signal_task.nn.model import Transformer
 from signal_task.nn.named import Model
 from signal_task.nn.positions import Placed
@@ -25,6 +25,8 @@ def can_cache(model: Any) -> bool:
     if has_global_hooks():
         return False
     if type(model) is not Transformer or not all(map(_is_unchanged, model.modules())):
+        return False
+    if not all(isinstance(layer.attention, Attention) for layer in model.encoder.layers):
         return False
     scaled_by_length = any(layer.attention.log_length for layer in model.encoder.layers)  # type: ignore[union-attr]
     rescores = "rescore" in model.encoder.scheme.hooks

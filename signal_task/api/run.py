@@ -22,6 +22,7 @@ from signal_task.api.changes import with_max_tokens, with_options
 from signal_task.api.files import evaluate_file
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
+from signal_task.config.parts import beyond_softmax
 from signal_task.config.settings import LONGEST_CLAIM, MAX_LENGTH
 from signal_task.config.values import coerce, number, scored_lengths
 from signal_task.errors import UserError
@@ -163,6 +164,8 @@ class Run:
         """Each head's QK and OV matrices over the vocabulary."""
         from signal_task.api.drawn import DrawnCircuits
 
+        if other := beyond_softmax(self.config):
+            raise UserError(f"QK and OV matrices describe plain softmax attention, not {other}")
         return DrawnCircuits(**vars(inside.circuits(self._ours(), self.task)))
 
     def to_transformer_lens(self) -> Any:

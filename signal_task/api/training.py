@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from signal_task import memory
 from signal_task.api.opening import open_run
 from signal_task.config import Config
-from signal_task.config.parts import reads_position_ids
+from signal_task.config.parts import mixers_of, reads_position_ids, scheme_of
 from signal_task.config.resolve import Layer, left_out, resolve
-from signal_task.config.settings import TRANSFORMER
+from signal_task.config.settings import SOFTMAX, TRANSFORMER
 from signal_task.config.values import coerce_all
 from signal_task.errors import UserError
 from signal_task.registry import sources
@@ -92,8 +92,8 @@ def checked_task(config: Config, is_new: bool) -> Task:
     check_task(config, task)
     if is_new:
         check_ids_are_read(config, task)
-    if is_new and sources(vars(config)).keys() - {"task"}:
-        from signal_task.analysis.parts import check_own_parts  # Only plugins have loaded torch.
+    if is_new and (config.mixer != SOFTMAX or sources(vars(config)).keys() - {"task"}):
+        from signal_task.analysis.parts import check_own_parts  # These have loaded torch already.
 
         check_own_parts(config, task)
     return task
@@ -102,6 +102,8 @@ def checked_task(config: Config, is_new: bool) -> Task:
 def notices(config: Config, task: Task, layers: list[Layer]) -> Iterator[str]:
     if names := left_out(config, *layers):
         yield f"Left out, as nothing in this run reads it: {', '.join(names)}."
+    if unable := sorted({x.name for x in mixers_of(config) if not x.takes(scheme_of(config))}):
+        yield f"pos_enc {config.pos_enc} does not act in the layers of {', '.join(unable)}."
     if config.model != TRANSFORMER and own_ids(task) is not None and not reads_position_ids(config):
         yield f"The {task.name} task has position ids, and the {config.model} model takes none."
 

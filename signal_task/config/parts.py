@@ -1,10 +1,19 @@
 """The parts of a run, and which settings each of them reads."""
 
+from itertools import cycle, islice
 from typing import Any
 
-from signal_task.config.settings import AIDS, OPTION, TRANSFORMER, Settings, names_in
+from signal_task.config.settings import AIDS, OPTION, SOFTMAX, TRANSFORMER, Settings, names_in
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import BY_SETTING, MODELS, SCHEMES, TASKS, SchemeTraits
+from signal_task.registry import (
+    BY_SETTING,
+    MIXERS,
+    MODELS,
+    SCHEMES,
+    TASKS,
+    MixerTraits,
+    SchemeTraits,
+)
 
 PLUGIN_HINT = "; for one of your own, give --plugin FILE.py or use the script defining it"
 TRAINING = (
@@ -50,7 +59,24 @@ def model_parts(config: Settings) -> dict[str, Any]:
     """The classes that make up the model, each under the words that name it."""
     if config.model != TRANSFORMER:
         return {f"model {config.model}": MODELS[config.model]}
-    return {f"pos_enc {config.pos_enc}": scheme_of(config)}
+    mixers = {f"mixer {x}": MIXERS.get(x, MixerTraits) for x in config.mixer.split(",")}
+    return mixers | {f"pos_enc {config.pos_enc}": scheme_of(config)}
+
+
+def mixers_of(config: Settings) -> list[Any]:
+    """The class of each layer's mixer."""
+    names = islice(cycle(config.mixer.split(",")), config.num_enc_layers)
+    return [MIXERS.get(name, MixerTraits) for name in names if config.model == TRANSFORMER]
+
+
+def beyond_softmax(config: Settings) -> str:
+    """What the layers have in place of plain softmax attention, or beside it. It may be empty."""
+    parts = {
+        f"mixer {config.mixer}": set(config.mixer.split(",")) != {SOFTMAX},
+        f"conv {config.conv}": config.conv,
+        "qk_norm": config.qk_norm,
+    }
+    return ", ".join(name for name, present in parts.items() if present)
 
 
 def declared_options(config: Settings) -> dict[str, Any]:
@@ -64,7 +90,7 @@ def declared_options(config: Settings) -> dict[str, Any]:
 
 
 def reads_position_ids(config: Settings) -> bool:
-    return any(part.takes_ids() for part in model_parts(config).values())
+    return bool(MODELS.get(config.model, scheme_of(config)).takes_ids())
 
 
 def has_positions(config: Settings) -> bool:
@@ -74,8 +100,8 @@ def has_positions(config: Settings) -> bool:
 
 def is_order_blind(config: Settings) -> bool:
     """Whether no reordering of an input can change the model's answer."""
-    masked = config.num_enc_layers and config.causal
-    return config.model == TRANSFORMER and not (has_positions(config) or masked)
+    ordered = [x.sees_order or config.causal or config.conv > 1 for x in mixers_of(config)]
+    return config.model == TRANSFORMER and not (has_positions(config) or any(ordered))
 
 
 def settings_read(config: Settings, task: Any) -> set[str]:
@@ -83,9 +109,9 @@ def settings_read(config: Settings, task: Any) -> set[str]:
     read = {*TRAINING, *task._settings_read(config)}
     if config.model == TRANSFORMER:
         read |= set(OF_THE_TRANSFORMER) - lacking(config, task).keys()
-    if config.model != TRANSFORMER or "pos_enc" in read:
-        for part in model_parts(config).values():
-            read |= {*part.uses, *(OPTION + name for name in part._declared_options())}
+    for name, part in model_parts(config).items():
+        if name.split()[0] in read:  # That is the setting which chose it.
+            read |= {*part.uses, *(OPTION + option for option in part._declared_options())}
     return read
 
 
@@ -93,12 +119,21 @@ def lacking(config: Settings, task: Any) -> dict[str, str]:
     """For each setting that this transformer does not read, what it would need."""
     layers, scheme = config.num_enc_layers > 0, scheme_of(config)
     queries = not (task.per_position or task._needs_causal)  # The decoder then has some.
-    attends = layers or (queries and config.readout == "classify")
+    mixers, answers = mixers_of(config), task.class_names or ()
+    scored, keyed = any(x.takes_scores for x in mixers), any(x.uses_keys for x in mixers)
+    decoder_attends = queries and config.readout == "classify"
+    attends = decoder_attends or any(x.has_weights for x in mixers)
+    can_tie = not queries and list(answers) == list(task.answer_kind.vocabulary)
     needs = [
-        ("an encoder layer", layers, ("causal", "mlp_ratio", "activation", "dropout", *AIDS)),
+        ("a mixer that has scores, as softmax does", scored, AIDS),
+        ("attention that has scores", scored or decoder_attends, ("log_length",)),
+        ("a mixer that has queries and keys", keyed, ("qk_norm",)),
+        ("a task whose answers, at each position, are its tokens", can_tie, ("tie_embeddings",)),
+        ("an encoder layer", layers, ("mixer", "conv", "qk_norm", *AIDS)),
+        ("an encoder layer", layers, ("causal", "mlp_ratio", "activation", "dropout")),
         ("an encoder layer", layers or not scheme.acts_in_layers_only(), ("pos_enc",)),
         ("an encoder layer", layers or config.norm == "pre", ("norm",)),
-        ("an encoder layer", attends, ("heads", "log_length")),
+        ("a layer that has attention weights", attends, ("heads",)),
         (
             "a pos_enc that takes ids",
             has_positions(config) and scheme.takes_ids(),

@@ -8,6 +8,7 @@ from signal_task.config.parts import (
     declared_options,
     is_order_blind,
     lacking,
+    mixers_of,
     model_parts,
     scheme_of,
     settings_read,
@@ -17,6 +18,7 @@ from signal_task.config.settings import (
     DEFAULT,
     OPTION,
     SETTINGS,
+    SOFTMAX,
     TASK_OF_SETTING,
     TRANSFORMER,
     Settings,
@@ -24,7 +26,7 @@ from signal_task.config.settings import (
 from signal_task.config.task_files import file_for
 from signal_task.config.values import coerce_all, typed_option
 from signal_task.errors import UserError, did_you_mean, quoted
-from signal_task.registry import OUR_NAMES, TASKS, sources
+from signal_task.registry import MIXERS, OUR_NAMES, TASKS, MixerTraits, own_parts, sources
 
 SHALLOW_LR = 1e-2
 # A recipe's values of these are for the scheme that it names, or for one that lists them as aids.
@@ -87,7 +89,7 @@ def resolve(*layers: Layer, reread: bool = False) -> Config:
     chosen = _recipe(task, draft.task, given)
     for name, part in model_parts(_config(chosen | given)).items():
         chosen |= Layer(f"brought by {name}", coerce_all(part.defaults)).chosen()
-    chosen |= given
+    chosen |= _for_mixers(_config(chosen | given)) | given
     chosen |= _following(_config(chosen), chosen, given)
 
     read = settings_read(_config(chosen), task)
@@ -154,11 +156,34 @@ def _implied_task(given: Chosen) -> Chosen:
 def _recipe(task: Any, name: str, given: Chosen) -> Chosen:
     recipe = task.default_settings() | ({"causal": True} if task._needs_causal else {})
     chosen = Layer(f"brought by task {name}", coerce_all(recipe)).chosen()
+    if "pos_enc" not in given and not _mixers_take_scheme(_config(chosen | given)):
+        chosen["pos_enc"] = "none", "follows from mixer"
     config = _config(chosen | given)
     if config.pos_enc == recipe.get("pos_enc"):
         return chosen
     foreign = set(FOR_ONE_SCHEME) - set(scheme_of(config).aids)
     return {name: value for name, value in chosen.items() if name not in foreign}
+
+
+def _mixers_take_scheme(config: Config) -> bool:
+    """In a hybrid, the scheme acts in those layers that can take it."""
+    mixers = [x for name, x in model_parts(config).items() if name.startswith("mixer")]
+    return not mixers or any(mixer.takes(scheme_of(config)) for mixer in mixers)
+
+
+def _needs_heads(config: Config) -> bool:
+    return config.qk_norm or set(config.mixer.split(",")) != {SOFTMAX}
+
+
+def _for_mixers(config: Config) -> Chosen:
+    """A layer for each, projections for their heads, and a mask if they all read in one way."""
+    names = config.mixer.split(",")
+    needs = {
+        "num_enc_layers": len(names) if 0 < config.num_enc_layers < len(names) else None,
+        "heads": 2 if config.heads is None and _needs_heads(config) else None,
+        "causal": all(MIXERS.get(name, MixerTraits).left_to_right for name in names),
+    }
+    return {name: (value, "brought by the mixer") for name, value in needs.items() if value}
 
 
 def _following(config: Config, chosen: Chosen, given: Chosen) -> Chosen:
@@ -210,10 +235,11 @@ def _read_by(layers: Sequence[Layer]) -> Mapping[str, str]:
 def _check(config: Config) -> None:
     """Refuses settings that contradict each other."""
     scheme, heads, named = scheme_of(config), config.heads or 1, f"pos_enc {config.pos_enc}"
-    taken = [x for x in sources(vars(config)) if (x, getattr(config, x)) in OUR_NAMES]
-    if taken:
-        name, file = getattr(config, taken[0]), sources(vars(config))[taken[0]]
-        raise UserError(f"{taken[0]} {name} is built in, and {file} defines another; rename that")
+    for kind, file in zip(own_parts(vars(config)), sources(vars(config)).values(), strict=True):
+        if (kind._chosen_by, kind.name) in OUR_NAMES:
+            ours = f"{kind._chosen_by} {kind.name} is built in"
+            raise UserError(f"{ours}, and {file} defines another; rename that")
+    _check_mixers(config)
     if config.hidden % heads:
         raise UserError(f"heads ({config.heads}) must divide hidden ({config.hidden})")
     if config.stagger * (heads - 1) >= 1:
@@ -228,3 +254,16 @@ def _check(config: Config) -> None:
         raise UserError(f"{named} turns pairs of dimensions: hidden / heads must be even")
     if scheme.needs_causal and not config.causal:
         raise UserError(f"{named} counts backwards from each position: it needs causal")
+
+
+def _check_mixers(config: Config) -> None:
+    mixers, named = mixers_of(config), f"mixer {config.mixer}"
+    if 0 < len(mixers) < (listed := config.mixer.count(",") + 1):
+        raise UserError(f"{named} needs {listed} layers, and num_enc_layers is {len(mixers)}")
+    if mixers and all(mixer.left_to_right for mixer in mixers) and not config.causal:
+        raise UserError(f"{named} reads from left to right: it needs causal")
+    if config.heads is None and "heads" in config.origins and _needs_heads(config):
+        raise UserError("each mixer but plain softmax needs heads, for its projections")
+    if not _mixers_take_scheme(config):
+        hooks = " and ".join(sorted(scheme_of(config).hooks.keys() - {"vectors"}))
+        raise UserError(f"{named} cannot use pos_enc {config.pos_enc}, which acts by {hooks}")

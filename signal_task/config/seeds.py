@@ -13,6 +13,7 @@ PURPOSES = (
     "holdout",
     "positions",
     "proof",
+    "guess",
 )
 
 

@@ -12,7 +12,7 @@ MAX_STEPS = 1_000_000_000
 ENCODINGS = (
     "none", "learned", "sinusoidal", "rotary", "alibi", "marker", "t5", "cope", "clipped", "ends",
 )  # fmt: skip
-TRANSFORMER = "transformer"
+TRANSFORMER, SOFTMAX = "transformer", "softmax"
 TASK_OF_SETTING = {"data": "data", "machine": "machine", "regex": "machine"}  # Each makes a task.
 AIDS = ("score_noise", "stagger", "query_dropout", "near_first")  # changes to attention in training
 DEFAULT, OPTION = "default", "option "  # an origin, and what an option's name follows among those
@@ -34,7 +34,8 @@ class Settings:
         "task", "signal",
         "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
         "modular_addition, copy, induction, addition, subtraction, multiplication, division, "
-        "running_parity, cycle_navigation, even_pairs, s5, machine, "
+        "running_parity, cycle_navigation, even_pairs, s5, machine, recall, flip_flop, "
+        "selective_copy, prefix_parity, cups, first_token, "
         "chomsky_parity_check and 14 more such, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
@@ -54,6 +55,14 @@ class Settings:
     pos_enc: str = _setting(
         "model", "none", "positional encoding; the bare flag means learned", *ENCODINGS,
         bare="learned")
+    mixer: str = _setting(
+        "model", SOFTMAX,
+        "kind of attention: softmax, window, sink, forgetting, stick_breaking, path, linear, "
+        "decay, delta, delta_negative, gated_delta, gru, stack, bilinear or a plugin's; a list "
+        "such as gated_delta,softmax is repeated over the layers")
+    conv: int = _setting(
+        "model", 0, "width of a causal convolution before each mixer; 0 for none", 0, 256)
+    qk_norm: bool = _setting("model", False, "scale queries and keys to an RMS of 1, with a gain")
     position_base: float | None = _setting(
         "model", None, "base of the sinusoidal and rotary wavelengths; unset, 10000", 1, 1e12)
     position_scale: float | None = _setting(
@@ -72,6 +81,8 @@ class Settings:
     activation: str = _setting("model", "relu", "of the feed-forward", "relu", "gelu")
     dropout: float = _setting(
         "model", 0.0, "chance of dropping each value that a layer adds in training", 0, 0.99)
+    tie_embeddings: bool = _setting(
+        "model", False, "read each answer off with the embedding of its symbol")
     log_length: bool = _setting("model", False, "multiply attention scores by log(positions)")
     readout: str = _setting(
         "model", "classify", "classify an average of the positions, or sum one gate for each",
@@ -87,6 +98,8 @@ class Settings:
     seed: int = _setting("recipe", 0, "seed of the first weights and of the data", 0, 2**63 - 1)
     balanced: float = _setting(
         "recipe", 0.25, "share of a batch drawn with every count equally likely", 0, 1)
+    curriculum: float = _setting(
+        "recipe", 0.0, "share of the steps in which ever longer inputs are let in", 0, 1)
     warmup: float = _setting("recipe", 0.1, "share of the steps in which the rate rises", 0, 1)
     decay: float = _setting("recipe", 0.5, "share of the steps in which the rate falls", 0, 1)
     beta1: float = _setting("recipe", 0.9, "Adam's memory of the gradient", 0, 0.999999)

@@ -54,6 +54,8 @@ def coerce(name: str, value: object) -> Any:
         return value or None
     setting, kind = SETTINGS[name], kind_of(name)
     allowed, bare = setting.metadata["allowed"], setting.metadata["bare"]
+    if name == "mixer" and (names := re.findall(r"[^\s,]+", _listed(value))):
+        return ",".join(name_of_part(name, each) for each in names)
     if isinstance(value, list | dict):
         raise UserError(f"{name} takes one value, not {quoted(value)}")
     if isinstance(value, type):  # a task or a scheme, given as its class
@@ -74,6 +76,11 @@ def coerce(name: str, value: object) -> Any:
         hint = did_you_mean(word, allowed)
         raise UserError(f"{name} must be one of {', '.join(allowed)}, not {quoted(value)}{hint}")
     return word if allowed else str(value)
+
+
+def _listed(value: object) -> str:
+    each = value if isinstance(value, list | tuple) else [value or ""]
+    return ",".join(str(getattr(x, "name", x) if isinstance(x, type) else x) for x in each)
 
 
 def typed_option(name: str, value: object, default: object) -> Any:

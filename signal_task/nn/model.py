@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.errors import UserError
-from signal_task.nn.attention import Attention, causal_mask
+from signal_task.nn.attention import causal_mask
 from signal_task.nn.decoders import Classifier, Summer, Tagger
 from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import Placed, Positions
@@ -24,11 +24,14 @@ class EncoderLayer(nn.Module):
     """
 
     def __init__(
-        self, attention: Attention, hidden: int, norm: str = "post", dropout: float = 0,
-        mlp_ratio: float = 2, activation: str = "relu",
+        self, attention: nn.Module, hidden: int, norm: str = "post", dropout: float = 0,
+        mlp_ratio: float = 2, activation: str = "relu", convolution: nn.Module | None = None,
     ) -> None:  # fmt: skip
         super().__init__()
-        self.before_attention, self.attention = layer_norm(hidden, norm == "pre"), attention
+        self.before_attention = layer_norm(hidden, norm == "pre")
+        if convolution:
+            self.before_attention = nn.Sequential(self.before_attention, convolution)
+        self.attention: Any = attention  # or another mixer, which is called in the same way
         self.dropout = nn.Dropout(dropout)
         self.attention_norm = layer_norm(hidden, norm == "post")
         self.attended = Tap()
@@ -123,6 +126,11 @@ class Transformer(nn.Module):
         """`ids` (n,) are position numbers to use in place of the model's own."""
         check_batch(tokens)
         return self.decoder(self.encoder(tokens) if ids is None else self.encoder(tokens, ids))
+
+    def logits_at(self, tokens: Tensor, where: Tensor) -> Tensor:
+        """(batch, k, classes), at the positions `where` (batch, k). With thousands of classes, the
+        logits that no label needs would be most of a step's work."""
+        return self.decoder(self.encoder(tokens).take_along_dim(where[..., None], 1))
 
     @torch.no_grad()
     def predict(self, tokens: Any) -> Tensor:

@@ -41,7 +41,7 @@ class GivenIds:
             return None
         ids, n = torch.tensor(found), tokens.size(1)
         lowest = ABSENT if ids.dim() == 2 else 0
-        shapes = [(n,), (n, 2), (*tokens.shape, 3)]  # The last is for `ClippedLines`.
+        shapes = [(n,), (n, 2), (*tokens.shape, 3)]  # The last is for `ClippedLines` and `Ends`.
         if ids.shape not in shapes or ids.is_floating_point() or ids.min() < lowest:
             raise UserError(
                 f"position_ids must give {n} whole numbers from 0, one a position, "

@@ -9,11 +9,24 @@ from signal_task.nn.decoders import cross_entropy
 from signal_task.nn.model import Transformer
 from signal_task.nn.placing import RandomIds
 from signal_task.nn.taps import uncompiled
+from signal_task.registry import MixerTraits
 
 
 def is_ours(model: nn.Module) -> bool:
     """Whether it has our parts and taps, under their usual names."""
     return isinstance(uncompiled(model), Transformer)
+
+
+def mixer_in(layer: Any) -> Any:
+    """A layer's mixer, or the traits of softmax if it has our plain attention."""
+    return getattr(layer.attention, "mixer", MixerTraits)
+
+
+def weights_taps(model: Any, shares_only: bool = False) -> dict[int, str]:
+    """By layer, the tap of its weights, if it has any."""
+    mixers = enumerate(map(mixer_in, model.encoder.layers))
+    kept = (i for i, x in mixers if x.has_weights and (x.gives_shares or not shares_only))
+    return {i: f"encoder.layers.{i}.attention.weights" for i in kept}
 
 
 def has_global_hooks() -> bool:

@@ -6,6 +6,7 @@ from torch import nn
 
 from signal_task.build import build_model
 from signal_task.config import Config
+from signal_task.config.parts import beyond_softmax
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import has_global_hooks, is_ours
@@ -32,6 +33,8 @@ def checked_copy(model: Any, task: Task, config: Config) -> Transformer:
     """A newly built model, in eval mode on the CPU, that equals the one in hand part for part."""
     if not is_ours(model):
         raise Unsupported("the argument is about attention, and this is not our transformer")
+    if other := beyond_softmax(config):
+        raise Unsupported(f"the argument is for plain softmax attention, not for {other}")
     built = cast(Transformer, build_model(config, task)).float().eval().requires_grad_(False)
     if not built_in(built.encoder.scheme):
         raise Unsupported(f"{config.pos_enc} is a positional scheme of your own")

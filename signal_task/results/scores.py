@@ -67,6 +67,7 @@ class Evaluation:
     scored_on: str = "a random sample"
     # If the model writes its working: the share of inputs on which all of that is right too.
     accuracy_with_working: float | None = None
+    guess: int | None = None  # the commonest answer of other inputs; None for that of these
 
     def __repr__(self) -> str:
         parts = [f"{self.errors:,} wrong of {self.inputs:,} ({self.scored_on})"]
@@ -102,8 +103,9 @@ class Evaluation:
     @property
     def guessing(self) -> float:
         """The share of answers that one gets right by always giving the commonest."""
-        times = [row["inputs"] for row in self.per_count]
-        return max(times) / sum(times)
+        times = {row["count"]: row["inputs"] for row in self.per_count}
+        right = max(times.values()) if self.guess is None else times.get(self.guess, 0)
+        return right / sum(times.values())
 
     @property
     def per_count(self) -> list[dict[str, float]]:
@@ -141,6 +143,7 @@ class Example:
     symbols: list[str]  # the input, one by one
     gated: bool  # whether the decoder's weights are gates, and not shares of a whole
     class_names: list[str] | None
+    mixers: Sequence[str] = ()  # each layer's; one with no weights has no heads above
     length: int = 0
     written: Written | None = None  # the rest is then of the prompt followed by the true answer
 

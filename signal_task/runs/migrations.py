@@ -5,7 +5,8 @@ A checkpoint, a config.yaml and a sweep's result share one version number:
 1. Adam's moments are one vector, and there is one default rate at every depth.
 2. Few tasks have a recipe. A data file's lines are stored. An answer is wrong if its working is.
 3. Every setting is stored, read or not, and a file's content is the setting `stored`. Every scheme
-   gets a recipe's aids. A Turing model's tokens are scored on two steps.
+   gets a recipe's aids. A Turing model's tokens are scored on two steps, and the Chomsky table's
+   guess is chosen after its sample is seen.
 """
 
 import json
@@ -161,7 +162,8 @@ def scores_have_changed(result: Mapping[str, Any], task: Any) -> bool:
     version, kind = result["format_version"], task.answer_kind
     shares = [result["accuracy"], *(x["accuracy"] for x in result.get("lengths", {}).values() if x)]
     scored_the_working = version < 3 and kind.has_working and set(shares) != {1}
-    return scored_the_working or (version < 4 and kind.open_ended and not task.source.has_list)
+    runs_or_chomsky = (kind.open_ended or not task.source.balances) and not task.source.has_list
+    return scored_the_working or (version < 4 and runs_or_chomsky)
 
 
 def fit_loop_at(step: int, epoch_steps: int) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The table of Delétang et al. (2023): tasks by level, and their scores on the unseen lengths."""
 
+from statistics import fmean
+
 from signal_task.config.settings import TRANSFORMER
 from signal_task.registry import TASKS
 from signal_task.shares import points
@@ -11,8 +13,11 @@ LEVELS = ("regular", "context-free", "context-sensitive")
 NAMING = ("model", "pos_enc", "random_positions")  # the settings that name a column, if they can
 CAPTION = (
     "Output tokens right, in percent, as the mean over {} unseen lengths from {} to {}. A cell has "
-    "the best seed, and in brackets the mean ± the standard deviation over the seeds."
+    "the best seed, and in brackets the mean ± the standard deviation over the seeds. † means "
+    "that the best seed had not learned the trained lengths either: it is under 90% at length {}. "
+    "Guessing gives the commonest answer of other inputs."
 )
+LEARNED = SOLVED = 0.9
 
 
 def has_table(groups: list[Group]) -> bool:
@@ -29,6 +34,8 @@ def column_names(groups: list[Group]) -> list[str]:
 
 
 def _model_name(group: Group) -> str:
+    if name := group.runs[0][0].name:
+        return name
     model, scheme, random = (getattr(group.config, name) for name in NAMING)
     positions = "no positions" if scheme == "none" else scheme + ", random positions" * bool(random)
     return positions if model == TRANSFORMER else model
@@ -42,17 +49,36 @@ def table(groups: list[Group]) -> tuple[list[str], list[list[str]], str]:
         filter(tasks.__contains__, TASKS), key=lambda x: LEVELS.index(TASKS[x].level)
     ):
         own = {x: g for x, g in zip(names, groups, strict=True) if g.config.task == task}
-        cells = [_cell(own[x].unseen("token_accuracy") if x in own else []) for x in columns]
+        cells = [_cell(own[x]) if x in own else "not run" for x in columns]
         guesses = unseen_guessing(own.values())
         name = task.removeprefix("chomsky_").replace("_", " ")
         rows.append([TASKS[task].level, name, *cells, percents(guesses)])
+    of_column = ([g for g, x in zip(groups, names, strict=True) if x == name] for name in columns)
+    solved, seconds = zip(*((_solved(own), _seconds(own)) for own in of_column), strict=True)
+    rows += [["", "tasks at 90%", *solved, ""], ["", "seconds a run", *seconds, ""]]
     unseen = [n for n in groups[0].runs[0][0].lengths if n not in groups[0].task.lengths]
-    caption = CAPTION.format(len(unseen), min(unseen, default=0), max(unseen, default=0))
+    trained = groups[0].task.max_len
+    caption = CAPTION.format(len(unseen), min(unseen, default=0), max(unseen, default=0), trained)
     return ["level", "task", *columns, "guessing"], rows, caption
 
 
-def _cell(seeds: list[float]) -> str:
-    return f"{points(max(seeds), 1)} ({percents(seeds)})" if seeds else "not run"
+def _cell(group: Group) -> str:
+    seeds = [(x.unseen(job.lengths, group.task, "token_accuracy"), x) for job, x in group.runs]
+    if not (scored := [(share, x.token_accuracy or 0) for share, x in seeds if share is not None]):
+        return "not run"
+    best, at_trained = max(scored)
+    mark = "" if at_trained >= LEARNED else "†"
+    return f"{points(best, 1)}{mark} ({percents([share for share, _ in scored])})"
+
+
+def _solved(groups: list[Group]) -> str:
+    return str(sum(max(group.unseen("token_accuracy"), default=0) >= SOLVED for group in groups))
+
+
+def _seconds(groups: list[Group]) -> str:
+    """Of training one seed, as the mean over the tasks."""
+    seconds = [x.seconds for group in groups for x in group.ended if x.seconds]
+    return f"{fmean(seconds):.0f}" if seconds else "-"
 
 
 def table_files(groups: list[Group]) -> dict[str, str]:

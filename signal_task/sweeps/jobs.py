@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from signal_task import plugins
@@ -21,7 +21,7 @@ from signal_task.runs.config_files import read_record
 from signal_task.runs.folders import CHECKPOINT, CONFIG, find_checkpoint
 from signal_task.runs.migrations import UNKNOWN, earlier_meanings, same_plugins, stored_config
 from signal_task.runs.resuming import REPORTING
-from signal_task.sweeps.plan import Sweep, identity
+from signal_task.sweeps.plan import GRID, SWEEP_DEFAULTS, Sweep, identity
 from signal_task.tasks import make_task
 
 PLUGINS = "plugins.txt"  # in a run's folder: the version of the plugins that it ran with
@@ -37,6 +37,9 @@ class Job:
     version: str = ""  # of those plugins, if it needs them
     varied: tuple[str, ...] = ()  # the settings that differ among the runs
     axes: tuple[str, ...] = ()  # those that the grid names; the others follow from them
+    samples: int | None = None  # inputs of each score, if not the usual number
+    name: str = ""  # of its row, if the plan gives one
+    tested: bool = True  # A run that only helps to choose a setting is never tested.
 
 
 class Begun:
@@ -93,24 +96,32 @@ def _has_same_code(config: Config, folder: Path) -> bool:
     return True
 
 
-def plan_jobs(sweep: Sweep, out: Path) -> list[Job]:
+def plan_jobs(sweep: Sweep, out: Path, tested: bool = True) -> list[Job]:
     root, jobs = out.absolute() / "runs", []
     begun, taken = Begun(root), {file.parent for file in root.glob(f"*/{CONFIG}")}
-    configs = [begun.as_begun(config, sweep.layers[config]) for config in sweep]
+    configs = [begun.as_begun(x.config, [SWEEP_DEFAULTS, *x.layers]) for x in sweep.points]
     if sweep.unread and not any(config.begun_in for config in configs):
-        raise sweep.unread[0]
+        raise UserError(sweep.unread[0])
     varied = tuple(name for name in differing(configs) if name not in ("seed", *REPORTING))
     axes = tuple(name for name in sweep.axes if name in varied)
-    for config in configs:
-        label = " ".join(f"{k}={v}" for k, v in config.flat().items() if k in axes) or "base"
-        version = plugins.version(vars(config))
-        if not (folder := begun.folders.get(identity(config))):
+    for point, config in zip(sweep.points, configs, strict=True):
+        # A row that has a name is told from the others by that, and by what its grid adds.
+        own = [layer for layer in point.layers if layer.origin == GRID][-1:]
+        shown = {name for layer in own for name in layer.values} & {*axes} if point.name else axes
+        words = [point.name, *(f"{k}={v}" for k, v in config.flat().items() if k in shown)]
+        label, version = " ".join(filter(None, words)) or "base", plugins.version(vars(config))
+        longer = (times * make_task(config).max_len for times in sweep.multiples)
+        first = Job(
+            config, label, root, (*sweep.lengths, *longer), tuple(plugins.LOADED), version, varied,
+            axes, sweep.samples, point.name, tested,
+        )  # fmt: skip
+        if not config.begun_in:
             with naming(label):
                 checked_task(config, is_new=True)
-            paths = (root / name for name in _names(identity(config) + version, label, config.seed))
-            folder = next(path for path in paths if path not in taken)
-        loaded = tuple(plugins.LOADED)
-        jobs.append(Job(config, label, folder, sweep.lengths, loaded, version, varied, axes))
+        for seeded in (config.changed("the sweep", seed=seed) for seed in sweep.seeds):
+            paths = (root / name for name in _names(identity(seeded) + version, label, seeded.seed))
+            folder = begun.folders.get(identity(seeded)) or next(x for x in paths if x not in taken)
+            jobs.append(replace(first, config=seeded, folder=folder))
     return jobs
 
 

@@ -1,6 +1,7 @@
 """What came of a run, as kept in its `result.json`, and the statistics over seeds."""
 
 import json
+import math
 import statistics
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -37,6 +38,9 @@ class Outcome:
     lengths: dict[str, dict[str, float | None] | None] = field(default_factory=dict)
     guessing: float | None = None
     accuracy_with_working: float | None = None
+    samples: int | None = None  # what the plan asked for
+    parameters: int | None = None
+    seconds: float | None = None  # of training
     format_version: int = FORMAT_VERSION
 
     def at_length(self, length: int, trained: int | None) -> dict[str, float | None]:
@@ -54,9 +58,23 @@ class Outcome:
         return statistics.fmean(known) if known else None
 
     def answers(self, job: Job) -> bool:
-        """A sweep that asks for more lengths has its finished runs scored again, not trained."""
+        """Other lengths or samples have a finished run scored again, and not trained."""
         scored = all(str(length) in self.lengths for length in job.lengths)
-        return self.settled and (scored or self.status != "done")
+        scored = scored and self.inputs is not None and self.samples == job.samples
+        return self.settled and (scored or self.status != "done" or not job.tested)
+
+    @property
+    def validation_loss(self) -> float:
+        """At the end of training. It is infinite for a run that did not get there."""
+        loss = self.curve[-1][1] if self.curve and self.status == "done" else None
+        return math.inf if loss is None else loss
+
+    @property
+    def still_improving(self) -> bool:
+        """Whether it ended with mistakes, and its loss fell by a twentieth in the last quarter."""
+        before = [loss for step, loss, _ in self.curve if step <= 0.75 * self.curve[-1][0]]
+        unsolved = bool(before) and self.curve[-1][2] < 0.99
+        return unsolved and self.validation_loss < 0.95 * before[-1]
 
     def is_outdated(self, job: Job) -> bool:
         if self.status != "done" or self.format_version == FORMAT_VERSION:

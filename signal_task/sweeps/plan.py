@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,23 +20,49 @@ from signal_task.system.machine import free_bytes
 from signal_task.tasks import make_task
 from signal_task.tasks.checks import check_task
 
-KEYS = ("base", "grid", "seeds", "lengths")
+KEYS = ("base", "grid", "seeds", "lengths", "samples", "tune")
+FIRST_TUNING_SEED = 100
 MAX_RUNS = 10_000
 # Sums round differently on another number of threads. With one, --jobs cannot change a result.
 SWEEP_DEFAULTS = Layer("the sweep", {"threads": 1})
 PLAIN_RECIPE = Config().in_use("recipe")
 
-Point = tuple[Config, list[Layer]]
+GRID = "the grid"
 _checked: set[str] = set()
 
 
-class Sweep(list[Config]):
-    """The runs of a sweep file."""
+@dataclass(frozen=True)
+class Point:
+    """One row of a sweep: its settings, on each of the seeds."""
 
-    lengths: tuple[int, ...] = ()
+    config: Config
+    layers: list[Layer]  # what the plan gives for it
+    name: str = ""  # in place of a label that is made of its settings
+
+
+@dataclass(frozen=True)
+class Sweep:
+    points: list[Point]
+    seeds: list[int]
     axes: tuple[str, ...] = ()
-    layers: dict[Config, list[Layer]]  # what the file gives for each
-    unread: list[UserError]  # about each setting that the file gives, and that no run reads
+    lengths: tuple[int, ...] = ()  # to score each run on, beside its own
+    samples: int | None = None  # inputs of each score
+    tune: Mapping[str, list[Any]] = field(default_factory=dict)  # to choose among, on validation
+    unread: Sequence[str] = ()  # about each setting that the plan gives, and that no run reads
+    multiples: tuple[int, ...] = ()  # of each task's longest trained length, to score too
+
+    @property
+    def tuning_seed(self) -> int:
+        return next(seed for seed in itertools.count(FIRST_TUNING_SEED) if seed not in self.seeds)
+
+    def candidates(self, point: Point) -> list[Point]:
+        """The point with each choice of the tuned settings, but for those that its row gives."""
+        given = {name for layer in point.layers if layer.origin == GRID for name in layer.values}
+        tuned = {name: values for name, values in self.tune.items() if name not in given}
+        return [
+            checked_point([*point.layers, Layer("tuning", coerce_all(choice))], point.name)
+            for choice in _combinations(tuned)
+        ] if tuned else [point]  # fmt: skip
 
 
 def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
@@ -44,26 +70,30 @@ def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
     with naming(path):
         content = _content(read_mapping(plan) if isinstance(plan, Path) else _as_text(plan))
         base = _base(content.get("base") or {}, path.parent)
-        seeds = _seeds(content["seeds"]) if "seeds" in content else [base.values.get("seed", 0)]
-        grids = [_axes(grid) for grid in _as_list(content.get("grid") or {})]
-        runs = len(seeds) * sum(math.prod(map(len, axes.values())) for axes in grids)
+        seeds = read_seeds(content["seeds"]) if "seeds" in content else [base.values.get("seed", 0)]
+        grids = [_axes(grid, "grid") for grid in _as_list(content.get("grid") or {})]
+        tune = _axes(content.get("tune") or {}, "tune")
+        points = sum(math.prod(map(len, axes.values())) for axes in grids)
+        runs = points * (len(seeds) + bool(tune) * math.prod(map(len, tune.values())))
         if runs > MAX_RUNS:
             raise UserError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
         _checked.clear()
-        points = [point for axes in grids for point in _checked_points(base, axes)]
-        layers = {point.changed("the sweep", seed=seed): x for point, x in points for seed in seeds}
-        sweep = Sweep({identity(config): config for config in layers}.values())
-        sweep.layers, sweep.unread = layers, _unread(points, path)
-        sweep.axes = tuple(dict.fromkeys(name for axes in grids for name in axes))
-        if "lengths" in content:
-            sweep.lengths = tuple(scored_lengths(_as_list(content["lengths"])))
-        for config in sweep:
-            if config.holdout:  # the seed decides what is left to train on
-                with naming(f"seed {config.seed}"):
-                    _check_labels(config.changed("", **PLAIN_RECIPE | {"seed": config.seed}))
-        for point, _ in points:
-            _check_lengths(point, sweep.lengths)
-        return sweep
+        found = [_point(base, x, path.parent) for axes in grids for x in _combinations(axes)]
+        lengths, samples = content.get("lengths"), content.get("samples")
+        sweep = Sweep(
+            points=list({identity(point.config): point for point in found}.values()),
+            seeds=seeds,
+            axes=tuple(dict.fromkeys(name for axes in grids for name in axes)),
+            lengths=() if lengths is None else tuple(scored_lengths(_as_list(lengths))),
+            samples=None if samples is None else number("samples", str(samples), int, 1, 10**7),
+            tune=tune,
+        )
+        tried = [each for point in found for each in sweep.candidates(point)]
+        if tune and len(tried) == len(found):
+            raise UserError("tune needs two values or more, of a setting that the grid lacks")
+        for point in sweep.points:
+            _check_seeds_and_lengths(point.config, sweep)
+        return replace(sweep, unread=[f"{path}: {problem}" for problem in _unread(tried)])
 
 
 def _as_text(value: Any) -> Any:
@@ -114,17 +144,17 @@ def _base(base: Any, folder: Path) -> Layer:
     return Layer("the sweep's base", coerce_all(base))
 
 
-def _seeds(seeds: Any) -> list[int]:
+def read_seeds(seeds: Any) -> list[int]:
     if isinstance(seeds, str):
         return list(range(number("seeds, unless a [list],", seeds, int, 1, MAX_RUNS)))
     if not isinstance(seeds, list) or not seeds:
         raise UserError("seeds is how many, such as 5, or which, such as [3, 4]")
-    return [coerce("seed", seed) for seed in seeds]
+    return list(dict.fromkeys(coerce("seed", seed) for seed in seeds))
 
 
-def _axes(grid: Any) -> dict[str, list[Any]]:
+def _axes(grid: Any, key_of_plan: str) -> dict[str, list[Any]]:
     if not isinstance(grid, dict):
-        raise UserError("grid maps settings to lists, such as 'lr: [0.01, 0.001]'")
+        raise UserError(f"{key_of_plan} maps settings to lists, such as 'lr: [0.01, 0.001]'")
     axes, grid = {}, dict(grid)
     for key, values in [*coerce("options", grid.pop("options", None)).items(), *grid.items()]:
         name = normal_key(key) if normal_key(key) in SETTINGS else key
@@ -140,31 +170,43 @@ def _axes(grid: Any) -> dict[str, list[Any]]:
     return axes
 
 
-def _checked_points(base: Layer, axes: dict[str, list[Any]]) -> Iterator[Point]:
+def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _point(base: Layer, values: dict[str, Any], folder: Path) -> Point:
+    """A grid may name a preset or a file as `config`, whose settings then are that row's own."""
+    with naming(" ".join(f"{name}={value}" for name, value in values.items()) or "base"):
+        files = (
+            [read_layer(find_config(values.pop("config"), folder))] if "config" in values else []
+        )
+        own = [replace(layer, origin=GRID) for layer in files] + [Layer(GRID, coerce_all(values))]
+        return checked_point([base, *own], Path(files[0].origin).stem if files else "")
+
+
+def checked_point(layers: list[Layer], name: str = "") -> Point:
     """A setting need not apply to every point. The report shows which rows have it."""
-    for values in itertools.product(*axes.values()):
-        point = dict(zip(axes, values, strict=True))
-        with naming(" ".join(f"{name}={value}" for name, value in point.items()) or "base"):
-            layers = [SWEEP_DEFAULTS, base, Layer("the grid", coerce_all(point))]
-            config = resolve(*(replace(x, optional=True) for x in layers), reread=True)
-            if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
-                raise UserError("a sweep gives each run one process; use --jobs for more")
-            memory.require_for_training(config, make_task(config))
-            _check_labels(config.changed("", **PLAIN_RECIPE, holdout=0))
-        yield config, layers
+    config = resolve(SWEEP_DEFAULTS, *(replace(x, optional=True) for x in layers), reread=True)
+    if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
+        raise UserError("a sweep gives each run one process; use --jobs for more")
+    memory.require_for_training(config, make_task(config))
+    _check_labels(config.changed("", **PLAIN_RECIPE, holdout=0))
+    return Point(config, layers, name)
 
 
-def _unread(points: list[Point], path: Path) -> list[UserError]:
-    read = {name for config, _ in points for name in config.origins}
-    found = (unread(config, layers) for config, layers in points)
-    return [UserError(f"{path}: {x}") for each in found for k, x in each.items() if k not in read]
+def _unread(points: list[Point]) -> list[str]:
+    read = {name for point in points for name in point.config.origins}
+    found = (unread(point.config, point.layers) for point in points)
+    return [problem for each in found for name, problem in each.items() if name not in read]
 
 
-def _check_lengths(config: Config, lengths: tuple[int, ...]) -> None:
-    """Checks the memory for each length. One that the model cannot read is not scored, and so needs
-    none."""
+def _check_seeds_and_lengths(config: Config, sweep: Sweep) -> None:
+    """A length that the model cannot read is not scored, and so needs no memory."""
+    for seed in sweep.seeds if config.holdout else ():  # The seed decides what is left to train on.
+        with naming(f"seed {seed}"):
+            _check_labels(config.changed("", **PLAIN_RECIPE | {"seed": seed}))
     task = make_task(config)
-    for length in lengths:
+    for length in sweep.lengths:
         needed = memory.forward_bytes(config, task, task.answer_kind.positions(length))
         if needed > free_bytes():
             from signal_task.analysis.example import length_problem

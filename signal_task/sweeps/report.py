@@ -1,7 +1,7 @@
 """A sweep's results as CSV, as a table and as a page."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 
 import numpy as np
@@ -19,6 +19,7 @@ from signal_task.sweeps.outcomes import (
     percents,
     unseen_guessing,
 )
+from signal_task.sweeps.tuning import Choice
 from signal_task.views.charts import sweeps as sweep_charts
 from signal_task.views.charts.base import render
 from signal_task.views.pages import render_page
@@ -29,7 +30,7 @@ OPTIONAL = {
     "token_accuracy": "tokens %",
     "held_out_accuracy": "held out %",
 }
-BY_LENGTH = "Accuracy % on up to 500 random inputs a length; the trained length has the main score"
+BY_LENGTH = "Accuracy % on random inputs of each length; the trained length has the main score"
 
 
 def summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
@@ -51,6 +52,15 @@ def differences(groups: list[Group]) -> Iterator[tuple[str, list[str], list[list
         if names := [x for x in differing(group.config for group in peers) if x not in named]:
             rows = [[g.label, *(str(g.config.flat().get(x, "-")) for x in names)] for g in peers]
             yield title, ["settings", *names], rows
+
+
+def chosen(groups: list[Group], choices: list[Choice | None]) -> tuple[list[str], list[list[str]]]:
+    rows = []
+    for group, choice in zip(groups, choices, strict=True):
+        if choice:
+            values = " ".join(f"{k}={v}" for k, v in choice.values(choice.best[1]).items())
+            rows.append([group.label, values, ", ".join(choice.edges) or "no"])
+    return ["settings", "chosen", "at an edge of the grid"], rows
 
 
 def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
@@ -86,9 +96,10 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
                 f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
             )
             seeds = {n: x for n in lengths if (x := group.at_length(n, figure))}
-            lines[column if named else line or "base"] = seeds
+            lines[column if named else group.runs[0][0].name or line or "base"] = seeds
             guesses |= {n: x[:1] for n in lengths if (x := group.at_length(n, "guessing"))}
-        if guesses:
+        # A guess is of one output, and cannot stand beside the share of longer answers.
+        if guesses and (figure == "token_accuracy" or len(task.output_names) == 1):
             lines[sweep_charts.GUESSING] = dict(sorted(guesses.items()))
         panels[f"{title} (per token)" if figure == "token_accuracy" else title] = lines
     return panels
@@ -151,15 +162,15 @@ def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
     return {name: render(figure, form) for name, figure in drawn.items()}
 
 
-def as_html(name: str, groups: list[Group]) -> str:
+def as_html(name: str, groups: list[Group], choices: Sequence[Choice | None] = ()) -> str:
     tasks = by_task(groups)
     hidden = {"seed", *differing(group.config for group in groups)}
     shared = groups[0].config.flat("task", "model", "recipe")
     rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
     by_length = None
     if has_lengths(groups):
-        by_length = BY_LENGTH, length_summary(groups), _embedded(length_chart(groups))
-    drawn = [(title, *map(_embedded, figures)) for title, *figures in charts(groups)]
+        by_length = BY_LENGTH, length_summary(groups), embedded(length_chart(groups))
+    drawn = [(title, *map(embedded, figures)) for title, *figures in charts(groups)]
     return render_page(
         "report.html",
         name=name,
@@ -169,6 +180,7 @@ def as_html(name: str, groups: list[Group]) -> str:
         limited={title for title, peers in tasks.items() if limits_of(peers)},
         shared={k: v for k, v in shared.items() if k not in hidden and v not in (None, {})},
         differences=list(differences(groups)),
+        chosen=chosen(groups, list(choices)) if any(choices) else None,
         lengths=by_length,
         pictures=drawn,
         failures=[run for group in groups for run in group.runs if run[1].error],
@@ -184,5 +196,5 @@ def clear_best(groups: list[Group]) -> Group | None:
     return best if all(least > fmean(x.accuracies) + stdev(x.accuracies) for x in others) else None
 
 
-def _embedded(figure: Figure) -> str:
+def embedded(figure: Figure) -> str:
     return base64.b64encode(render(figure)).decode()

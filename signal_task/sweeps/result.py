@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from signal_task.api import open_run
 from signal_task.sweeps import tables
 from signal_task.sweeps.jobs import Job
-from signal_task.sweeps.outcomes import Outcome, group_by_point
+from signal_task.sweeps.outcomes import Group, Outcome, group_by_point
+from signal_task.sweeps.tuning import Choice
 from signal_task.views.terminal import table
 
 if TYPE_CHECKING:
@@ -21,11 +22,17 @@ class SweepResult:
 
     path: Path
     outcomes: dict[Job, Outcome]
+    choices: list[Choice | None]  # of the tuned settings, for each point
+    stopped: int  # the number of the signal that stopped it, or 0
 
     def __repr__(self) -> str:
         from signal_task.sweeps.report import summary
 
-        return table(*summary(group_by_point(self.outcomes)))
+        return table(*summary(self.groups))
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return group_by_point(self.outcomes)
 
     @property
     def rows(self) -> list[tables.Row]:

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from signal_task import memory, plugins
 from signal_task.config.values import number
@@ -15,12 +15,17 @@ from signal_task.errors import RunError, UserError, quoted
 from signal_task.registry import sources
 from signal_task.runs.config_files import PRESETS, find_config
 from signal_task.runs.folders import locked
-from signal_task.sweeps import tables
 from signal_task.sweeps.jobs import Job, plan_jobs
-from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome, write_outcome
-from signal_task.sweeps.plan import read_sweep
-from signal_task.sweeps.pools import run_here, run_locally
+from signal_task.sweeps.outcomes import (
+    PENDING,
+    Outcome,
+    read_outcome,
+    write_outcome,
+)
+from signal_task.sweeps.plan import Sweep, read_sweep
+from signal_task.sweeps.pools import run_here, run_locally, run_on_dask
 from signal_task.sweeps.result import SweepResult
+from signal_task.sweeps.tuning import Tuning, tuning_rows
 from signal_task.sweeps.two_axes import two_axis_files
 from signal_task.system import machine
 from signal_task.system.files import (
@@ -37,6 +42,7 @@ from signal_task.views.terminal import printable, progress_bar, say
 
 Results = Iterator[tuple[Job, Outcome]]
 Pool = Callable[[list[Job], Path, StopRequest], Results]
+Result = TypeVar("Result", bound=SweepResult)
 FORMATS = ("png", "svg", "pdf")
 
 
@@ -57,52 +63,75 @@ def sweep(
     source = plan if isinstance(plan, Mapping) else find_config(plan, presets=PRESETS / "sweeps")
     name = source.stem if isinstance(source, Path) else "sweep"
     folder = user_path(out or Path("sweeps", name))
+    runs = read_sweep(source)
+    result = carry_out(runs, folder, pool_for(runs, jobs), verbose)
+    write_files(result, name, charts)
+    return finished(result)
+
+
+def pool_for(plan: Sweep, jobs: int | None, scheduler: str | None = None) -> Pool:
     asked = None if jobs is None else number("jobs", str(jobs), int, 1, 1024)
-    outcomes = {job: read_outcome(job.folder) for job in plan_jobs(read_sweep(source), folder)}
-    files = {x for j in outcomes for x in sources(vars(j.config)).values()}
+    if scheduler:
+        return partial(run_on_dask, address=scheduler)
+    files = {Path(x) for point in plan.points for x in sources(vars(point.config)).values()}
     # A class from a notebook or a script exists in this process alone.
-    pool = (
-        partial(_apart_from_main, asked)
-        if {*map(Path, files)} <= plugins.LOADED.keys()
-        else run_here
-    )
-    if carry_out(outcomes, name, folder, pool, charts, verbose):
-        raise KeyboardInterrupt("Stopped and saved. The same call continues the sweep.")
-    return SweepResult(folder, outcomes)
+    return partial(_apart_from_main, asked) if files <= plugins.LOADED.keys() else run_here
 
 
-def carry_out(
-    outcomes: dict[Job, Outcome],
-    name: str,
-    out: Path,
-    pool: Pool,
-    charts: str | None,
-    verbose: bool = True,
-) -> int:
-    """Brings `outcomes` up to date. Returns the number of the signal that stopped it, or 0."""
+def finished(result: Result) -> Result:
+    if result.stopped:
+        raise KeyboardInterrupt("Stopped and saved. The same call continues it.")
+    return result
+
+
+def carry_out(plan: Sweep, out: Path, pool: Pool, verbose: bool = True) -> SweepResult:
+    """First the runs that choose the tuned settings, and then those that are tested."""
+    tuning = Tuning(plan, out)
+    tried = {job: read_outcome(job.folder) for job in tuning.jobs}
+    jobs = plan_jobs(tuning.chosen(tried), out)  # Whatever is refused, is refused before any work.
     with locked(out), StopRequest() as stop:
-        _run_unsettled(outcomes, out, pool, stop, verbose)
-        from signal_task.sweeps import hierarchy, report
-        from signal_task.views.charts.base import render
+        if tried:
+            _run_unsettled(tried, "tuning runs", out, pool, stop, verbose)
+            jobs = plan_jobs(tuning.chosen(tried), out)
+        if failed := [(job, x) for job, x in tried.items() if x.status == "failed"]:
+            raise RunError(f"tuning failed for {failed[0][0].label}: {failed[0][1].error}")
+        # Until all are tried, a choice may yet change, and so none of its scores is shown.
+        chosen = all(outcome.settled for outcome in tried.values())
+        outcomes = {job: read_outcome(job.folder) if chosen else PENDING for job in jobs}
+        if not stop.requested():
+            _run_unsettled(outcomes, "runs", out, pool, stop, verbose)
+    return SweepResult(out, outcomes, tuning.choices(tried) if chosen else [], stop.requested())
 
-        groups = group_by_point(outcomes)
-        write_atomically(out / "results.csv", as_csv(tables.result_rows(outcomes)))
-        table_files = hierarchy.table_files if hierarchy.has_table(groups) else two_axis_files
-        optional = table_files(groups)
-        for kind, rows in [("curves", tables.curve_rows), ("lengths", tables.length_rows)]:
-            optional[f"{kind}.csv"] = as_csv(found) if (found := rows(outcomes)) else ""
-        for file, content in optional.items():
-            if content:
-                write_atomically(out / file, content)
-            else:
-                (out / file).unlink(missing_ok=True)
-        write_atomically(out / "report.html", report.as_html(name, groups))
-        if hierarchy.has_table(groups):
-            write_pictures(out, {"lengths": render(report.length_chart(groups))})
-        if charts:
-            make_writable_folder(out / "charts")
-            write_pictures(out / "charts", report.pictures(groups, charts), charts)
-    return stop.requested()
+
+def write_files(result: SweepResult, name: str, charts: str | None) -> None:
+    from signal_task.sweeps import hierarchy, report
+    from signal_task.views.charts.base import render
+
+    out, groups = result.path, result.groups
+    table_files = hierarchy.table_files if hierarchy.has_table(groups) else two_axis_files
+    write_tables(result, table_files(groups))
+    write_atomically(out / "report.html", report.as_html(name, groups, result.choices))
+    if hierarchy.has_table(groups):
+        write_pictures(out, {"lengths": render(report.length_chart(groups))})
+    if charts:
+        make_writable_folder(out / "charts")
+        write_pictures(out / "charts", report.pictures(groups, charts), charts)
+
+
+def write_tables(result: SweepResult, others: dict[str, str]) -> None:
+    """A file with nothing to hold is removed, as it would be of an earlier plan."""
+    found = {
+        "results": result.rows,
+        "curves": result.curves,
+        "lengths": result.lengths,
+        "tuning": tuning_rows(result.choices),
+    }
+    files = {f"{name}.csv": as_csv(rows) if rows else "" for name, rows in found.items()}
+    for file, content in (files | others).items():
+        if content:
+            write_atomically(result.path / file, content)
+        else:
+            (result.path / file).unlink(missing_ok=True)
 
 
 def _apart_from_main(asked: int | None, *work: Any) -> Results:
@@ -116,12 +145,12 @@ def _apart_from_main(asked: int | None, *work: Any) -> Results:
 
 
 def _run_unsettled(
-    outcomes: dict[Job, Outcome], out: Path, pool: Pool, stop: StopRequest, verbose: bool
+    outcomes: dict[Job, Outcome], noun: str, out: Path, pool: Pool, stop: StopRequest, verbose: bool
 ) -> None:
     jobs = [job for job, outcome in outcomes.items() if not outcome.answers(job)]
     total, ended = len(outcomes), len(outcomes) - len(jobs)
     if verbose:
-        say(f"{total} runs: {ended} already ended, {len(jobs)} to run")
+        say(f"{total} {noun}: {ended} already ended, {len(jobs)} to run")
     if again := [job for job, x in outcomes.items() if x.answers(job) and x.is_outdated(job)]:
         jobs, ended = jobs + again, ended - len(again)
         if verbose:

@@ -10,7 +10,8 @@ from signal_task.sweeps.outcomes import FIGURES, Outcome, main_length
 from signal_task.tasks import make_task
 
 Row = dict[str, Any]
-NO_COLUMNS = ("curve", "lengths", "format_version", "savepath", "options")
+# With the seconds, one sweep would not give the same table twice.
+NO_COLUMNS = ("curve", "lengths", "seconds", "format_version", "savepath", "options")
 
 
 def result_rows(outcomes: dict[Job, Outcome]) -> list[Row]:

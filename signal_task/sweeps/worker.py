@@ -3,6 +3,7 @@
 import threading
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from signal_task import api, plugins
@@ -47,7 +48,7 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
     # Imported here, as the process that hands out the jobs needs none of it.
     import torch
 
-    from signal_task.training.board import validation_curve
+    from signal_task.training.board import training_seconds, validation_curve
 
     keep_freed_memory()
     make_writable_folder(job.folder)
@@ -65,15 +66,24 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
         run = api.train(job.config, folder=job.folder, stop=stop, verbose=False)
     except DivergedError as error:
         return Outcome("diverged", str(error), curve=validation_curve(job.folder))
-    score, rows = run.evaluate(), run.evaluate_lengths(job.lengths, every_input=False)
-    return Outcome(
+    trained = Outcome(
         status="done",
+        curve=validation_curve(job.folder),
+        parameters=sum(weight.numel() for weight in run.model.parameters()),
+        seconds=training_seconds(job.folder),
+    )
+    if not job.tested:
+        return trained
+    score = run.evaluate(job.samples)
+    rows = run.evaluate_lengths(job.lengths, job.samples, every_input=False)
+    return replace(
+        trained,
+        samples=job.samples,
         inputs=score.inputs,
         exhaustive=score.exhaustive,
         errors=score.errors,
         accuracy=score.accuracy,
         loss=score.loss,
-        curve=validation_curve(job.folder),
         token_accuracy=score.token_accuracy,
         held_out_accuracy=score.held_out.accuracy if score.held_out else None,
         lengths={str(row.length): _figures(row) for row in rows},

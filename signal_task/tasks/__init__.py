@@ -13,7 +13,8 @@ import signal_task.tasks.rules.presets
 import signal_task.tasks.simple.copying
 import signal_task.tasks.simple.counting
 import signal_task.tasks.simple.sequences
-import signal_task.tasks.simple.single_answers  # noqa: F401
+import signal_task.tasks.simple.single_answers
+import signal_task.tasks.skills  # noqa: F401
 from signal_task.tasks.blank_slots import BlankSlotTask
 from signal_task.tasks.contract import Task, make_task
 from signal_task.tasks.lessons import Lesson

@@ -20,14 +20,13 @@ class Answers:
     """A few answers about the whole input, such as a count for each signal."""
 
     figures: tuple[str, ...] = ("accuracy",)
-    shortest = 1  # length
     longest_row = math.inf  # positions
     has_working = False  # whether an answer can be right though some of the outputs are wrong
     open_ended = False  # whether only the model decides how long an answer is
     notice: str | None = None  # It is printed once, when training starts.
 
     def __init__(self, task: "Task") -> None:
-        self.task, self.joint = task, joint(task.symbols)
+        self.task, self.joint, self.shortest = task, joint(task.symbols), task.shortest
 
     def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
         from signal_task.nn.decoders import Classifier, Summer  # tasks are made without torch
@@ -125,11 +124,6 @@ class Answers:
         """How many positions of these rows hold nothing of the true answer."""
         return int(rows.shape[1])
 
-    def places_in_parts(self, rows: Ids) -> Ids:
-        """(n,): each position's number within its part of the row, which restarts at the slots."""
-        size = self.inputs(rows).shape[-1]
-        return np.concatenate([np.arange(size), np.arange(rows.shape[-1] - size)])
-
     def answered(self, outputs: list[int]) -> list[int]:
         """Picks the answers out of the model's outputs for one row."""
         return outputs
@@ -183,3 +177,18 @@ class EachPosition(Answers):
     @property
     def queries(self) -> list[str]:
         return []
+
+
+class LeftToRight(EachPosition):
+    """An answer stands later in the row, so no position may see those after it."""
+
+    def check(self, config: Config) -> None:
+        if "causal" in config.origins and not config.causal:
+            raise UserError(f"the {self.task.name} task needs causal, or it would see its answer")
+        if config.log_length:
+            raise UserError(
+                "log_length scales by the whole length, which is unknown while generating"
+            )
+
+    def before_the_answer(self, rows: Ids) -> int:
+        return 1

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from signal_task.config import Config
 from signal_task.config.seeds import stream
 from signal_task.tasks.checks import training_labels
@@ -9,6 +11,7 @@ from signal_task.tasks.contract import Task
 from signal_task.tasks.text import Ids
 
 CHUNK_TOKENS = 100_000  # drawing many steps at once spreads numpy's cost per call
+FIRST_SHARE = 0.15  # of the lengths, with which a curriculum starts
 
 
 class TrainingBatches:
@@ -29,7 +32,16 @@ class TrainingBatches:
         config, rng = self.config, stream(self.config.seed, "train", chunk)
         balanced = round(config.balanced * config.batchsize)
         sizes = balanced, config.batchsize - balanced
-        for offsets, rows in self.task.source.batches(rng, self.chunk_steps, sizes):
+        steps = chunk * self.chunk_steps + np.arange(self.chunk_steps)
+        for offsets, rows in self.task.source.batches(rng, self._longest(steps), sizes):
             labels = training_labels(config, self.task, rows.reshape(-1, rows.shape[2]))
             batches = zip(rows, labels.reshape(*rows.shape[:2], -1), strict=True)
-            yield from zip((chunk * self.chunk_steps + offsets).tolist(), batches, strict=True)
+            yield from zip(steps[offsets].tolist(), batches, strict=True)
+
+    def _longest(self, steps: Ids) -> Ids:
+        """The longest length at each step. In a curriculum, the share of the lengths that is let in
+        grows as the square of the time, so that short inputs get many steps."""
+        lengths, span = np.asarray(self.task.lengths), self.config.curriculum * self.config.steps
+        done = np.minimum(1, steps / span) if span else np.ones(len(steps))
+        share = FIRST_SHARE + (1 - FIRST_SHARE) * done**2
+        return lengths[np.ceil(share * len(lengths)).astype(int).clip(1, len(lengths)) - 1]

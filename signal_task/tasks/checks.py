@@ -21,7 +21,7 @@ def check_task(config: Config, task: Task) -> None:
     grid_scheme(config, task)
     rng, lengths, source = stream(0, "example"), task.lengths, task.source
     if source.has_list:  # Each line was checked as it was read, so it only has to be there.
-        next(source.batches(rng, 1, [1]))
+        next(source.batches(rng, np.array([task.max_len]), [1]))
         return
     for length in sorted({*lengths[:3], lengths[len(lengths) // 2], lengths[-1]}):
         for sampler in dict.fromkeys(

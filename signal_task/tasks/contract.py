@@ -27,6 +27,7 @@ class Task(NamedTask, Portable):
 
     symbols: Sequence[str]  # a symbol's id is its index
     lengths: Sequence[int]  # those to train on; scores are at the longest
+    shortest = 1  # the least length that an input can have
     signals = 0  # leading positions that ask the question
     per_position = False  # one answer for each position, at any length
     class_names: Sequence[str] | None = None  # how answers are shown, if not as numbers
@@ -34,6 +35,7 @@ class Task(NamedTask, Portable):
     uses: tuple[str, ...] = ("vocab_size",)  # beside those of `_settings_read`
     _config: Config | None = None
     _needs_causal = False
+    _has_few_labels = False  # whether most positions have none, and the classes may be very many
 
     def __init_subclass__(cls) -> None:
         """As in a dataclass, `__post_init__` ends construction, after any subclass's `__init__`."""
@@ -74,10 +76,12 @@ class Task(NamedTask, Portable):
     def _settings_read(self, config: Config) -> set[str]:
         """A task with lengths of its own reads those settings only if it made them from these."""
         asked = self._config or config
+        several = config.min_len not in (None, config.max_len)
         reads = {
             "min_len": not self._sets_lengths or self.lengths[0] == asked.min_len,
             "max_len": not self._sets_lengths or self.max_len == asked.max_len,
             "num_signals": "num_signals" in self.uses and self.signals > 0,
+            "curriculum": len(self.lengths) > 1 if self._sets_lengths else several,
             "max_tokens": self.answer_kind.open_ended,
             "balanced": self._has_rare_inputs or not config.balanced,
         }

@@ -11,7 +11,7 @@ from signal_task.config import Config
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.registry import overrides
-from signal_task.tasks.answers import EachPosition
+from signal_task.tasks.answers import LeftToRight
 from signal_task.tasks.contract import Task
 from signal_task.tasks.text import Ids, answers_text, unused_name
 
@@ -21,7 +21,6 @@ class NextTokenTask(Task):
 
     _needs_causal = True
     separated = True  # whether `=` follows the prompt
-    shortest = 1  # prompt
     ends = True  # whether `.` follows the answer; if not, each is the longest
     _shows_every_token = False  # whether a `format_answer` of its own hides no wrong token
 
@@ -69,7 +68,7 @@ class NextTokenTask(Task):
         self.classes = len(self.answer_kind.vocabulary)
 
 
-class NextTokens(EachPosition):
+class NextTokens(LeftToRight):
     """Rows of one length of prompt have one width. Padding comes last, where no answer sees it."""
 
     task: NextTokenTask
@@ -78,7 +77,6 @@ class NextTokens(EachPosition):
 
     def __init__(self, task: NextTokenTask) -> None:
         super().__init__(task)
-        self.shortest = task.shortest
         self.has_working = overrides(type(task), "format_answer") and not task._shows_every_token
         if self.has_working:
             self.figures = (*self.figures, "accuracy_with_working")
@@ -86,14 +84,6 @@ class NextTokens(EachPosition):
     def decoder(self, config: Config, attention: Callable[[], Any]) -> Any:
         self.check(config)
         return super().decoder(config, attention)
-
-    def check(self, config: Config) -> None:
-        if "causal" in config.origins and not config.causal:
-            raise UserError(f"the {self.task.name} task needs causal, or it would see its answer")
-        if config.log_length:
-            raise UserError(
-                "log_length scales by the whole length, which is unknown while generating"
-            )
 
     @cached_property
     def vocabulary(self) -> list[str]:

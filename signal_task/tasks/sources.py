@@ -61,7 +61,13 @@ class Source:
         return self.task.max_len
 
     def default_samples(self) -> int:
-        return min(100_000, max(100, SAMPLE_TOKENS // self.task.answer_kind.usual_positions))
+        return min(100_000, max(100, self._affordable(SAMPLE_TOKENS)))
+
+    def _affordable(self, tokens: int) -> int:
+        """The inputs that hold so many tokens. One with thousands of logits counts as several."""
+        n = self.task.answer_kind.usual_positions
+        logits = self.task.answer_kind.outputs(n) * self.task.classes
+        return min(tokens // n, 1000 * tokens // logits)
 
     def samples_at(self, length: int) -> int:
         """How many inputs score a further length."""
@@ -119,7 +125,7 @@ class Source:
 
     def for_validation(self, rng: Generator) -> Selection:
         """Fewer inputs of the same kind, whatever the recipe trains on."""
-        size = BLOCK_TOKENS // self.task.answer_kind.usual_positions
+        size = self._affordable(BLOCK_TOKENS)
         return replace(self.select(rng, min(1000, max(32, size))), name=self.name)
 
     def select_at(
@@ -151,12 +157,12 @@ class Source:
         return self.task.sample_balanced, self.task.sample
 
     def batches(
-        self, rng: Generator, count: int, sizes: Sequence[int]
+        self, rng: Generator, longest: Ids, sizes: Sequence[int]
     ) -> Iterator[tuple[Ids, Ids]]:
-        """Draws `count` training batches, with `sizes` inputs from each sampler. It yields the
-        numbers of those that have one shape, and their rows (batches, inputs, positions)."""
-        lengths = self.task.lengths
-        drawn = np.array([lengths[i] for i in rng.integers(len(lengths), size=count)])
+        """Draws a training batch for each `longest` length, with `sizes` inputs from each sampler.
+        It yields the numbers of those that have one shape, and their rows (batches, inputs, n)."""
+        lengths = np.asarray(self.task.lengths)
+        drawn = lengths[rng.integers(lengths.searchsorted(longest, "right"))]
         for length in sorted(set(drawn.tolist())):
             numbers = np.flatnonzero(drawn == length)
             shape = len(numbers), -1, self.task.answer_kind.positions(length)

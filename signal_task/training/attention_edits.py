@@ -9,6 +9,7 @@ from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from signal_task.config import Config
+from signal_task.config.parts import mixers_of
 from signal_task.config.resolve import layer_of
 from signal_task.errors import UserError
 from signal_task.labels import ABSENT
@@ -18,7 +19,7 @@ from signal_task.training.schedule import planned_steps
 
 
 class AttentionEdit(Callback):
-    """Edits one tap of each encoder layer's attention, for the forward pass of a training step."""
+    """Edits one tap of each attention that has scores, for the forward pass of a training step."""
 
     setting: str  # that turns it on
     tap: str
@@ -39,9 +40,8 @@ class AttentionEdit(Callback):
         if not is_ours(model):
             raise UserError(f"{self.setting} needs our model, whose attention it changes")
         if self.prepare(config, trainer.global_step / planned_steps(trainer, config)):
-            taps = (
-                f"encoder.layers.{i}.attention.{self.tap}" for i in range(config.num_enc_layers)
-            )
+            scored = (i for i, mixer in enumerate(mixers_of(config)) if mixer.takes_scores)
+            taps = (f"encoder.layers.{i}.attention.{self.tap}" for i in scored)
             edit = partial(self._edit_in_training, model)
             self.hooks.enter_context(model.encoder.register_forward_pre_hook(self._note_ids))
             self.hooks.enter_context(patch(model, dict.fromkeys(taps, edit)))

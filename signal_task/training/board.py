@@ -118,6 +118,13 @@ def validation_curve(folder: Path) -> list[list[float]]:
     ]
 
 
+def training_seconds(folder: Path) -> float | None:
+    """From the first entry of each log to its last. A resumed run has several logs."""
+    logs = (LegacyEventFileLoader(str(file)).Load() for file in folder.glob("events.out.*"))
+    times = [[event.wall_time for event in log if event.summary.value] for log in logs]
+    return round(sum(max(each) - min(each) for each in times if each), 2) or None
+
+
 def still_improving(folder: Path, limit: Limit) -> str | None:
     """A sentence if the run ended with mistakes, and its loss fell by a twentieth in the last
     quarter. A run that is too short for two validations is judged by its training batches."""

@@ -20,7 +20,9 @@ from pytorch_lightning.strategies import DDPStrategy
 
 from signal_task import memory
 from signal_task.config import Config
+from signal_task.config.parts import mixers_of
 from signal_task.errors import UserError
+from signal_task.registry import built_in
 from signal_task.system.devices import find_gpu
 from signal_task.tasks import Task
 from signal_task.training.reproducibility import useful_threads
@@ -134,7 +136,7 @@ class FileRendezvousDDP(DDPStrategy):
 
 
 @contextmanager
-def strategy_for(hardware: Hardware) -> Iterator[DDPStrategy | str]:
+def strategy_for(hardware: Hardware, config: Config) -> Iterator[DDPStrategy | str]:
     if hardware.processes == 1:
         yield "auto"
         return
@@ -148,7 +150,8 @@ def strategy_for(hardware: Hardware) -> Iterator[DDPStrategy | str]:
                 os.close(handle)
                 cleanup.callback(Path(os.environ[RENDEZVOUS]).unlink, missing_ok=True)
         try:
-            yield FileRendezvousDDP()
+            own_mixers = not all(map(built_in, mixers_of(config)))  # They may leave keys unread.
+            yield FileRendezvousDDP(find_unused_parameters=own_mixers)
         finally:
             if torch.distributed.is_initialized():
                 torch.distributed.destroy_process_group()

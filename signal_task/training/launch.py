@@ -126,7 +126,7 @@ def fit(
     """Train to the configured step. The caller holds the lock. Only the main rank needs to know
     the folder, and all get it back."""
     config = module.config
-    with _borrowed_process(hardware), strategy_for(hardware) as strategy:
+    with _borrowed_process(hardware), strategy_for(hardware, config) as strategy:
         logger = RunLogger(folder, module.step)
         saver = Saver(module, folder, stop, logger.flush)
         callbacks = [CpuSettings(hardware.threads), ValidateLastStep(), saver, *extra_callbacks]

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
 from signal_task.config.resolve import Config, as_config
-from signal_task.labels import share_right
+from signal_task.labels import IGNORED, share_right
+from signal_task.nn.model import Transformer
 from signal_task.nn.shapes import checked_logits
 from signal_task.nn.wrappers import is_ours, loss_of
 from signal_task.tasks import Task, make_task
@@ -54,6 +55,9 @@ class SignalModule(TrainerDefaults, RecordedModule):
     def model_step(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The logits (batch, outputs, classes) and the labels (batch, outputs)."""
         tokens, labels = batch[0], batch[1].reshape(len(batch[1]), -1).long()
+        if self.training and self.task._has_few_labels and type(self.model) is Transformer:
+            where = (labels != IGNORED).int().topk(int((labels != IGNORED).sum(1).max())).indices
+            return self.model.logits_at(tokens, where), labels.gather(1, where)
         classes = self.task.classes if not is_ours(self.model) else None
         return checked_logits(self(tokens), tokens, labels.size(1), classes), labels
 

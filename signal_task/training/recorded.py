@@ -13,6 +13,7 @@ from pytorch_lightning.core.saving import load_hparams_from_tags_csv, load_hpara
 from torch import nn
 
 from signal_task.analysis.causality import check_causal
+from signal_task.analysis.parts import check_own_parts
 from signal_task.checkpoints import Checkpoint, check_same_task, description, read_content, upgraded
 from signal_task.config.resolve import Config, as_config
 from signal_task.config.settings import SETTINGS, TASK_OF_SETTING, group_of, names_in
@@ -22,10 +23,10 @@ from signal_task.errors import DivergedError, UserError
 from signal_task.nn.model import eval_mode
 from signal_task.nn.taps import uncompiled
 from signal_task.nn.wrappers import is_ours, plain_name
-from signal_task.registry import MODELS, built_in
+from signal_task.registry import MODELS, built_in, own_parts
 from signal_task.runs.folders import find_checkpoint
 from signal_task.runs.migrations import checkpoint_config
-from signal_task.tasks import NextTokenTask, Task
+from signal_task.tasks import Task
 from signal_task.tasks.checks import check_ids_are_read
 from signal_task.training.schedule import planned_steps
 
@@ -146,10 +147,12 @@ class ChecksBeforeUse(Callback):
             _compare(module.config, data, "data", drawn if stage == "fit" else QUESTION)
         if stage == "fit" and not (trainer.ckpt_path or module.own_model or module.step):
             check_ids_are_read(module.config, module.task)
+            if own_parts(vars(module.config)):
+                check_own_parts(module.config, module.task)
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         """A model can learn to look at later tokens, so that is checked before each score."""
-        if isinstance(module.task, NextTokenTask):
+        if module.task._needs_causal:
             check_causal(module.model, module.task)
 
     on_validation_start = on_test_start = on_predict_start = on_train_start  # type: ignore[assignment]

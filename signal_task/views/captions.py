@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from signal_task.config import Config
+from signal_task.config.parts import beyond_softmax
 from signal_task.config.settings import OPTION, TRANSFORMER
 from signal_task.errors import quoted
 from signal_task.results.scores import Example, Limit, Stored
@@ -36,9 +37,11 @@ def describe(config: Config) -> str:
         f"{used.model} model": not ours,
         f"{'no' if used.pos_enc == 'none' else used.pos_enc} positions": ours,
         layers: "num_enc_layers" in config.origins,
+        beyond_softmax(used): beyond_softmax(used),
         f"{used.heads}-head attention": used.heads,
         "plain attention": ours and "heads" in config.origins and not used.heads,
         "causal": used.causal,
+        "tied embeddings": used.tie_embeddings,
         "log-length scores": used.log_length,
         "sum readout": used.readout == "sum",
         {"pre": "pre-norm"}.get(used.norm, "no norms"): used.norm != "post",

@@ -14,6 +14,10 @@ LATEX_SIGNS = {
     **{sign: f"${sign}$" for sign in "<>|"},
     **{sign: f"{{{sign}}}" for sign in "[*"},  # At the start of a row, \\ would swallow these.
     "±": r"$\pm$",
+    "×": r"$\times$",
+    "▲": r"$\uparrow$",
+    "▼": r"$\downarrow$",
+    "†": r"$\dagger$",
 }
 
 
@@ -25,10 +29,13 @@ def as_csv(rows: list[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*|<>\[\]&$~]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+
+
 def as_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def line(cells: Sequence[str]) -> str:
-        safe = (re.sub(r"[\\`*|<>\[\]&$~]|\b_|_\b", r"\\\g<0>", " ".join(x.split())) for x in cells)
-        return f"| {' | '.join(safe)} |\n"
+        return f"| {' | '.join(map(markdown_text, cells))} |\n"
 
     return "".join(map(line, [header, ["---", *["---:"] * (len(header) - 1)], *rows]))
 

@@ -18,7 +18,7 @@ from signal_task.build import build_model
 from signal_task.config.parts import load_built_in_parts
 from signal_task.config.settings import OPTION, SETTINGS, group_of
 from signal_task.errors import UserError
-from signal_task.registry import MODELS, SCHEMES, TASKS
+from signal_task.registry import MIXERS, MODELS, SCHEMES, TASKS
 from signal_task.runs.config_files import write_config
 from signal_task.sweeps.plan import read_sweep
 from signal_task.training.attention_edits import attention_edits
@@ -37,6 +37,7 @@ RUNS = [
     {"mlp_ratio": 0},
     {"task": "sort", "num_enc_layers": 0},
     *({"pos_enc": name} for name in SCHEMES),
+    *({"mixer": name, "task": "sort"} for name in MIXERS),
     *({"model": name, "task": task} for name in MODELS for task in ("signal", "addition")),
 ]
 # A value that no recipe has, for each setting of a task or a model, and for each aid.
@@ -47,7 +48,8 @@ OTHER = {
     "activation": "gelu", "dropout": 0.5, "log_length": True, "readout": "sum", "round_gates": True,
     "embed_std": 0.7, "pos_std": 0.7, "query_std": 0.7, "score_noise": 7, "stagger": 0.11,
     "query_dropout": 0.4, "near_first": 0.7, "reach": 4, "coupled": False, "base": 3, "divisor": 3,
-    "alphabet": "z", "words": True,
+    "mixer": "sink", "conv": 2, "qk_norm": True, "tie_embeddings": True, "window": 2, "pairs": 1,
+    "attend_current": True, "squash": True, "letters": 2, "alphabet": "z", "words": True,
 }  # fmt: skip
 
 
@@ -102,8 +104,8 @@ def test_the_same_wishes_give_the_same_config_by_every_route(run, tmp_path):
         load_config(file),
         SignalModule(Config(), **run).config,
         SignalModule(Config(**named) if named else None, **run).config,
-        read_sweep({"base": run})[0],
-        read_sweep({"grid": run})[0],
+        read_sweep({"base": run}).points[0].config,
+        read_sweep({"grid": run}).points[0].config,
         replace(config, seed=0),
     ]
     write_config(file, config)

@@ -105,7 +105,7 @@ def test_a_run_keeps_settings_that_would_now_be_refused(of_format_3, kind):
 def test_a_sweep_keeps_its_aids_shows_them_and_scores_its_turing_run_again(of_format_3):
     before = {file: file.read_bytes() for file in Path("sweep").rglob("last.ckpt")}
     shown = succeeds("sweep", "sweep.yaml", "--out", "sweep", "--jobs", 1)
-    assert "6 already ended, 0 to run" in shown and "1 of those that have ended" in shown
+    assert "6 already ended, 0 to run" in shown and "4 of those that have ended" in shown
     assert {file: file.read_bytes() for file in Path("sweep").rglob("last.ckpt")} == before
     rows = list(csv.DictReader(Path("sweep/results.csv").read_text().splitlines()))
     assert (rows[1]["pos_enc"], rows[1]["query_dropout"]) == ("rotary", "0.9")

@@ -231,7 +231,8 @@ def test_a_dry_run_lists_each_run_once(tmp_path):
     ("grid: {log_every: [1, 2]}", [(2000, 0.01)]),
 ])  # fmt: skip
 def test_sweep_files_as_people_write_them(tmp_path, text, expected):
-    assert [(x.steps, x.lr) for x in read_sweep(sweep(tmp_path, text)[1])] == expected
+    jobs = plan_jobs(read_sweep(sweep(tmp_path, text)[1]), tmp_path)
+    assert [(x.config.steps, x.config.lr) for x in jobs] == expected
 
 
 def test_lengths_rescore_finished_runs_and_reach_every_output(tmp_path):
@@ -257,8 +258,8 @@ def test_text_in_the_csv_is_not_a_formula(tmp_path):
     "path", sorted(ROOT.glob("configs/sweeps/*.yaml")), ids=lambda path: path.stem
 )
 def test_shipped_sweeps_are_valid_and_have_several_seeds(path):
-    fewest = {"chomsky": 3, "chomsky_quick": 2}.get(path.stem, 5)
-    assert len({config.seed for config in read_sweep(path)}) >= fewest
+    fewest = {"chomsky": 3, "chomsky_quick": 2, "chomsky_rates": 1}.get(path.stem, 5)
+    assert len(read_sweep(path).seeds) >= fewest
 
 
 def test_the_report_lists_the_shared_settings(first, visit):

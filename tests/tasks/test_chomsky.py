@@ -13,6 +13,7 @@ from helpers import refused, report, stop_at, succeeds, train, typed, untrained,
 
 import signal_task
 from signal_task import Config, SignalData, SignalModule, make_task
+from signal_task.config.settings import AIDS
 from signal_task.registry import TASKS
 from signal_task.runs.config_files import PRESETS
 from signal_task.sweeps.plan import read_sweep
@@ -71,11 +72,15 @@ def test_a_task_answers_as_python_does_and_reads_what_it_prints(name):
             assert length < 3 or "".join(said) == str(ANSWERS[name](text))
 
 
-def test_the_sweep_crosses_all_the_tasks_with_four_models_and_three_seeds(monkeypatch):
+def test_the_sweep_crosses_all_the_tasks_with_six_models_and_gives_no_baseline_an_aid(monkeypatch):
     monkeypatch.setattr("signal_task.sweeps.plan.check_task", lambda *_: None)
-    runs = read_sweep(PRESETS / "sweeps/chomsky.yaml")
-    assert {x.task for x in runs} == {x for x in TASKS if x.startswith("chomsky_")}
-    assert len(runs) == len(ANSWERS) * 4 * 3 and (min(runs.lengths), max(runs.lengths)) == (41, 500)
+    plan = read_sweep(PRESETS / "sweeps/chomsky.yaml")
+    assert {x.config.task for x in plan.points} == {x for x in TASKS if x.startswith("chomsky_")}
+    assert len(plan.points) == len(ANSWERS) * 6 and plan.seeds == [0, 1, 2]
+    assert (min(plan.lengths), max(plan.lengths)) == (41, 500)
+    assert not any(getattr(x.config, aid) for x in plan.points if not x.name for aid in AIDS)
+    hybrids = [x.config.flat() | {"task": None} for x in plan.points if x.name == "hybrid"]
+    assert len(hybrids) == len(ANSWERS) and all(x == hybrids[0] for x in hybrids)
 
 
 def test_ends_adds_four_exponents_for_each_key():

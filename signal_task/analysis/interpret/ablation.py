@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from torch import Tensor
 
 from signal_task.analysis.batching import answers, batches, read_taps
+from signal_task.config.settings import SOFTMAX
 from signal_task.labels import share_right
 from signal_task.nn.attention import Attention
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import Edit, patch, tap_names
+from signal_task.nn.wrappers import mixer_in
+from signal_task.registry import MixerTraits
 from signal_task.shares import Progress, silent
 
 
@@ -41,9 +44,14 @@ def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict
         for head, mean in enumerate(means[tap]):
             yield f"{owner} head {head}", {tap: _overwrite((slice(None), head), mean)}
 
+    other_mixers = any(mixer_in(layer) is not MixerTraits for layer in model.encoder.layers)
     for layer in range(len(model.encoder.layers)):
         attention, ff = (f"encoder.layers.{layer}.{x}" for x in ("attention.heads", "feed_forward"))
-        yield from heads(f"layer {layer}", attention)
+        mixer = mixer_in(model.encoder.layers[layer])
+        if mixer.has_weights:
+            yield from heads(f"layer {layer}", attention)
+        if other_mixers:
+            yield f"layer {layer} {getattr(mixer, 'name', SOFTMAX)}", {attention: means[attention]}
         if ff in means:
             yield f"layer {layer} feed-forward", {ff: means[ff]}
         yield f"layer {layer} whole", {tap: means[tap] for tap in (attention, ff) if tap in means}

@@ -25,6 +25,7 @@ from signal_task.config.seeds import stream
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED, scored
 from signal_task.nn.model import Transformer
+from signal_task.nn.wrappers import weights_taps
 from signal_task.results.explanations import Explanation
 from signal_task.shares import Progress, silent
 from signal_task.tasks import NextTokenTask, Task
@@ -99,7 +100,10 @@ def explain(
     right, left = accuracy(model, tokens, labels), ablate(model, tokens, labels, progress)
     wrong = wrong_answers(model, task, drawn, answers(model, tokens).numpy(), labels.numpy())
     heads, stages = [], []
-    if isinstance(task, NextTokenTask) and model.encoder.layers:
+    with_shares = weights_taps(model, shares_only=True)
+    if isinstance(task, NextTokenTask) and len(with_shares) < len(model.encoder.layers):
+        skipped["head scores for some layers"] = "their weights are no shares of a whole"
+    if isinstance(task, NextTokenTask) and with_shares:
         heads = describe_heads(model, task, tokens, labels, {k: right - v for k, v in left.items()})
         stages = formation(snapshots, task, tokens[:500])
     return Explanation(

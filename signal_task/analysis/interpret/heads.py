@@ -10,14 +10,15 @@ from signal_task.analysis.batching import MAP_VALUES, map_rows, read_taps
 from signal_task.analysis.evaluate import score
 from signal_task.labels import IGNORED
 from signal_task.nn.model import Transformer
+from signal_task.nn.wrappers import weights_taps
 from signal_task.results.explanations import Head, Stage
 from signal_task.tasks import Ids, NextTokenTask
 from signal_task.tasks.sources import Selection
 
 
 def _maps(model: Transformer, tokens: Tensor) -> Tensor:
-    """(layers, batch, heads, queries, keys)"""
-    taps = [f"encoder.layers.{i}.attention.weights" for i in range(len(model.encoder.layers))]
+    """(layers, batch, heads, queries, keys), of the layers whose weights are shares."""
+    taps = weights_taps(model, shares_only=True).values()
     return torch.stack(list(read_taps(model, tokens, taps).values()))
 
 
@@ -84,7 +85,8 @@ def describe_heads(
     model: Transformer, task: NextTokenTask, tokens: Tensor, labels: Tensor, lost: dict[str, float]
 ) -> list[Head]:
     """`lost` has the accuracy that each part's ablation takes away."""
-    shares = landmark_shares(model, task, tokens)
+    shares, layers = landmark_shares(model, task, tokens), weights_taps(model, shares_only=True)
+    scores = head_scores(model, tokens, labels).tolist()
     return [
         Head(
             layer=layer,
@@ -92,10 +94,10 @@ def describe_heads(
             previous_token=previous,
             induction=induction,
             cost=lost[f"layer {layer} head {head}"],
-            reads={name: share[layer, head].item() for name, share in shares.items()},
+            reads={name: share[i, head].item() for name, share in shares.items()},
             induction_by_position=control,
         )
-        for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
+        for i, (layer, heads) in enumerate(zip(layers, scores, strict=True))
         for head, (previous, induction, control) in enumerate(heads)
     ]
 

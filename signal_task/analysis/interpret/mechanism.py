@@ -11,6 +11,8 @@ from signal_task.analysis.batching import answers, map_rows, read_taps
 from signal_task.config.seeds import stream
 from signal_task.nn.model import Transformer
 from signal_task.nn.taps import patch
+from signal_task.nn.wrappers import mixer_in
+from signal_task.registry import MixerTraits
 from signal_task.results.explanations import Mechanism, Rung
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Task
@@ -25,6 +27,8 @@ def mechanism_problem(model: Transformer, task: Task) -> str | None:
         return f"the {task.name} task does not ask for the letters that match a signal"
     if not model.encoder.layers:
         return "this model has no self-attention"
+    if any(mixer_in(layer) is not MixerTraits for layer in model.encoder.layers):
+        return "the account that we test is one of plain softmax attention"
     return "an input has too few letters to change its count" if task.max_len < 2 else None
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.config import Config
+from signal_task.config.parts import beyond_softmax
 from signal_task.errors import UserError
 from signal_task.nn.decoders import Tagger
 from signal_task.nn.positions import Placed
@@ -20,6 +21,7 @@ POSITIONS = 2048  # or those of training, if they are more; a learned table ends
 
 def check_expressible(model: Any, task: Task, config: Config) -> None:
     obstacles = {
+        beyond_softmax(config): beyond_softmax(config),
         "norm post; train with norm pre or none": config.norm == "post",
         f"pos_enc {config.pos_enc}; it takes {', '.join(SCHEMES)}": config.pos_enc not in SCHEMES,
         "log_length": config.log_length,

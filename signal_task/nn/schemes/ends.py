@@ -16,24 +16,33 @@ class Ends(Positions):
     n ^ (the sum of its four exponents)."""
 
     name, numbers_parts = "ends", True
+    options = {"split": False}  # noqa: RUF012 (whether a sign in the input starts a part too)
     aids = ("score_noise", "query_dropout")
     REACH, SPEED = 2, Clipped.SPEED
+    parts = 2
 
     def build(self, heads: int, head_size: int) -> None:
         # (heads, the query's part and the key's, which of the four offsets, its clipped value)
-        self.table = nn.Parameter(torch.zeros(heads, 4, 4, 2 * self.REACH + 1))
+        self.table = nn.Parameter(torch.zeros(heads, self.parts**2, 4, 2 * self.REACH + 1))
 
     def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
-        from_start = own_ids(query, ids)
-        part = (from_start == 0).cumsum(0) - 1
-        from_end = (part[:, None] == part).sum(1) - 1 - from_start
-        numbers = [from_start.int(), from_end.int()]
+        part, *numbers = _places(own_ids(query, None) if ids is None else ids)
         # One look-up in a table of all the sums is much quicker than four in the table itself.
         sums = self.table.new_zeros(*self.table.shape[:2], 1)
-        entries = (2 * part[:, None] + part).int()  # (n, n)
+        entries = self.parts * part.mT + part  # (batch or 1, n, n)
         pairs = [(queries, keys) for queries in numbers for keys in numbers]
         for (queries, keys), exponents in zip(pairs, wide(self.table).unbind(2), strict=True):
-            offsets = (keys - queries[:, None]).clamp_(-self.REACH, self.REACH)
+            offsets = (keys - queries.mT).clamp_(-self.REACH, self.REACH)
             entries = entries * exponents.size(2) + offsets + self.REACH
             sums = (sums[..., None] + exponents[:, :, None]).flatten(2)
-        return look_up(self.SPEED * math.log(len(part)) * sums.flatten(1), entries)
+        table = self.SPEED * math.log(part.size(-1)) * sums.flatten(1)
+        return look_up(table, entries)[0].transpose(0, 1)
+
+
+def _places(ids: Tensor) -> tuple[Tensor, ...]:
+    """Each (batch or 1, 1, n): a token's part, and its numbers from that part's start and end.
+    Ids (batch, n, 3) hold those. Ids (n,) are the numbers from the start alone."""
+    if ids.dim() == 1:
+        part = (ids == 0).cumsum(0) - 1
+        ids = torch.stack([part, ids, (part[:, None] == part).sum(1) - 1 - ids], -1)[None]
+    return ids.int()[:, None].unbind(-1)

@@ -92,13 +92,14 @@ class FileLines(Source):
         return self.select(rng, size or self.default_samples())
 
     def batches(
-        self, rng: Generator, count: int, sizes: Sequence[int]
+        self, rng: Generator, longest: Ids, sizes: Sequence[int]
     ) -> Iterator[tuple[Ids, Ids]]:
         """Draws each group as often as it has lines, so that every line is equally likely. Long
         lines that are too few to fill a batch are in it once each, which gives the same mean."""
         groups = list(self._split().training.items())
         lines = np.array([len(prompts) for _, prompts in groups])
-        drawn = rng.choice(len(groups), count, p=lines / lines.sum())
+        allowed = lines * (np.array([length for (length, _), _ in groups]) <= longest[:, None])
+        drawn = np.array([rng.choice(len(groups), p=each / each.sum()) for each in allowed])
         for group in sorted(set(drawn.tolist())):
             (_, long), prompts = groups[group]
             numbers = np.flatnonzero(drawn == group)

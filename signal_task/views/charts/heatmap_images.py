@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from signal_task.config.settings import SOFTMAX
 from signal_task.results.scores import Example
 from signal_task.tasks.text import answers_text
 from signal_task.views.charts.fonts import font_with, legible
@@ -19,12 +20,14 @@ SHOWN_POSITIONS, BINS = (
 )  # a longer input shows its first positions singly and the rest in bins
 # One hue from light to dark reads the same with any colour vision, and in print.
 RAMP = np.array([(247, 251, 255), (158, 202, 225), (49, 130, 189), (8, 48, 107)])
-# A palette image is quick to encode and small: 64 shades of the ramp, then 8 of each ink.
-SHADES, INK, SIGNAL_INK = 64, 64, 72
+# A palette image is quick to encode and small: 64 shades of the ramp, 8 of each ink, and 64
+# of orange for values below zero.
+SHADES, INK, SIGNAL_INK, NEGATIVE = 64, 64, 72, 80
 PALETTE = np.concatenate([
     np.stack([np.interp(np.linspace(0, 3, SHADES), range(4), channel) for channel in RAMP.T], 1),
     np.linspace((255, 255, 255), (20, 24, 32), 8),
     np.linspace((255, 255, 255), (200, 70, 0), 8),
+    np.linspace(RAMP[0], (166, 54, 3), SHADES),
 ]).astype(np.uint8)  # fmt: skip
 CELL, TOP = 20, 66
 ANSWER_ROWS, ANSWER_COLUMNS = 40, 62
@@ -52,6 +55,7 @@ class Grid:
     rows: list[str]
     caption: str
     top: float
+    bottom: float  # It is 0, or else −top, so that zero is in the middle of the scale.
 
 
 def example_heatmaps(example: Example) -> dict[str, Heatmap]:
@@ -75,12 +79,13 @@ def example_heatmaps(example: Example) -> dict[str, Heatmap]:
         title, scale = ("Gates", 1) if example.gated else ("Decoder attention", top([weights]))
         caption = f"predicted {said}; truth {truth}"
         maps["decoder_attention"] = Heatmap(title, caption, weights, *axis, rows, scale)
-    shared = top(example.self_attention)
+    shared = top([x for x in example.self_attention if x.size and _are_shares(x)])
     for layer, layer_heads in enumerate(example.self_attention):
+        kind = "Self-attention" if example.mixers[layer] == SOFTMAX else example.mixers[layer]
         for head, weights in enumerate(layer_heads):
             maps[f"encoder_attention_layer_{layer}_head_{head}"] = Heatmap(
-                f"Self-attention, layer {layer}, head {head}",
-                "each row attends to the columns", weights, *axis, top=shared,
+                f"{kind}, layer {layer}, head {head}", "each row attends to the columns",
+                weights, *axis, top=shared if _are_shares(layer_heads) else None,
             )  # fmt: skip
     if example.position_norms is not None:
         norms = example.position_norms[None]
@@ -88,6 +93,10 @@ def example_heatmaps(example: Example) -> dict[str, Heatmap]:
             "Positional vectors", "length at each position", norms, *axis, ["L2 norm"]
         )
     return maps
+
+
+def _are_shares(weights: np.ndarray) -> bool:
+    return bool(weights.min() >= 0 and weights.sum(-1).max() < 1.001)
 
 
 def binned(heatmap: Heatmap, single: int = SHOWN_POSITIONS, bins: int = BINS) -> Grid:
@@ -109,7 +118,8 @@ def binned(heatmap: Heatmap, single: int = SHOWN_POSITIONS, bins: int = BINS) ->
         f"{i}  {label}" for i, label in zip(starts, labels, strict=True)
     ]
     caption = legible(heatmap.caption) + "; … is a range's mean" * bool(sizes.max() > 1)
-    return Grid(values, starts, labels, rows, caption, heatmap.top or float(values.max()) or 1.0)
+    top = heatmap.top or float(abs(values).max()) or 1.0
+    return Grid(values, starts, labels, rows, caption, top, -top if values.min() < 0 else 0)
 
 
 def to_card(heatmap: Heatmap) -> bytes:
@@ -165,11 +175,12 @@ def _draw(heatmap: Heatmap, grid: Grid, zoom: int, height: int, cell: int = 0) -
         canvas.write("[ ] marks the signal", left, bottom + 27, marked=True)
 
     highest, bar_height = grid.top, max(bottom - TOP, 36)
-    canvas.shade((grid.values / highest).clip(0, 1), left, TOP, cell, height, ruled=True)
-    canvas.shade(np.linspace(1, 0, bar_height)[:, None], right + 8, TOP, 10, 1)
-    for share in (1, 0.5, 0):
-        y = TOP + 4 + int((1 - share) * (bar_height - 8))
-        canvas.write(f"{share * highest:.{3 if highest >= 1 else 2}g}", right + 22, y, 10)
+    canvas.shade((grid.values / highest).clip(-1, 1), left, TOP, cell, height, ruled=True)
+    scale = np.linspace(highest, grid.bottom, bar_height)
+    canvas.shade(scale[:, None] / highest, right + 8, TOP, 10, 1)
+    for down, value in enumerate([highest, (highest + grid.bottom) / 2, grid.bottom]):
+        y = TOP + 4 + down * (bar_height - 8) // 2
+        canvas.write(f"{value:.{3 if highest >= 1 else 2}g}", right + 22, y, 10)
     return canvas
 
 
@@ -191,9 +202,10 @@ class _Canvas:
     def shade(
         self, shares: np.ndarray, x: int, y: int, width: int, height: int, ruled: bool = False
     ) -> None:
-        """A grid of cells, one for each value from 0 to 1."""
+        """A grid of cells, one for each value from −1 to 1."""
         width, height = width * self.zoom, height * self.zoom
-        cells = np.rint(shares * (SHADES - 1)).astype(np.uint8).repeat(height, 0).repeat(width, 1)
+        shades = np.rint(abs(shares) * (SHADES - 1)) + NEGATIVE * (shares < 0)
+        cells = shades.astype(np.uint8).repeat(height, 0).repeat(width, 1)
         if ruled:
             cells[::height] = cells[:, ::width] = INK
         self._paste(cells, x * self.zoom, y * self.zoom)

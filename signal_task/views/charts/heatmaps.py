@@ -2,10 +2,12 @@
 
 import math
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from signal_task.views.charts.base import new_figure, styled
-from signal_task.views.charts.heatmap_images import Heatmap, binned
+from signal_task.views.charts.heatmap_images import Grid, Heatmap, binned
 
 MOST_PANELS = 24
 
@@ -33,7 +35,7 @@ def heatmap_figure(heatmaps: list[Heatmap]) -> Figure:
     panels = figure.subplot_mosaic(mosaic, height_ratios=heights)  # type: ignore[arg-type]
     for i, (heatmap, grid) in enumerate(shown):
         axes = panels[str(i)]
-        image = axes.imshow(grid.values, cmap="Blues", vmin=0, vmax=grid.top, aspect="auto")
+        image = draw_weights(axes, grid)
         marked = [f"[{x}]" if j < heatmap.signals else x for j, x in enumerate(grid.labels)]
         ticks = [f"{x}\n{start}" for x, start in zip(marked, grid.starts, strict=True)]
         axes.set_xticks(range(len(ticks)), ticks, fontsize=8)
@@ -42,5 +44,13 @@ def heatmap_figure(heatmaps: list[Heatmap]) -> Figure:
         label = "position; [ ] marks the signal" if heatmap.signals else "position"
         axes.set_xlabel(label, fontsize=8)
         aspect = 20 if heatmap.rows is None else math.ceil(3 * len(grid.rows))
-        figure.colorbar(image, ax=axes, aspect=aspect, ticks=[0, grid.top], format="%.2g", pad=0.02)
+        figure.colorbar(
+            image, ax=axes, aspect=aspect, ticks=[grid.bottom, 0, grid.top], format="%.2g", pad=0.02
+        )
     return figure
+
+
+def draw_weights(axes: Axes, grid: Grid) -> AxesImage:
+    """Blue is above zero, and red below it."""
+    colours = "RdBu" if grid.bottom else "Blues"
+    return axes.imshow(grid.values, cmap=colours, vmin=grid.bottom, vmax=grid.top, aspect="auto")

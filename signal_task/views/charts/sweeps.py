@@ -96,7 +96,13 @@ def by_length(
     columns = min(2 if len(panels) < 7 else 3, len(panels))
     rows = -(-len(panels) // columns)
     lines = list(dict.fromkeys(line for panel in panels.values() for line in panel))
-    figure, grid = new_figure(10, (3.2 if columns < 3 else 2.4) * rows + 1, columns, rows)
+    side_by_side = 2 if max(map(len, lines), default=0) > 30 else 4
+    figure, grid = new_figure(
+        10,
+        (3.2 if columns < 3 else 2.4) * rows + 0.4 + 0.2 * (2 + len(lines) // side_by_side),
+        columns,
+        rows,
+    )
     handles: dict[str, Any] = {}
     for axes, (title, panel) in zip(grid, panels.items(), strict=False):
         for line, seeds in panel.items():
@@ -115,7 +121,6 @@ def by_length(
         handles |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     for axes in grid[len(panels) :]:
         axes.remove()
-    side_by_side = 2 if max(map(len, handles)) > 30 else 4
     figure.legend(
         handles.values(),
         handles,
