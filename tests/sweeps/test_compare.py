@@ -11,6 +11,7 @@ import signal_task
 from signal_task.config.settings import AIDS
 from signal_task.errors import UserError
 from signal_task.registry import MIXERS
+from signal_task.runs.config_files import load_config
 from signal_task.sweeps import hierarchy
 from signal_task.sweeps.comparing import RATES, SKILLS, plan_comparison
 from signal_task.sweeps.jobs import plan_jobs
@@ -60,7 +61,7 @@ def test_a_score_is_that_of_test_at_the_rate_that_validation_chose(compared):
     last, run = scores[-1], out / rows(out / "results.csv")[-1]["run"]
     flags = ("--lengths", last["length"], "--samples", 200, *given[:2])
     (alone,) = report("test", run, *flags)["lengths"]
-    right, guessing = alone["uniform"]["accuracy"], alone["uniform"]["guessing"]
+    right, guessing = alone["uniform"]["token_accuracy"], alone["uniform"]["guessing"]
     assert float(last["score"]) == pytest.approx((right - guessing) / (1 - guessing))
     assert "lr that was tried is the best" in printed  # Either of two rates is at an edge.
 
@@ -77,7 +78,7 @@ def test_the_report_fits_a_phone_and_a_new_name_reuses_the_finished_rows(compare
 
 
 def test_every_row_has_the_same_sizes_and_recipe_and_no_aid():
-    names = [*MIXERS, "alibi", "marker", "lstm", "gated_delta,softmax"]
+    names = [*MIXERS, "alibi", "lstm", "gated_delta,softmax"]
     configs = [point.config for point in plan(names, ["cups"]).points]
     same = ("hidden", "num_enc_layers", "steps", "batchsize", "warmup", "decay", "max_len")
     assert len({tuple(getattr(config, x) for x in same) for config in configs}) == 1
@@ -104,7 +105,7 @@ def test_a_mark_needs_every_seed_on_one_side(tmp_path):
     (["path", "--rates", "fast"], "lr"),
 ])  # fmt: skip
 def test_bad_names_are_refused_before_any_work(tmp_path, names, cause):
-    refused("compare", *names, "--out", tmp_path / "out", saying=cause)
+    assert cause in refused("compare", *names, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -117,7 +118,7 @@ def test_tune_chooses_on_validation_and_samples_sizes_the_test(tmp_path):
         ("1e-09", "101", "False"),
         ("0.03", "101", "True"),
     ]
-    assert signal_task.load(tmp_path / row["run"]).config.lr == 0.03
+    assert load_config(tmp_path / row["run"] / "config.yaml").lr == 0.03
     assert (7 * row["accuracy"]) == pytest.approx(round(7 * row["accuracy"]))
     with pytest.raises(UserError, match="tune needs two values"):
         read_sweep(given | {"grid": {"lr": [0.1]}})
