@@ -25,7 +25,8 @@ def serving(*flags):
         assert [c.laddr.ip for c in psutil.Process(process.pid).net_connections()] == ["127.0.0.1"]
         yield url
         process.send_signal(signal.SIGINT)
-        assert finish(process) == (130, "", "")
+        code, out, err = finish(process)
+        assert (code, out, re.sub(r".*: \d+%\n", "", err)) == (130, "", "")  # apart from progress
 
 
 def post(url, route, body, headers=()):
@@ -82,3 +83,12 @@ def assert_shows_the_model(page, index, checkpoint):
         where, value = page.inner_text("#tip").split(": ")
         assert where == f"2 ({text[2]}) attends to 7 ({text[7]})"
         assert float(value) == pytest.approx(weights[2, 7].item(), abs=6e-4)
+
+
+def is_uncovered(element):
+    """Whether a click on its middle would reach it, without any scrolling."""
+    return element.evaluate("""element => {
+        const box = element.getBoundingClientRect();
+        const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+        return element.contains(top);
+    }""")

@@ -76,6 +76,12 @@ def turing_run(trained):
     return trained("--config", "busy_beaver", "--snapshots", 2)
 
 
+@pytest.fixture(scope="session")
+def remembering_runs(trained):
+    flags = "--config", "remembering", "--steps", 500
+    return [trained(*flags), trained(*flags, "--mixer", "path", "--pos_enc", "none")]
+
+
 @pytest.fixture
 def registries():
     """Forgets the tasks, schemes and models that a test defines."""
@@ -94,11 +100,14 @@ def solved(solved_run):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
+    """Chromium, or Firefox if PAGE_BROWSER says so. Both are the system's own."""
+    name = os.environ.get("PAGE_BROWSER", "chromium")
+    program = shutil.which(name) or (name == "chromium" and shutil.which("google-chrome"))
     if not program and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
+        pytest.skip(f"needs {name} on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        channel = "moz-firefox" if name == "firefox" else None  # It needs no patched build.
+        yield getattr(playwright, name).launch(executable_path=program, channel=channel)
 
 
 @pytest.fixture

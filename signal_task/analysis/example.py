@@ -84,7 +84,9 @@ def run_example(
     if problem := length_problem(model, task, task.answer_kind.input_length(len(tokens))):
         raise UserError(problem)
     kind, typed = task.answer_kind, tokens
-    written = _written(model, task, typed) if write and isinstance(task, NextTokenTask) else None
+    written = None
+    if write and isinstance(task, NextTokenTask):
+        written = written_answer(task, typed, generate(model, task, typed))
     tokens, labels, known = row_and_labels(model, task, typed)
     truth = labels.tolist() if known else [IGNORED] * len(labels)
     batch = torch.from_numpy(tokens[None]).to(device_of(model))
@@ -104,8 +106,8 @@ def run_example(
     )
 
 
-def _written(model: Any, task: NextTokenTask, prompt: Ids) -> Written:
-    kind, said = task.answer_kind, generate(model, task, prompt)
+def written_answer(task: NextTokenTask, prompt: Ids, said: list[int]) -> Written:
+    kind = task.answer_kind
     truth = kind.true_answer(prompt)
     return Written(
         answer=kind.text(said, prompt),

@@ -1,6 +1,6 @@
 """A model's own answers. A next-token model writes them by greedy decoding, token by token."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from signal_task.analysis.batching import answers, device_of
 from signal_task.analysis.reading import NoCache, cache_for, fixed_ids
 from signal_task.labels import IGNORED, missed
 from signal_task.nn.model import eval_mode
+from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import is_ours
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask, Task
@@ -59,9 +60,11 @@ def generate_batch(
     progress: Progress = silent,
     ids: Tensor | None = None,
     max_new_tokens: int | None = None,
+    watch: Mapping[str, Callable[[Tensor], None]] | None = None,
 ) -> list[list[int]]:
     """The prompts have one length. `ids` are position ids to use in place of the model's own, and
-    `max_new_tokens` is a limit in place of the task's."""
+    `max_new_tokens` is a limit in place of the task's. `watch` is given those taps' values for
+    each token, which end with the position that writes it."""
     kind, length = task.answer_kind, task.answer_kind.input_length(prompts.shape[1])
     blank = torch.from_numpy(kind.blank_rows(prompts)).to(device_of(model))
     first, max_new_tokens = kind.first(length), max_new_tokens or kind.limit(length)
@@ -69,7 +72,7 @@ def generate_batch(
         if (ids := fixed_ids(model, blank) if ids is None else ids) is not None:
             ids = _ids_to_the_end(model, ids.to(blank.device), first + max_new_tokens)
             max_new_tokens = min(max_new_tokens, len(ids) - first)
-        with cache_for(model, ids, task.classes) as cache:
+        with cache_for(model, ids, task.classes) as cache, patch(model, watch or {}):
             return greedy(cache, blank[:, : first + 1], max_new_tokens, kind.ends_answer, progress)
 
 

@@ -24,11 +24,17 @@ CHOICES: dict[str, list[Any]] = {
     "pos_enc": ["none", "learned", "sinusoidal", "marker", "rotary", "alibi", "t5", "ends"],
     "num_enc_layers": [1, 2, 3, 4, 5, 6],
     "heads": [None, 1, 2, 4, 8],
-}
+    "mixer": [
+        "softmax", "window", "sink", "forgetting", "stick_breaking", "path", "linear", "decay",
+        "delta", "delta_negative", "gated_delta", "gru", "bilinear", "stack",
+    ],
+}  # fmt: skip
 
 
 def preset(**settings: Any) -> Config:
-    return load_config(PRESETS / f"{PRESET}.yaml", **settings)
+    """A setting that is None is left to the mixer, which may need heads."""
+    chosen = {name: value for name, value in settings.items() if value is not None}
+    return load_config(PRESETS / f"{PRESET}.yaml", **chosen)
 
 
 def earlier_runs(savepath: Path) -> dict[Path, Config]:
@@ -75,15 +81,17 @@ class Bench:
     def busy(self) -> bool:
         return bool(self.work and not self.work.done())
 
-    def start(self, settings: object) -> tuple[Config, Path]:
-        if not isinstance(settings, dict) or settings.keys() != CHOICES.keys():
+    def start(self, settings: dict[str, Any]) -> tuple[Config, Path]:
+        settings = {"mixer": Config.mixer} | settings
+        if settings.keys() != CHOICES.keys():
             raise UserError(f"the page sets {', '.join(CHOICES)}, and nothing else")
         for name, value in settings.items():
             if (value, type(value)) not in [(x, type(x)) for x in CHOICES[name]]:
                 raise UserError(f"{name} must be one of {', '.join(map(str, CHOICES[name]))}")
         self._require_idle()
+        config = preset(savepath=self.savepath, **settings)  # A refusal must leave no folder.
         folder = claim_run_folder(self.savepath)
-        self.open(preset(savepath=self.savepath, **settings), folder)
+        self.open(config, folder)
         return self._train_in(folder)
 
     def open(self, config: Config, folder: Path) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 
 from signal_task.analysis.example import length_problem
+from signal_task.config import Config
+from signal_task.config.parts import mixers_of
 from signal_task.config.settings import names_in
 from signal_task.errors import UserError
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline
@@ -20,19 +22,28 @@ from signal_task.tasks import Ids
 from signal_task.views.captions import CUT_NOTE, length_note, public_options
 
 MAX_BYTES = 24_000_000
+MIXERS = ("softmax", "path")  # those of page/model/mixers.js
 
 
 def fallback(cards: list[Timeline]) -> str | None:
     """Why the page cannot run these models."""
-    own_scheme = not all(built_in(card.model.encoder.scheme) for card in cards)
-    if own_scheme or not built_in(cards[0].task):
+    parts = (x for c in cards for x in (c.task, c.model.encoder.scheme, *mixers_of(c.config)))
+    if not all(map(built_in, parts)):
         return "it cannot run a plugin's code"
     if not twin_of(cards[0].task):
         return "only Python can find this task's answers"
+    if lacking := [part for card in cards for part in _python_only(card.config)]:
+        return f"only Python can run {lacking[0]}"
     weights = sum(len(c.paths) * sum(x.numel() for x in c.model.parameters()) for c in cards)
     if (size := 4 * weights * 4 / 3) > MAX_BYTES:
         return f"the weights would take {size / 1e6:,.0f} MB"
     return None
+
+
+def _python_only(config: Config) -> list[str]:
+    mixers = [f"the mixer {name}" for name in config.mixer.split(",") if name not in MIXERS]
+    others = {"qk_norm": config.qk_norm, "the option split": config.options.get("split")}
+    return mixers + [name for name, present in others.items() if present]
 
 
 def runnable(cards: list[Timeline], progress: Progress) -> dict[str, Any]:

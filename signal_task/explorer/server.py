@@ -47,7 +47,7 @@ def make_app(session: Session, inputs: list[str], token: str) -> Flask:
         return field("step", int, needed=False)
 
     @app.before_request
-    def from_our_page() -> tuple[dict[str, Any], int] | None:
+    def from_our_page() -> tuple[dict[str, Any] | str, int] | None:
         """A browser names the page behind each POST. Our page also names the server it knows."""
         if request.headers.get("Origin", own := request.host_url.rstrip("/")) != own:
             return {"error": "another site's page may not use this server"}, 403
@@ -55,7 +55,8 @@ def make_app(session: Session, inputs: list[str], token: str) -> Flask:
             return {"error": RESTARTED, "restarted": True}, 409
         # Every user of this machine can reach the port, and only the one who started it has this.
         if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            return {"error": NO_TOKEN}, 403
+            by_a_person = request.method == "GET"
+            return bundle.page("locked.html") if by_a_person else {"error": NO_TOKEN}, 403
         return None
 
     @app.get("/")

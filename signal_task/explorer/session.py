@@ -15,9 +15,10 @@ from signal_task.errors import UserError, quoted
 from signal_task.explorer import export
 from signal_task.explorer.bench import CHOICES, Bench, earlier_runs, preset
 from signal_task.explorer.mistakes import Search
-from signal_task.explorer.teaching import key_of, lesson_of
+from signal_task.explorer.teaching import invitation, key_of, lesson_of
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
 from signal_task.explorer.twins import twin_of
+from signal_task.explorer.working import FAINT, FIRST_LOOK
 from signal_task.registry import built_in
 from signal_task.runs.folders import CHECKPOINT
 from signal_task.shares import Progress, silent
@@ -55,7 +56,8 @@ class Session:
                 f"the page shows at most {MAX_POSITIONS} tokens of an input and its answer "
                 "together, and those of this run are longer"
             )
-        self.lesson = lesson_of(self.task, [self.task.format(self._drawn()) for _ in range(2)])
+        examples = [self.task.format(self._drawn()) for _ in range(2)]
+        self.lesson = lesson_of(self.task, examples, public=not live)
         self.search: Search | None = None
 
     def first_inputs(self, typed: list[str]) -> list[str]:
@@ -64,14 +66,14 @@ class Session:
         # The lesson's other buttons follow from its first input.
         first = next((self.task.parse(text) for _, text in self.readable_tries()), self._drawn())
         tokens = [*map(self.task.parse, typed)] or [first, *(self._drawn() for _ in range(drawn))]
-        return [self._results(row, None)["input"] for row in tokens]
+        return [*map(self._readable, tokens)]
 
     def readable_tries(self) -> Iterator[tuple[str, str]]:
         """Gives the lesson's inputs that these models can read: each one's label, and its text as
         the page writes it."""
         for label, text in self.lesson.tries.items():
             with suppress(UserError):
-                yield label, self._results(self.task.parse(text), None)["input"]
+                yield label, self._readable(self.task.parse(text))
 
     def boot(self, inputs: list[str], progress: Progress = silent) -> dict[str, Any]:
         """All that the page needs to start. Without a server, it is all that the page gets."""
@@ -91,11 +93,13 @@ class Session:
             "twin": twin_of(task, inputs),
             "typing": task.typing.described(),
             "positions": MAX_POSITIONS,
-            "takesEmpty": not task.answer_kind.shortest,
+            "takesEmpty": self._takes_empty(),
+            "faint": FAINT,
+            "firstLook": FIRST_LOOK,
             "reorders": task.source.reorders,
             "length": self.length,
             "longest": self.longest,
-            "most": self.most,
+            "invitation": invitation(task, self.most),
             "tooLong": self.too_long,
             "key": key_of(task),
             "question": question(task),
@@ -137,7 +141,7 @@ class Session:
             "search": search and {"name": search.name, "share": search.done / search.total},
         }
 
-    def train(self, index: int, settings: object) -> None:
+    def train(self, index: int, settings: dict[str, Any]) -> None:
         config, folder = self._bench(index).start(settings)
         self.cards[index] = Timeline(folder.as_posix(), config, folder)
 
@@ -205,13 +209,24 @@ class Session:
         return reply | {"mechanisms": found, "roles": roles, "names": names}
 
     def _results(self, tokens: Ids, step: int | None) -> dict[str, Any]:
+        self._readable(tokens)
+        return self._named(tokens) | {"models": [card.result(tokens, step) for card in self.cards]}
+
+    def _readable(self, tokens: Ids) -> str:
+        """The input's text. It is refused if it is too long, or if no model can read it."""
         if self.task.answer_kind.input_length(len(tokens)) > self.longest:
             raise UserError(self.too_long)
-        models = [card.result(tokens, step) for card in self.cards]
-        errors = [result.get("error") for result in models if result]
-        if errors and all(errors):
-            raise UserError(errors[0])
-        return self._named(tokens) | {"models": models}
+        problems = [card.problem(tokens) for card in self.cards if card.paths]
+        if problems and all(problems):
+            raise UserError(problems[0])
+        return self.task.format(tokens)
+
+    def _takes_empty(self) -> bool:
+        """An empty text may stand for an input, such as a blank tape."""
+        kind = self.task.answer_kind
+        with suppress(UserError):
+            return kind.input_length(len(self.task.parse(""))) >= kind.shortest
+        return False
 
     def _named(self, tokens: Ids) -> dict[str, Any]:
         task, text = self.task, self.task.format(tokens)

@@ -6,10 +6,13 @@ import torch
 
 from signal_task.analysis.interpret.heads import head_scores, joint_shares, landmark_shares
 from signal_task.config import Config
+from signal_task.config.settings import SOFTMAX
+from signal_task.nn.wrappers import weights_taps
 from signal_task.results.proofs import Proof
 from signal_task.results.scores import Limit
 from signal_task.shares import percent
 from signal_task.tasks import BlankSlotTask, Lesson, NextTokenTask, Task
+from signal_task.tasks.files.task import FileTask
 from signal_task.tasks.rules.grid_layout import GridLayout
 from signal_task.tasks.rules.machine_layout import MachineLayout
 from signal_task.tasks.rules.multiplication import Multiplication
@@ -30,19 +33,35 @@ POSITIONS = {
     "ends": "counts each position from both ends",
 }
 
+MIXERS = {
+    "window": "attends only to near tokens",
+    "sink": "may attend to nothing",
+    "forgetting": "lets each token fade those before it",
+    "stick_breaking": "gives its attention to the nearest match first",
+    "path": "lets each token change the keys before it",
+    "linear": "has no softmax, and a memory of a fixed size",
+    "decay": "has a memory of a fixed size, which fades",
+    "delta": "has a memory of a fixed size, which it can overwrite",
+    "delta_negative": "has a memory of a fixed size, which it can overwrite or flip",
+    "gated_delta": "has a memory of a fixed size, which fades and which it can overwrite",
+}
+
 KEYS = {
     Multiplication: "a7 is a 7 in the first number, and b7 in the second; 42 is a cell with the "
     "carry 4 and the digit 2; | starts a row",
-    TuringLayout: "[ and ] enclose a step; A:1 is a cell that holds 1, with the tape head on it in "
-    "state A; * marks a line that has grown on the left; a full stop marks the halt",
+    TuringLayout: "⟦ starts a line and ⟧ ends it; A▸1 is a cell that holds 1, with the tape head "
+    "on it in state A; ⇢ marks the cells of a line that has grown on the left",
     GridLayout: "| starts a row, and also stands beyond a row's end",
     BlankSlotTask: "□ is a blank slot, at which the model gives one answer",
 }
 
 
-def lesson_of(task: Task, examples: list[str]) -> Lesson:
+def lesson_of(task: Task, examples: list[str], public: bool) -> Lesson:
     title = f"A transformer learns the {task.name.replace('_', ' ')} task"
-    tries = dict(zip(["An example", "Another example"], examples, strict=True))
+    labels = ["An example", "Another example"]
+    if isinstance(task, FileTask) and not (task.source.public if public else task.source.answers):
+        labels = [f"{x} {task.unit}, not from the file" for x in ("Random", "Other random")]
+    tries = dict(zip(labels, examples, strict=True))
     how = "The model reads the whole input at once. Attention decides which parts it uses."
     if isinstance(task, NextTokenTask):
         how = "The model reads the prompt, and writes its answer one token at a time."
@@ -77,9 +96,26 @@ def about_model(config: Config, task: Task, limit: Limit) -> str:
         return f"This model cannot tell which letter is first.{best}"
     if config.order_blind:
         return "This model cannot see the order of its input."
-    if config.pos_enc == "none":
-        return "This model has no positions, but each token sees only those before it."
-    return f"This model {POSITIONS.get(config.pos_enc, f'has {config.pos_enc} positions')}."
+    mixers = [x for x in dict.fromkeys(config.mixer.split(",")) if x != SOFTMAX]
+    does = "".join(f" Its mixer {x} {MIXERS.get(x, 'replaces softmax')}." for x in mixers)
+    if config.pos_enc != "none":
+        return (
+            f"This model {POSITIONS.get(config.pos_enc, f'has {config.pos_enc} positions')}.{does}"
+        )
+    masked = ", but each token sees only those before it" if config.causal else ""
+    return f"This model has no positions{masked}.{does}"
+
+
+def mixer_of(traits: Any) -> dict[str, Any]:
+    return {"name": getattr(traits, "name", SOFTMAX), "shares": traits.gives_shares}
+
+
+def invitation(task: Task, most: str) -> str:
+    """What to type. It leads to the lengths that the model has seen."""
+    low, high = (task.signals + n for n in (task.lengths[0], task.lengths[-1]))
+    if low == high:
+        return f"Type {high} {task.answer_kind.unit}, as in training, or click a tile."
+    return f"Type up to {most}, or click a tile. Training had {low} to {high}."
 
 
 @torch.no_grad()
@@ -94,13 +130,14 @@ def head_roles(model: Any, task: NextTokenTask, samples: int) -> list[list[Role]
         share = joint_shares(model, task, tokens, places)[layer, head].item() if places else 0
         return _reader(places, share)
 
-    return [
-        [
-            reader(layer, head) if shares else _copier(previous, induction)
-            for head, (previous, induction, _) in enumerate(heads)
+    scores = head_scores(model, tokens, labels).tolist()
+    roles: list[list[Role]] = [[] for _ in model.encoder.layers]
+    for i, layer in enumerate(weights_taps(model, shares_only=True)):
+        roles[layer] = [
+            reader(i, head) if shares else _copier(previous, induction)
+            for head, (previous, induction, _) in enumerate(scores[i])
         ]
-        for layer, heads in enumerate(head_scores(model, tokens, labels).tolist())
-    ]
+    return roles
 
 
 def _reader(read: list[str], share: float) -> Role:
@@ -127,8 +164,9 @@ def counting_roles(mechanism: dict[str, Any], layers: int, heads: int) -> list[l
     roles: list[list[Role]] = [[None] * heads for _ in range(layers)]
     if mechanism["counts"]:
         detail = "The first row holds the count."
+        number = f"head {mechanism['head']}, which " if heads > 1 else ""
         roles[mechanism["layer"]][mechanism["head"]] = {
-            "name": "counts the signal",
+            "name": f"{number}counts the signal",
             "detail": detail,
         }
     return roles

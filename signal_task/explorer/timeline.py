@@ -2,28 +2,35 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from signal_task.analysis.batching import read_taps
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.analysis.evaluate import score
-from signal_task.analysis.example import length_problem, run_example
+from signal_task.analysis.example import length_problem, run_example, written_answer
 from signal_task.analysis.interpret.mechanism import find_mechanism, mechanism_problem
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
+from signal_task.config.parts import mixers_of
 from signal_task.config.seeds import stream
 from signal_task.config.settings import TRANSFORMER
 from signal_task.errors import UserError
-from signal_task.explorer.teaching import Role, about_model, counting_roles, head_roles, proved_text
+from signal_task.explorer.teaching import (
+    Role,
+    about_model,
+    counting_roles,
+    head_roles,
+    mixer_of,
+    proved_text,
+)
+from signal_task.explorer.working import working_of
+from signal_task.nn.wrappers import weights_taps
 from signal_task.proof.prove import prove
 from signal_task.results.proofs import Proof
-from signal_task.results.scores import Written
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Ids, NextTokenTask, WindowTask, make_task
@@ -36,15 +43,12 @@ from signal_task.views.terminal import remark
 MAX_POSITIONS = 128  # beyond this a heatmap's cells are too small to point at
 SCORED_TOKENS, PROBED_TOKENS = 33_000, 8800  # for each point of a curve, and for the mechanism
 ROLE_TOKENS = 2000
-RUN_TOKENS = 2000  # of a Turing machine's run, which a browser writes in a few seconds
 WRITTEN = ("answer", "truth", "right", "cut")
 
 
 class Timeline:
     def __init__(self, name: str, config: Config, folder: Path | None) -> None:
         self.name, self.config, self.task, self.folder = name, config, make_task(config), folder
-        if isinstance(self.task, TuringLayout):
-            self.task = make_task(config.changed("the page", max_tokens=RUN_TOKENS))
         if config.model != TRANSFORMER:
             raise UserError(f"a page shows attention, and the {config.model} model has none for it")
         self.limit = order_blind_limit(config, self.task)
@@ -53,7 +57,7 @@ class Timeline:
         self._read, self._opens = lru_cache(8)(read_checkpoint), cache(self._try)
         self._point, self.mechanism = cache(self._score), cache(self._mechanism)
         self.roles = cache(self._roles)
-        self.scored_on = ""  # the inputs of the curve
+        self.scored_on, self.sampled = "", True  # the inputs of the curve
         self._proofs: dict[int, Proof] = {}
 
     @classmethod
@@ -95,24 +99,33 @@ class Timeline:
             "plain": about_model(self.config, self.task, self.limit),
             "blind": self.config.order_blind,
             "proved": self._proof(progress),
+            "mixers": [mixer_of(traits) for traits in mixers_of(self.config)],
             "gated": self.config.readout == "sum",
             "steps": list(self.paths),
             "total": self.config.steps,
             "curve": curve,
             "scored": self.scored_on,
+            "sampled": self.sampled,
             "limit": asdict(self.limit) if self.limit.loss else None,
         }
+
+    def problem(self, tokens: Ids) -> str | None:
+        """Why the model cannot read this input. With no model yet, there is none."""
+        length = self.task.answer_kind.input_length(len(tokens))
+        return length_problem(self.model, self.task, length) if self.paths else None
 
     def result(self, tokens: Ids, step: int | None) -> dict[str, Any] | None:
         if not (checkpoint := self.at(step)):
             return None
-        if problem := length_problem(
-            checkpoint.model, self.task, self.task.answer_kind.input_length(len(tokens))
-        ):
+        if problem := self.problem(tokens):
             return {"error": problem}
-        example = run_example(checkpoint.model, self.task, tokens)
+        model, task, working = checkpoint.model, self.task, {}
+        example = run_example(model, task, tokens, write=not isinstance(task, WindowTask))
+        if isinstance(task, WindowTask):
+            working = working_of(model, task, tokens)
+            example = replace(example, written=written_answer(task, tokens, working["own_tokens"]))
         norms, written = example.position_norms, example.written
-        return self._own_pass(checkpoint.model, tokens, written) | {
+        return working | {
             "step": checkpoint.step,
             "prediction": example.prediction,
             "truth": example.truth,
@@ -132,23 +145,6 @@ class Timeline:
         rows = (self.config.heads or 1) * (self.config.num_enc_layers * positions + outputs)
         return rows * positions + outputs * max(positions, self.task.classes)
 
-    def _own_pass(self, model: Any, prompt: Ids, answer: Written | None) -> dict[str, Any]:
-        """For the sheet: the prompt and what the model itself writes, and the attention
-        [layer][head][written token][position] with which it does so."""
-        if not (answer and isinstance(self.task, WindowTask)):
-            return {}
-        kind, written = self.task.answer_kind, answer.tokens
-        rows, _ = kind.rows_with(prompt[None], [written])
-        taps = [f"encoder.layers.{i}.attention.weights" for i in range(self.config.num_enc_layers)]
-        maps = read_taps(model, torch.from_numpy(rows), taps).values()
-        first = kind.before_the_answer(rows) - 1
-        return {
-            "own_tokens": [*rows[0, : first + 1].tolist(), *written],
-            "own_attention": [
-                _rounded(x[0, :, first : first + len(written)].numpy()) for x in maps
-            ],
-        }
-
     def _proof(self, progress: Progress) -> str | None:
         """It is tried once, for a model of a kind that can be proved and that makes no mistake."""
         provable = self.config.round_gates or isinstance(self.task, WindowTask)
@@ -164,7 +160,7 @@ class Timeline:
         assert checkpoint
         if mechanism := self.mechanism(step):
             return counting_roles(mechanism, layers, self.config.heads or 1)
-        if isinstance(self.task, NextTokenTask) and layers:
+        if isinstance(self.task, NextTokenTask) and weights_taps(checkpoint.model, True):
             return head_roles(checkpoint.model, self.task, self._samples(ROLE_TOKENS))
         return None
 
@@ -185,7 +181,7 @@ class Timeline:
         chosen = task.source.select(stream(0, "test", task.max_len), samples)
         found = score(checkpoint.model, task, chosen)
         inputs = found.scored_on if isinstance(task, TuringLayout) else task.source.name
-        some = f"{found.inputs:,} {inputs}"
+        some, self.sampled = f"{found.inputs:,} {inputs}", not found.exhaustive
         self.scored_on = f"all {found.inputs:,} inputs" if found.exhaustive else some
         return [step, found.loss, found.accuracy]
 

@@ -15,6 +15,8 @@ from signal_task.tasks.rules.multiplication import Multiplication
 from signal_task.tasks.rules.notations import Joined, Verdict
 from signal_task.tasks.rules.presets import Division, Subtraction
 from signal_task.tasks.rules.turing_layout import TuringLayout
+from signal_task.tasks.skills.base import Skill
+from signal_task.tasks.skills.memory import FlipFlop
 
 Twin = dict[str, Any] | None
 
@@ -33,6 +35,11 @@ def _twin(task: Task, inputs: Iterable[str]) -> Twin:
 @_twin.register
 def _chomsky(task: ChomskyTask, inputs: Iterable[str]) -> Twin:
     return None if isinstance(task, DrawnTask) else {"kind": task.name}
+
+
+@_twin.register
+def _skill(task: Skill, inputs: Iterable[str]) -> Twin:
+    return {"kind": task.name, "trained": task.max_len} if isinstance(task, FlipFlop) else None
 
 
 @_twin.register

@@ -137,16 +137,18 @@ def limits_of(groups: list[Group]) -> list[tuple[float, float]]:
     return sorted({(x.loss, x.accuracy) for x in limits if x.loss and x.accuracy})
 
 
-def charts(groups: list[Group]) -> Iterator[tuple[str, Figure, Figure]]:
-    """For each task, a few rows at a time: its title, learning curves and final scores."""
+def charts(groups: list[Group]) -> Iterator[tuple[str, Figure | None, Figure]]:
+    """For each task, a few rows at a time: its title, learning curves and final scores. Runs that
+    were validated only once have no curves."""
     most = sweep_charts.MOST_CURVES
     for title, peers in by_task(groups).items():
         for some in (peers[i : i + most] for i in range(0, len(peers), most)):
             curves, limits = {g.label: curves_of(g) for g in some}, limits_of(some)
             scores = {g.label: (g.accuracies, g.losses) for g in some}
+            has_lines = any(len(run) > 1 for runs in curves.values() for run in runs)
             yield (
                 title,
-                sweep_charts.learning_curves(curves, limits),
+                sweep_charts.learning_curves(curves, limits) if has_lines else None,
                 sweep_charts.comparison(scores, limits),
             )
 
@@ -156,10 +158,10 @@ def has_lengths(groups: list[Group]) -> bool:
 
 
 def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
-    drawn = {"lengths": length_chart(groups)} if has_lengths(groups) else {}
+    drawn = {"lengths": length_chart(groups) if has_lengths(groups) else None}
     for number, (_, curves, scores) in enumerate(charts(groups), 1):
         drawn |= {f"curves_{number}": curves, f"scores_{number}": scores}
-    return {name: render(figure, form) for name, figure in drawn.items()}
+    return {name: render(figure, form) for name, figure in drawn.items() if figure}
 
 
 def as_html(name: str, groups: list[Group], choices: Sequence[Choice | None] = ()) -> str:
@@ -170,7 +172,10 @@ def as_html(name: str, groups: list[Group], choices: Sequence[Choice | None] = (
     by_length = None
     if has_lengths(groups):
         by_length = BY_LENGTH, length_summary(groups), embedded(length_chart(groups))
-    drawn = [(title, *map(embedded, figures)) for title, *figures in charts(groups)]
+    drawn = [
+        (title, curves and embedded(curves), embedded(scores))
+        for title, curves, scores in charts(groups)
+    ]
     return render_page(
         "report.html",
         name=name,

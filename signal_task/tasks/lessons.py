@@ -48,6 +48,22 @@ INDUCTION = Lesson(
 )
 
 
+SUBTRACTION = Lesson(
+    "Subtraction: a transformer runs a state machine",
+    [
+        "The model writes one digit for each column, with the units first. What is right depends "
+        "on the borrow from the column before, which is this machine's state.",
+        "It was trained on short numbers. A longer input shows whether it has learned the rule.",
+    ],
+    {
+        "One borrow": "52-17",
+        "A chain of borrows": "1000-1",
+        "A result below zero": "111-1000",
+        "Long numbers": f"{'9052' * 5}-{'2817' * 5}",
+    },
+)
+
+
 def addition_lesson(longest: int) -> Lesson:
     return Lesson(
         "Addition: where the carry comes from",
@@ -92,10 +108,31 @@ def turing_lesson(longest: int, mark: str, example: str | None, short: str, long
             "A Turing machine has a tape of cells, and a tape head on one of them. At each "
             "step, its table says what to write there, which way to move, and which state comes "
             "next. The model writes the whole tape again for every step, one cell at a time.",
-            f"It was trained on two steps at a time, from tapes of at most {longest} cells. "
-            f"The tape head starts on the first cell, or on the one that you type {mark} before.",
+            f"It was trained on two of the machine's steps at a time, from tapes of at most "
+            f"{longest} cells. The tape head starts on the first cell. To start it on another, "
+            f"type {mark} before that cell.",
         ],
         tries | {"A short tape": short, "A longer tape": long},
+    )
+
+
+def flip_flop_lesson(longest: int) -> Lesson:
+    def stretched(pairs: int) -> str:
+        return f"w0i1w0r0w1{repeated('i0i1i1i0i1', 2 * pairs)}r"
+
+    return Lesson(
+        "Remembering: holding one bit through a distraction",
+        [
+            "The pairs that start with i are the distraction. To answer the last r, a model must "
+            "look past all of them, and tell the latest write from the earlier ones.",
+            f"Training had at most {longest} symbols. Stretch the distraction, and watch where "
+            "the last r looks.",
+        ],
+        {
+            "A short distraction": stretched(3),
+            "A long one": stretched(25),
+            "The longest": stretched(58),
+        },
     )
 
 

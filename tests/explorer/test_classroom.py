@@ -15,6 +15,7 @@ from signal_task.analysis.bounds import signal_limit
 from signal_task.cli import parse
 from signal_task.commands.flags import given_settings
 from signal_task.explorer.bench import earlier_runs, preset
+from signal_task.registry import MIXERS, built_in
 from signal_task.runs.config_files import write_config
 from signal_task.runs.folders import snapshots_of
 
@@ -43,7 +44,8 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
     assert blind.locator(".outcome").inner_text() == f"Finished: {score}."
     assert 0.57 < score.accuracy <= signal_limit(10, 3, 1)[1] + 1e-9
     expect(blind.locator(".accuracy")).to_contain_text("order-blind limit 59.0%")
-    expect(page.locator("#step")).to_have_text("step 1000")
+    expect(blind.locator(".accuracy figcaption")).to_contain_text("on a sample")
+    expect(page.locator("#step")).to_have_text("training step 1000")
     for chart in (".cells", ".accuracy", ".loss"):
         expect(seeing.locator(chart)).to_be_in_viewport(ratio=1)
     assert_shows_the_model(page, 0, seeing.locator("h2").inner_text())
@@ -77,6 +79,7 @@ def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
     (GOOD | {"steps": 10**9}, {}, 400),
     (GOOD | {"num_enc_layers": 200}, {}, 400),
     (GOOD | {"heads": True}, {}, 400),
+    (GOOD | {"mixer": "path", "pos_enc": "rotary"}, {}, 400),
     (GOOD, {"Origin": "http://other.example"}, 403),
     (GOOD, {"Content-Type": "text/plain"}, 415),
 ])  # fmt: skip
@@ -137,3 +140,16 @@ def test_a_folder_that_holds_a_new_run_is_described_by_the_new_settings(tmp_path
     for scheme in ("learned", "rotary"):
         write_config(tmp_path / "version_0/config.yaml", preset(pos_enc=scheme))
         assert [config.pos_enc for config in earlier_runs(tmp_path).values()] == [scheme]
+
+
+def test_the_page_offers_every_mixer_and_trains_one(classroom, visit):
+    card = visit(classroom[0]).locator(".model").nth(1)
+    ours = [name for name, mixer in MIXERS.items() if built_in(mixer)]
+    assert sorted(card.locator("[name=mixer] option").all_inner_texts()) == sorted(ours)
+    card.locator("[name=positions]").uncheck()
+    card.locator("[name=mixer]").select_option("delta_negative")
+    card.locator(".train").click()
+    expect(card.locator(".result")).to_contain_text("delta_negative may be negative")
+    expect(card.locator(".command")).to_contain_text("--mixer delta_negative")
+    card.locator(".stop").click()
+    expect(card.locator(".outcome")).to_contain_text("Stopped at step")

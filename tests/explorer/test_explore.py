@@ -112,22 +112,30 @@ def test_news_of_no_change_leaves_the_charts_in_place(live):
     assert chart.evaluate("chart => chart.isConnected")
 
 
-def test_all_maps_share_one_scale_on_which_even_attention_is_pale(live, solved_run, blind_run):
+def test_each_map_has_its_own_scale_on_which_even_attention_is_pale(live, solved_run, blind_run):
     shown_input(live)
     maps = [
         head
         for run in (solved_run, blind_run)
         for head in signal_task.open_run(run).example(INPUT).self_attention[0]
     ]
-    top = max(3 / 11, *(head.max() for head in maps))
-    assert live.locator(".map .legend").all_text_contents() == [f"0{top:.2f}"] * len(maps)
+    tops = [max(3 / 11, head.max()) for head in maps]
+    assert live.locator(".map .legend").all_text_contents() == [f"0{top:.2f}" for top in tops]
     pixels = live.locator(".cells canvas").evaluate_all(
         "maps => maps.flatMap(x => [...x.getContext('2d').getImageData(0, 0, 11, 11).data])"
     )
-    weights = [weight for head in maps for weight in head.flat]
+    weights = [x / top for head, top in zip(maps, tops, strict=True) for x in head.flat]
     reds = [red for _, red in sorted(zip(weights, pixels[::4], strict=True))]
     assert all(a >= b - 1 for a, b in pairwise(reds))
     assert reds[-1] < reds[len(reds) // 2] and reds[len(reds) // 2] > 130  # from 247 down to 8
+
+
+def test_the_mechanism_names_its_head_and_the_hint_leads_to_the_trained_length(live):
+    shown_input(live)
+    head = live.evaluate("page.shown.mechanisms[1].head")
+    single, several = (card.inner_text() for card in live.locator(".model").all())
+    assert f"of its attention in head {head} to" in several and " in head " not in single
+    assert live.inner_text(".hint").startswith("Type 11 letters, as in training")
 
 
 def test_a_long_paste_is_read_whole_or_refused(live):
@@ -241,7 +249,7 @@ def test_requests_are_checked(server, route, body, headers, status):
 def test_no_route_answers_without_the_token(server, visit, query):
     bare = server.split("?")[0] + query.replace("é", "%C3%A9")
     assert {post(bare, route, '{"model": 0}') for route in ("state", "wrong", "train")} == {403}
-    assert "needs its token" in visit(bare).inner_text("body")
+    assert "needs its token" in visit(bare).inner_text("main p")
 
 
 def test_a_token_can_be_chosen(tiny_run):

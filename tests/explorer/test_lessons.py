@@ -1,15 +1,14 @@
 """What a student can learn from each page, in real headless Chromium."""
 
 import re
-import shutil
 
+import numpy as np
 import pytest
-from browsing import PHONE, point_at, shown_input
+from browsing import PHONE, is_uncovered, shown_input
 from helpers import TINY, succeeds
 from playwright.sync_api import expect
 
 import signal_task
-from signal_task import checker
 from signal_task.explorer.site import write_site
 
 LAPTOP = 1280, 720
@@ -121,7 +120,7 @@ def test_the_other_sheets_name_the_cells_that_decide(lesson):
         max(map(int, re.findall(r"(\d+)% of its attention goes", page.inner_text("body")))) == 100
     )
     page.fill("#sequence", "1−999")
-    expect(page.locator(".truth")).to_contain_text("−998")
+    expect(page.locator(".truth")).to_contain_text("002 − 1000 = −998")
     page = lesson("multiplication")
     shares = [int(x.strip("%")) for x in page.locator(".source small").all_inner_texts()]
     assert len(shares) == 3 and min(shares) > 90
@@ -133,6 +132,8 @@ def test_an_untrained_sheet_shows_what_the_model_wrote(trained, visit, tmp_path)
     shown_input(page := visit((tmp_path / "page.html").as_uri()))
     cells = [page.inner_text(f"#model-0-cell-{position}")[0] for position in (13, 12, 11, 10)]
     assert ("".join(cells).lstrip("0") or "0") == signal_task.open_run(run).generate("957+68")
+    assert "its first mistake" in page.inner_text(".rule")
+    page.click("#model-0-cell-13")
     assert "if the model had made no mistake" in page.inner_text(".rule")
     assert page.locator(".mistake").count() and page.inner_text(".proved") == ""
     page.evaluate("() => { window.reportError = () => {}; backend.run = () => null.input; }")
@@ -174,24 +175,38 @@ def test_a_card_with_no_snapshot_says_which_step_it_shows(trained, tiny_run, vis
     expect(page.locator(".other-step")).to_have_text(["", re.compile("so this is step 30")])
 
 
-def test_the_busy_beavers_page_draws_its_whole_run(turing_run, visit, tmp_path):
-    last = turing_run / "checkpoints/last.ckpt"
-    shutil.copy(last, tmp_path / "model.ckpt")
-    succeeds("explore", "--ckpt", tmp_path / "model.ckpt", "--out", tmp_path / "page.html")
-    shown_input(page := visit((tmp_path / "page.html").as_uri()))
-    assert page.inner_text(".prediction") == "Z: 10" + "1" * 12
-    point_at(page.locator(".run"), 1, 107, (14, 108))
-    assert page.inner_text("#tip") == "step 107: 0, in state Z"
-    assert len(set(page.locator(".map figcaption").all_inner_texts())) == 3
-    assert "Turing machine's table" in page.inner_text(".proved")
-    # The page's own arithmetic must lie inside the checker's ranges too.
-    run = signal_task.open_run(turing_run)
-    weights, shape, rule = checker.read(run.write_certificate(tmp_path / "a.npz"))
-    model = checker.Model(weights, shape, checker.FLOAT32)
-    cases = run.task.windows_in(run.tokens("0110").ids.numpy())[0]
-    found = model.logits(cases[:, 0], checker.Attention(model, rule).in_case(7, cases), True)
-    logits = page.evaluate("backend.run('0110', null).models[0].logits")[6:]
-    assert (abs(logits - found.mid) <= found.radius).all()
+def test_a_phone_keeps_the_multiplier_in_sight(lesson):
+    page = lesson("multiplication", PHONE)
+    page.fill("#sequence", "11011*10111")
+    shown_input(page)
+    page.locator(".picked").scroll_into_view_if_needed()
+    assert page.evaluate("document.querySelector('.paper').scrollLeft") > 0
+    for cell in (".picked", ".pinned.source"):
+        assert is_uncovered(page.locator(cell))
+
+
+def test_softmax_slips_as_the_distraction_grows_and_path_does_not(
+    visit, remembering_runs, tmp_path
+):
+    write_site(tmp_path, {"remembering": remembering_runs})
+    shown_input(page := visit((tmp_path / "remembering.html").as_uri()))
+    runs, wrong = [*map(signal_task.open_run, remembering_runs)], {}
+    for pairs in (2, 18, 25, 45, 58):
+        page.fill("#pairs", str(pairs))
+        text = shown_input(page)
+        assert re.fullmatch(f"w0i1w0r0w1(i[01]){{{pairs}}}r", text)
+        examples = [run.example(text) for run in runs]
+        said = page.locator(".prediction").all_inner_texts()
+        assert said == [str(example.prediction[-1]) for example in examples]
+        weights = examples[0].self_attention[0][0, -1]
+        shares = [float(x[:-1]) for x in page.locator(".looks b").all_inner_texts()]
+        older = weights[[0, 1, 4, 5, 6, 7]].sum()
+        assert shares[:2] == pytest.approx([100 * weights[8:10].sum(), 100 * older], abs=0.6)
+        wrong[pairs] = [answer != "1" for answer in said]
+    assert wrong[2] == [False, False] and np.any([*wrong.values()], 0).tolist() == [True, False]
+    for place in (9, 12, 0):  # No click gives an input that is refused.
+        page.click(f"#letter-{place}")
+        assert shown_input(page) and page.inner_text("#message") == ""
 
 
 def test_on_a_phone_targets_are_large_and_both_answers_are_near_the_tiles(lesson):

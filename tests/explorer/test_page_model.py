@@ -13,12 +13,15 @@ from signal_task import GridTask, record, registry
 from signal_task.checkpoints import Checkpoint
 from signal_task.config.settings import ENCODINGS, SETTINGS, names_in
 from signal_task.errors import UserError
-from signal_task.explorer import bundle
+from signal_task.explorer import bundle, export
 from signal_task.explorer.session import Session
+from signal_task.explorer.working import FAINT
 from signal_task.nn import decoders
 from signal_task.tasks.chomsky.base import DrawnTask
+from signal_task.tasks.skills.base import Skill
 
 DRAWN = {name for name, task in registry.TASKS.items() if issubclass(task, DrawnTask)}
+SKILLS = {name for name, task in registry.TASKS.items() if issubclass(task, Skill)}
 IN_THE_PAGE = [name for name in registry.TASKS if name.startswith("chomsky_") and name not in DRAWN]
 VARIANTS = [
     *({"pos_enc": name, "heads": 2, "num_enc_layers": 2, "max_len": 40} for name in ENCODINGS),
@@ -40,15 +43,16 @@ VARIANTS = [
     {"task": "cycle_navigation", "pos_enc": "rotary"},
     {"task": "machine", "options": {"table": str(ROOT / "examples/threes.yaml")}},
     {"task": "multiplication", "hidden": 6, "max_len": 3},
-    {"machine": ROOT / "examples/add_one.yaml", "hidden": 6},
+    {"machine": ROOT / "examples/add_one.yaml", "hidden": 6, "max_tokens": 60},
+    {"task": "flip_flop", "mixer": "path,softmax", "pos_enc": "none"},
+    {"task": "copy", "mixer": "path", "pos_enc": "learned", "conv": 4, "tie_embeddings": True},
+    {"mixer": "path", "conv": 2},
     *({"task": name, "pos_enc": "ends", "max_len": 5} for name in IN_THE_PAGE),
 ]  # fmt: skip
 
 
 @pytest.fixture
-def opened(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr("signal_task.explorer.timeline.RUN_TOKENS", 60)
-
+def opened(visit, tmp_path):
     def open_model(**settings):
         model, task = untrained(**settings)
         noise = torch.Generator().manual_seed(0)
@@ -81,27 +85,36 @@ def test_a_users_machine_a_grid_and_a_data_file_run_in_the_page(opened, registri
         data=tmp_path / "a.txt", options={"words": True}, pos_enc="rotary", keep_lines=20, holdout=0
     )
     assert_equals_python(page, session)
-    (found,) = page.evaluate("backend.run('<b> 7 7', null).models")
+    (found,) = page.evaluate("backend.run('<b> 7 7', null)")["models"]
     (expected,) = session.run("<b> 7 7")["models"]
     assert all(found[key] == expected[key] for key in ("written", "tokens", "truth"))
 
 
+def dense(attention):
+    rows = (row for heads in attention for head in heads for row in head)
+    return np.array([[row.get(str(i), 0) for i in range(200)] for row in rows])
+
+
 def assert_equals_python(page, session):
     task, rng = session.task, np.random.default_rng(0)
-    drawn = [task.sample_balanced(rng, 1, n)[0] for n in (task.max_len, task.max_len, 2)]
+    short = max(2, task.shortest)
+    drawn = [task.sample_balanced(rng, 1, n)[0] for n in (task.max_len, task.max_len, short)]
     for text in [*map(task.format, drawn), page.evaluate("backend.random().input")]:
         (found,), (expected,) = (
-            page.evaluate("x => backend.run(x, null).models", text),
+            page.evaluate("x => backend.run(x, null)", text)["models"],
             session.run(text)["models"],
         )
         assert (
-            page.evaluate("x => backend.run(x, null).symbols", text) == session.run(text)["symbols"]
+            page.evaluate("x => backend.run(x, null)", text)["symbols"]
+            == session.run(text)["symbols"]
         )
         rows = torch.tensor(task.answer_kind.rows(task.parse(text)[None]))
         logits = record(session.cards[0].model, rows)[0][0].numpy()
         assert np.array(found["logits"]) == pytest.approx(logits, abs=1e-4)
         for key, value in expected.items():
-            if key.endswith(("attention", "norms", "probabilities")) and value:
+            if key == "own_attention":
+                assert dense(found[key]) == pytest.approx(dense(value), abs=FAINT + 1e-4)
+            elif key.endswith(("attention", "norms", "probabilities")) and value:
                 assert np.array(found[key]) == pytest.approx(np.array(value), abs=1e-4), key
             else:
                 assert found[key] == value, key
@@ -122,10 +135,11 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     configs = [untrained(**x)[1].config for x in VARIANTS]
     assert set(page.evaluate(keys("model/schemes", "SCHEMES"))) == ours(registry.SCHEMES)
     assert {config.pos_enc for config in configs} == ours(registry.SCHEMES)
-    assert {config.task for config in configs} | {"data"} | DRAWN == ours(registry.TASKS)
+    assert {config.task for config in configs} | {"data"} | DRAWN | SKILLS == ours(registry.TASKS)
+    assert tuple(page.evaluate(keys("model/mixers", "MIXERS"))) == export.MIXERS
     readouts = {name for name, kind in vars(decoders).items() if hasattr(kind, "loss")}
     assert set(page.evaluate(keys("model/forward", "DECODERS"))) == readouts
-    for name in set(names_in("model")) - {"model"}:
+    for name in set(names_in("model")) - {"model", "qk_norm"}:  # The second gets stored answers.
         tried, choices = (
             {getattr(config, name) for config in configs},
             SETTINGS[name].metadata["allowed"],
@@ -140,11 +154,13 @@ def test_every_built_in_part_is_in_the_page_and_in_the_test_above(opened):
     ({"task": "addition"}, [" 957 + 68 =", "007+5", "5+070", "-1+2", "1+2+3", "9" * 50 + "+1"]),
     ({"task": "multiplication", "hidden": 6}, ["95 × 8", "９x1=", "1*", "1234567*1"]),
     ({"task": "subtraction"}, ["5 - 07", "-5-1"]),
-    ({"machine": ROOT / "examples/add_one.yaml", "hidden": 6}, ["", "1@0", "1_ 0@", "@1@", "2"]),
+    ({"machine": ROOT / "examples/add_one.yaml", "hidden": 6, "max_tokens": 60},
+     ["", "1@0", "1_ 0@", "@1@", "2"]),
     ({"regex": "ab*"}, ["", "a b"]),
     ({"task": "s5"}, ["a, r*3", "AX"]),
     ({"task": "induction"}, ["ABA", "ABC", "A"]),
     ({"task": "subtraction"}, ["5 − 7", "5–7=", "1 000-1", "5\u2003-7", "5--7"]),
+    ({"task": "flip_flop"}, ["w1i0r", "w1r1", "w1r0r", "i1r", "w1x0r", "W1r"]),
     ({"task": "sort"}, ["A\u2003B\u3000C", "A*0B", "a*2*2"]),
 ])  # fmt: skip
 def test_it_reads_and_refuses_what_the_server_does(opened, settings, texts):
@@ -208,3 +224,21 @@ def test_a_plugin_gets_stored_inputs_and_the_page_says_so(visit, tmp_path, monke
     page.get_by_role("button", name="AAAB").click()
     expect(page.locator(".truth")).to_have_text("2")
     assert "cannot run a plugin" in page.inner_text("#question")
+
+
+@pytest.mark.parametrize(("settings", "reason", "maps"), [
+    ({"task": "copy", "mixer": "gru,gated_delta", "heads": 2, "num_enc_layers": 2},
+     "the mixer gru", 2),
+    ({"task": "addition", "mixer": "decay", "pos_enc": "none", "heads": 2}, "the mixer decay", 2),
+    ({"qk_norm": True, "heads": 1}, "qk_norm", 1),
+    ({"task": "cups"}, "this task's answers", 4),
+])  # fmt: skip
+def test_what_only_python_can_run_is_stored_and_drawn(opened, settings, reason, maps):
+    page, _ = opened(**settings)
+    expect(page.locator(".cells")).to_have_count(maps)
+    text = page.inner_text("body")
+    assert reason in page.inner_text("#question")
+    assert ("gru has no weights" in text) == ("gru" in reason)
+    signed = [x.startswith("−") for x in page.locator(".map .legend").all_text_contents()]
+    assert signed == ["mixer" in settings] * maps and ("may be negative" in text) == signed[0]
+    assert not page.locator(".readers li").count()  # It would speak of shares.

@@ -1,11 +1,14 @@
 """`explore --out`: its timeline, its layout and its words, in real headless Chromium."""
 
+import io
 import shutil
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from browsing import PHONE, assert_shows_the_model
 from helpers import TINY, succeeds, train
+from PIL import Image
 from playwright.sync_api import expect
 
 
@@ -25,10 +28,10 @@ def test_the_slider_and_the_play_button_go_through_the_snapshots(written, tmp_pa
     page = written(run, "--input", "BABBCAACBBA")
     for key in ("Home", "ArrowRight"):
         page.press("#slider", key)
-    expect(page.locator("#step")).to_have_text("step 4")
+    expect(page.locator("#step")).to_have_text("training step 4")
     assert_shows_the_model(page, 0, run / "snapshots/step_000004.ckpt")
     page.click("#play")
-    expect(page.locator("#step")).to_have_text("step 30")
+    expect(page.locator("#step")).to_have_text("training step 30")
     expect(page.locator("#play")).to_contain_text("Play")
     assert_shows_the_model(page, 0, run)
 
@@ -67,3 +70,30 @@ def test_other_tasks_and_gates_are_explained_in_their_own_words(written, tmp_pat
     assert "Decoder attention" not in text
     text = written(train(tmp_path, *TINY, "--task", "reverse")).inner_text("body")
     assert "positions are right" in text and "count" not in text and "signal" not in text
+
+
+@pytest.mark.parametrize("chart", [".map", ".distribution", ".decoder", ".mechanism .plot"])
+def test_a_chart_is_saved_as_a_picture_that_looks_like_it(written, solved_run, chart):
+    page = written(solved_run)
+    shown = page.locator(chart).first
+    with page.expect_download() as download:
+        shown.locator(".save").click()
+    saved = Image.open(download.value.path()).convert("L")
+    saved = saved.crop((48, 48, saved.width - 48, saved.height - 48))  # without its margin
+    page.mouse.move(0, 0)
+    page.add_style_tag(content=".save { visibility: hidden }")
+    seen = Image.open(io.BytesIO(shown.screenshot())).convert("L")
+    assert saved.width == pytest.approx(3 * seen.width, abs=9)
+    small = [np.ravel(picture.resize((20, 10))) for picture in (saved, seen)]
+    assert np.corrcoef(*small)[0, 1] > 0.9
+
+
+def test_a_data_page_calls_no_made_up_prompt_an_example(written, tmp_path):
+    (data := tmp_path / "a.txt").write_text("".join(f"{x} {x}={x}\n" for x in range(100, 140)))
+    flags = "--data", data, "--steps", 1, "--heatmaps", 0
+    labels = written(train(tmp_path, *flags)).locator("#tries button").all_inner_texts()
+    assert labels and all("not from the file" in label for label in labels)
+    printed = succeeds("train", *flags, "--keep_lines", 50, "--savepath", tmp_path / "kept")
+    assert "keeps 4 of the 50 lines" in printed
+    page = written(tmp_path / "kept/version_0")
+    assert "An example" in page.inner_text("#tries") and "␣" in page.inner_text("#letters")

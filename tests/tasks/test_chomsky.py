@@ -182,7 +182,7 @@ def test_a_sweep_with_a_plugins_model_ends_in_the_table(tmp_path, registries, mo
     seeds = [50 * sum(float(x[f"token_accuracy_at_{n}"]) for n in (7, 8)) for x in rows]
     header, _, first, second = (out / "table.md").read_text("utf-8").splitlines()[:4]
     assert header == "| level | task | lstm | look_up | guessing |" and "bucket sort" in second
-    assert f"| {max(seeds):.1f} ({np.mean(seeds):.1f} ± {np.std(seeds, ddof=1):.1f}) |" in first
+    assert f"| {max(seeds):.1f}† ({np.mean(seeds):.1f} ± {np.std(seeds, ddof=1):.1f}) |" in first
     assert "pos_enc=" not in (out / "report.html").read_text("utf-8")  # Neither model reads it.
     assert r"look\_up" in (out / "table.tex").read_text() and (out / "lengths.png").exists()
     assert report("test", out / rows[0]["run"], *plugin)["config"]["model"] == "look_up"

@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import TINY, python, refused, saved_step, succeeds, tiny
 
-from signal_task import SignalModule, make_task
+from signal_task import Config, SignalModule, make_task
 from signal_task.analysis.batching import batch_rows
 from signal_task.errors import UserError
 from signal_task.system.machine import without
@@ -66,7 +66,7 @@ def test_slurm():
 def test_windows_is_given_no_interface_name(monkeypatch):
     two = chosen(devices=2)
     monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform="win32"))
-    with without("GLOO_"), hardware.strategy_for(two):
+    with without("GLOO_"), hardware.strategy_for(two, Config()):
         assert "GLOO_SOCKET_IFNAME" not in os.environ
 
 

@@ -11,6 +11,6 @@ const BACKENDS = {
 };
 
 const { models } = await BACKENDS[boot.backend]();
-// The console can then ask the models, as in `backend.run("BABC", null)`.
+// The console can then ask the models, as in `await backend.run("BABC", null)`.
 Object.assign(globalThis, { backend: models, page });
 start(models, drawPage);

@@ -16,6 +16,7 @@ export const page = {
   step: null, // of training; null follows the latest
   pick: null, // the token of the answer that a sheet explains; null leaves the choice to the sheet
   playing: 0, // a number for each press of Play, and 0 while paused
+  stepping: 0, // the same for the steps of a Turing machine
   runs: boot.state,
   search: null,
   shown: null, // the latest reply that had numbers, with the `names` of its runs
@@ -42,8 +43,10 @@ export function start(models, draw) {
 }
 
 export function change(changes) {
-  if ("input" in changes)
+  if ("input" in changes) {
     history.replaceState(null, "", `#${new URLSearchParams({ input: changes.input })}`);
+    Object.assign(page, { pick: null, stepping: 0 });
+  }
   Object.assign(page, changes);
   render();
   if (!upToDate() && !page.trouble && !asking) {

@@ -12,7 +12,7 @@ from signal_task.config.task_files import TaskFile
 from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.system.files import is_file, user_path
-from signal_task.tasks.files.corpus import corpus_of, split_of
+from signal_task.tasks.files.corpus import KEPT_CHARACTERS, corpus_of, split_of
 from signal_task.tasks.files.readers import read_lines
 from signal_task.tasks.files.source import FileLines
 from signal_task.tasks.next_token import NextTokens, NextTokenTask
@@ -113,6 +113,12 @@ class OpenEnded(NextTokens):
         self.longest_row = max(self.longest_row, self.places + task.lengths[-1] + 1)
         # Random ids show how wide a row is, and must not show how long its answer is.
         self.narrowest = task.usual_answer if config.random_positions else 0
+        if (kept := len(config.file.get("lines", ()))) < config.keep_lines:
+            self.notice = (
+                f"The run keeps {kept} of the {config.keep_lines} lines that keep_lines allows: "
+                "only validation lines of the commonest length, up to "
+                f"{KEPT_CHARACTERS:,} characters."
+            )
 
     @cached_property
     def most_positions(self) -> int:

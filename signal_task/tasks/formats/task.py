@@ -134,7 +134,8 @@ def _turing(config: Config, about: About) -> Layout:
         return content["rules"].get(state, {}).get(symbol)
 
     parts = content["symbols"], content["blank"], content["start"], step, content["accept"] or None
-    question = f"Run the Turing machine {name} until it halts. What is on its tape?"
+    machine = "this Turing machine" if is_busy_beaver(name or "") else f"the Turing machine {name}"
+    question = f"Run {machine} until it halts. What is on its tape?"
     about = replace(about, question=question, example=content.get("example"))
     return TuringLayout(config, about, tabulate_turing("given", *parts))
 

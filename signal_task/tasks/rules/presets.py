@@ -2,6 +2,7 @@
 
 from signal_task.config import Config
 from signal_task.errors import UserError
+from signal_task.tasks.lessons import SUBTRACTION
 from signal_task.tasks.rules.authors import Machine
 from signal_task.tasks.rules.notations import DIGITS, Letters, Numbers
 
@@ -11,6 +12,7 @@ class Subtraction(Machine):
     borrow is left over: `5-7` gives 8 borrow 1, which means 8 − 10."""
 
     name, inputs, start, notation = "subtraction", (DIGITS, DIGITS), 0, Numbers("-")
+    lesson = SUBTRACTION
 
     def step(self, borrow: int, a: int, b: int) -> tuple[int, int]:
         return int(a - b - borrow < 0), (a - b - borrow) % 10

@@ -273,7 +273,7 @@ class Tapes(Columns):
     """A score follows each run far, so it is on few tapes. They are longer than in training."""
 
     task: TuringLayout
-    name = "random tapes, for their first two steps"
+    name = "random tapes"
 
     def count(self, length: int) -> None:
         return None

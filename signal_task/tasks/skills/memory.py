@@ -11,6 +11,7 @@ from signal_task.errors import UserError, quoted
 from signal_task.labels import IGNORED
 from signal_task.tasks.answers import LeftToRight
 from signal_task.tasks.blank_slots import BlankSlotTask
+from signal_task.tasks.lessons import Lesson, flip_flop_lesson
 from signal_task.tasks.skills.base import Skill
 from signal_task.tasks.sources import NoSuchInputs
 from signal_task.tasks.text import BLANK, Ids, alphabet, numbers
@@ -83,6 +84,10 @@ class FlipFlop(Skill):
     @cached_property
     def answer_kind(self) -> LeftToRight:
         return LeftToRight(self)
+
+    @cached_property
+    def lesson(self) -> Lesson:
+        return flip_flop_lesson(self.max_len)
 
     def sample(self, rng: Generator, size: int, length: int) -> Ids:
         """At an odd length, the last read has no bit after it."""

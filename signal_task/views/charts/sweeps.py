@@ -21,8 +21,11 @@ GUESSING = "guessing"
 def band(
     axes: Axes, x: Sequence[float], values: list[list[float]], label: str, opacity: float = 0.18
 ) -> None:
-    """The mean at each x as a line, in a band from the lowest seed to the highest."""
-    (line,) = axes.plot(x, [np.mean(v) for v in values], marker=".", label=label)
+    """Each seed is a dot. Their mean is a line, in a band from the lowest to the highest."""
+    (line,) = axes.plot(x, [np.mean(v) for v in values], label=label)
+    places = np.repeat(x, [len(v) for v in values])
+    seeds = [seed for v in values for seed in v]
+    axes.scatter(places, seeds, s=9, color=line.get_color(), alpha=0.6, linewidths=0)
     low, high = [min(v) for v in values], [max(v) for v in values]
     axes.fill_between(x, low, high, color=line.get_color(), alpha=opacity, linewidth=0)
 

@@ -5,7 +5,7 @@ import { argmax, below, pause, times } from "../lists.js";
 import { forward, unpacked } from "../model/forward.js";
 import { softmax } from "../model/maths.js";
 import { idsFromEnds } from "../model/schemes.js";
-import { change, page } from "../state.js";
+import { change, page, question } from "../state.js";
 import { task } from "../tasks/task.js";
 import { Refusal, tilesOf } from "../tasks/typed.js";
 import { findingsAt, frameAt } from "./frames.js";
@@ -28,7 +28,7 @@ const slotsAfter = (tokens) =>
   task.hasSlots ? task.label(tokens).map(() => boot.symbols.length) : [];
 
 // What the model reads, and the labels. An answer's tokens are labels one position earlier.
-function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens)) {
+function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens), places = null) {
   if (task.label) {
     const unscored = task.hasSlots ? tokens.map(() => IGNORED) : [];
     return [
@@ -38,7 +38,7 @@ function rowAndLabels(tokens, answer = task.label ? null : trueAnswer(tokens)) {
   }
   const prompt = prompted(tokens);
   const room = task.opening ? 0 : boot.positions - prompt.length + 1;
-  const shown = answer.slice(0, Math.max(placesFor(tokens), room));
+  const shown = answer.slice(0, places ?? Math.max(placesFor(tokens), room));
   const padding = task.opening ? times(placesFor(tokens) - shown.length, () => IGNORED) : [];
   return [
     [...prompt, ...shown, ...padding.map(() => END)].slice(0, -1),
@@ -69,15 +69,41 @@ function modelFor(index, step, tokens) {
   return (row, memory) => forward(spec, frame.unpacked, row, idsFor(row, memory), memory);
 }
 
-// Greedy decoding, as in analysis/generating.py. Of the answer, it knows only how long it may be.
-function generate(model, prompt, places) {
-  const [memory, answer] = [{ read: 0, layers: [] }, []];
-  let unread = prompt;
-  while (answer.length < places && answer.at(-1) !== END) {
-    unread = [argmax(model(unread, memory).logits.at(-1))];
-    answer.push(...unread);
+// Greedy decoding, as in analysis/generating.py. It gives each token, and the attention that wrote it.
+function* generate(model, prompt) {
+  const memory = { read: 0, layers: [] };
+  for (let unread = prompt; ; ) {
+    const { logits, self_attention } = model(unread, memory);
+    unread = [argmax(logits.at(-1))];
+    yield [unread[0], self_attention];
   }
-  return answer;
+}
+
+function notFaint(shares) {
+  const kept = {};
+  for (let i = 0; i < shares.length; i++) if (shares[i] >= boot.faint) kept[i] = shares[i];
+  return kept;
+}
+
+// As in working.py. A long run pauses for the page, and gives up if another input is wanted.
+async function working(model, prompt, truth, places) {
+  const [said, looks, asked] = [[], [], question()];
+  let paused = performance.now();
+  for (const [token, maps] of generate(model, prompt)) {
+    said.push(token);
+    looks.push(maps.map((heads) => heads.map((weights) => notFaint(weights.at(-1)))));
+    const firstLook = task.sheet && said.length === boot.firstLook;
+    if (firstLook && said.some((own, i) => own !== truth[i])) break;
+    if (token === END || said.length >= places) break;
+    if (performance.now() < paused + 50) continue;
+    await pause(0);
+    if (asked !== question()) throw new Refusal("Another input has been chosen.");
+    paused = performance.now();
+  }
+  const byHead = looks[0].map((heads, layer) =>
+    heads.map((_, head) => looks.map((look) => look[layer][head])),
+  );
+  return { prompt_tokens: prompt, own_tokens: said, true_tokens: truth, own_attention: byHead };
 }
 
 function classified(model, tokens) {
@@ -86,16 +112,18 @@ function classified(model, tokens) {
   return { ...model(row), truth, tokens: names, written: null };
 }
 
-function generated(model, tokens, positions) {
-  const truth = trueAnswer(tokens);
-  const said = generate(model, prompted(tokens), positions - prompted(tokens).length + 1);
+async function generated(model, tokens, positions) {
+  const [prompt, truth] = [prompted(tokens), trueAnswer(tokens)];
+  const own = await working(model, prompt, truth, positions - prompt.length + 1);
+  const said = own.own_tokens;
   const [row, labels] = rowAndLabels(tokens, truth ?? said);
   const isCut = (answer) => task.ends && answer.at(-1) !== END;
   const text = (answer) =>
     task.text?.(answer, tokens, isCut(answer)) ??
     task.formatAnswer(answer.filter((token) => token !== END)) + (isCut(answer) ? "…" : "");
   const right = truth && String(said) === String(truth);
-  const found = {
+  return {
+    ...own,
     ...model(row),
     truth: truth ? labels : labels.fill(IGNORED),
     tokens: row.map(tokenName),
@@ -106,20 +134,12 @@ function generated(model, tokens, positions) {
       cut: isCut(said) ? said.length : null,
     },
   };
-  if (!task.sheet) return found;
-  const own = [...prompted(tokens), ...said];
-  const maps = right ? found.self_attention : model(rowAndLabels(tokens, said)[0]).self_attention;
-  const first = prompted(tokens).length - 1;
-  const whileWriting = maps.map((heads) =>
-    heads.map((weights) => weights.slice(first, first + said.length)),
-  );
-  return { ...found, own_tokens: own, own_attention: whileWriting };
 }
 
-function result(index, step, tokens) {
+async function result(index, step, tokens) {
   const [spec, length] = [boot.specs[index], task.length(tokens)];
   if (spec.refusals[length]) return { error: spec.refusals[length] };
-  const found = (task.label ? classified : generated)(
+  const found = await (task.label ? classified : generated)(
     modelFor(index, step, tokens),
     tokens,
     idsOf(index, tokens).length,
@@ -142,14 +162,12 @@ function result(index, step, tokens) {
 const drawn = (pick = () => below(boot.symbols.length)) => task.draw(boot.length, pick);
 
 export const models = {
-  run(input, step) {
+  async run(input, step) {
     try {
       const tokens = task.parse(input);
       if (task.length(tokens) > boot.longest) throw new Refusal(boot.tooLong);
-      const [results, text] = [
-        boot.specs.map((_, i) => result(i, step, tokens)),
-        task.format(tokens),
-      ];
+      const results = await Promise.all(boot.specs.map((_, i) => result(i, step, tokens)));
+      const text = task.format(tokens);
       if (results.every((model) => model.error)) return results[0];
       return { input: text, symbols: tilesOf(text), models: results, ...findingsAt(step) };
     } catch (error) {
@@ -166,7 +184,7 @@ export const models = {
   async wrong(index, step) {
     const mine = { name: `${page.runs.models[index].name} at step ${frameAt(index, step).step}` };
     searching = mine;
-    const [tried, tries] = [new Set(), task.lines?.length ?? SEARCHED];
+    const [tried, tries] = [new Set(), task.lines?.length ?? task.search?.inputs ?? SEARCHED];
     for (let [done, paused] = [0, 0]; done < tries; done++) {
       if (performance.now() > paused + 50) {
         change({ search: { name: mine.name, share: done / tries } });
@@ -176,10 +194,10 @@ export const models = {
       if (searching !== mine) return { message: "The search was cancelled." };
       const [favourite, share] = [below(boot.symbols.length), (done % 2) * Math.random()];
       const pick = () => (Math.random() < share ? favourite : below(boot.symbols.length));
-      const tokens = task.lines?.[done] ?? drawn(pick);
+      const tokens = task.lines?.[done] ?? task.search?.draw(done) ?? drawn(pick);
       if (tried.has(String(tokens))) continue;
       tried.add(String(tokens));
-      const [row, labels] = rowAndLabels(tokens);
+      const [row, labels] = rowAndLabels(tokens, undefined, task.search?.places);
       const said = modelFor(index, step, tokens)(row).logits.map(argmax);
       if (labels.some((label, i) => label !== IGNORED && label !== said[i]))
         return { input: task.format(tokens) };
@@ -187,7 +205,7 @@ export const models = {
     if (!tries) return { message: "This page holds no line of the data file to try." };
     const what = task.lines
       ? "lines that this page holds"
-      : `different ${task.searched ?? "random inputs"}`;
+      : `different ${task.search?.name ?? "random inputs"}`;
     return {
       message: `None found: ${mine.name} was right on ${tried.size.toLocaleString("en")} ${what}.`,
     };

@@ -6,7 +6,8 @@ import { change, page } from "../state.js";
 
 const MAX_REQUEST_BYTES = 4096;
 const TOKEN = new URLSearchParams(location.search).get("token");
-const PATIENCE = 10_000; // milliseconds
+// In milliseconds. A Turing machine's long run keeps the server busy for a while.
+const PATIENCE = 10_000 + 5 * (boot.twin?.limit ?? 0) * boot.state.models.length;
 const NO_SERVER = "The server does not answer. Is signal-task explore still running?";
 let [restarted, updates] = [false, 0];
 

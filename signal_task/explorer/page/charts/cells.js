@@ -5,6 +5,7 @@ import { boot } from "../boot.js";
 import { div, element, rem, sentence } from "../dom.js";
 import { clamp } from "../lists.js";
 import { readable } from "./reading.js";
+import { saveable } from "./saving.js";
 
 const RAMP = [
   [247, 251, 255],
@@ -12,6 +13,7 @@ const RAMP = [
   [49, 130, 189],
   [8, 48, 107],
 ];
+const BELOW_ZERO = [RAMP[0], [253, 174, 107], [217, 95, 14], [127, 39, 4]];
 export const cellWidth = (width, columns) => (width / rem() - 2.2) / columns; // in rem
 
 // A number in as few characters as its cell needs.
@@ -21,15 +23,18 @@ export function short(value, cell) {
   return value.toFixed(value < 9.95 ? 1 : 0);
 }
 
+// From −1 to 1: orange below zero, and blue above it.
 export function colour(share) {
-  const place = clamp(share, 0, 1) * (RAMP.length - 1);
-  const low = Math.min(Math.floor(place), RAMP.length - 2);
-  return `rgb(${RAMP[low].map((c, i) => Math.round(c + (RAMP[low + 1][i] - c) * (place - low)))})`;
+  const ramp = share < 0 ? BELOW_ZERO : RAMP;
+  const place = clamp(Math.abs(share), 0, 1) * (ramp.length - 1);
+  const low = Math.min(Math.floor(place), ramp.length - 2);
+  return `rgb(${ramp[low].map((c, i) => Math.round(c + (ramp[low + 1][i] - c) * (place - low)))})`;
 }
 
-export function legend(low, high) {
+export function legend(low, high, signed = false) {
+  const stops = signed ? [...BELOW_ZERO.slice(1).reverse(), ...RAMP] : RAMP;
   const scale = element("i");
-  scale.style.background = `linear-gradient(to right, ${RAMP.map((c) => `rgb(${c})`)})`;
+  scale.style.background = `linear-gradient(to right, ${stops.map((c) => `rgb(${c})`)})`;
   return div("legend", low, scale, high);
 }
 
@@ -69,12 +74,8 @@ export function barChart(className, values, bars) {
     values.length,
     (_, i) => bars.describe(i),
   );
-  return div(
-    `chart ${className}`,
-    div("scale", div("", bars.topLabel), div("", "0")),
-    chart,
-    bars.axis(cell),
-  );
+  const scale = div("scale", div("", bars.topLabel), div("", "0"));
+  return saveable(div(`chart ${className}`, scale, chart, bars.axis(cell)), bars.name);
 }
 
 export function strip(id, name, values, top, symbols, width) {
@@ -98,18 +99,18 @@ export function strip(id, name, values, top, symbols, width) {
   );
 }
 
-export function heatmap({ id, name, detail, weights, top, symbols, isAnswerRow, width }) {
+export function heatmap({ id, name, detail, weights, signed, top, symbols, isAnswerRow, width }) {
   const [size, cell] = [symbols.length, cellWidth(width, symbols.length)];
   const canvas = element("canvas", { width: size, height: size });
   const pen = canvas.getContext("2d");
   for (const [y, row] of weights.entries()) {
     for (const [x, value] of row.entries()) {
-      pen.fillStyle = colour(value / top);
+      pen.fillStyle = colour(value / (top || 1));
       pen.fillRect(x, y, 1, 1);
     }
   }
   const describe = (y, x) =>
-    `${position(symbols, y)} attends to ${position(symbols, x)}: ${weights[y][x].toFixed(3)}`;
+    `${position(symbols, y)} ${signed ? "weighs" : "attends to"} ${position(symbols, x)}: ${weights[y][x].toFixed(3)}`;
   const cells = readable(
     div(`cells ${cell > 0.6 ? "ruled" : ""}`, canvas),
     id,
@@ -125,12 +126,12 @@ export function heatmap({ id, name, detail, weights, top, symbols, isAnswerRow, 
     "figure",
     { className: "chart map" },
     caption,
-    legend("0", top.toFixed(2)),
+    legend(signed ? `−${top.toFixed(2)}` : "0", top.toFixed(2), signed),
     inputAxis(symbols, cell),
     side,
     cells,
   );
   if (detail) map.append(sentence(detail));
   map.style.width = `${width}px`;
-  return map;
+  return saveable(map, name);
 }

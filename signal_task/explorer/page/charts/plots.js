@@ -3,6 +3,7 @@
 import { div, element, title } from "../dom.js";
 import { clamp, percent } from "../lists.js";
 import { readable } from "./reading.js";
+import { saveable } from "./saving.js";
 
 export function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -28,7 +29,7 @@ function plot(name, [low, high], [left, middle, right], marks) {
     area,
     ends,
   );
-  return [figure, area];
+  return [saveable(figure, name.split(/[.:]/)[0]), area];
 }
 
 // Makes each point readable over the stretch that is nearest to it.
@@ -63,11 +64,14 @@ export function curves(id, model, shownStep) {
     }
     const now = rows.findIndex((row) => row[0] === shownStep);
     if (now >= 0) marks.push(dot(points[now], 4.5, { class: "now" }));
-    const caption = now < 0 ? name : `${name} ${format(rows[now][column])}`;
+    // The card may also have the score on every input, which differs a little from a sample's.
+    const roughly = name === "accuracy" ? percent : (x) => x.toFixed(2);
+    const shown = (x) => (model.sampled ? `about ${roughly(x)}, on a sample` : format(x));
+    const caption = now < 0 ? name : `${name}: ${shown(rows[now][column])}`;
     const [figure, area] = plot(
       caption,
       ["0", name === "loss" ? String(top) : "100%"],
-      ["0", "step", String(model.total)],
+      ["0", "training step", String(model.total)],
       marks,
     );
     if (rows.length)

@@ -1,7 +1,8 @@
 // The model's forward pass, as in signal_task/nn. A matrix is a list of rows; n is the positions.
 
 import { times, total } from "../lists.js";
-import { added, gelu, inner, sigmoid, softmax } from "./maths.js";
+import { added, gelu, inner, linear, sigmoid, softmax, weightedSum } from "./maths.js";
+import { MIXERS, convolved } from "./mixers.js";
 import { SCHEMES } from "./schemes.js";
 
 const ACTIVATIONS = { relu: (x) => Math.max(x, 0), gelu };
@@ -28,10 +29,6 @@ export function unpacked(shapes, packed) {
   return weights;
 }
 
-// A part that has no weights is not there.
-const linear = (w, x) =>
-  w ? x.map((row) => w.weight.map((line, i) => inner(line, row) + (w.bias?.[i] ?? 0))) : x;
-
 function layerNorm(w, x) {
   return !w
     ? x
@@ -43,14 +40,14 @@ function layerNorm(w, x) {
       });
 }
 
-// `place` has the scheme, its weights, the ids and whether there is a mask. The decoder has none.
+// `place` has the mixer, the scheme, its weights, the ids and the mask. The decoder has none.
 // `kept` has each head's keys and values of earlier positions, and those of `x` are added to it.
 function attention(
   spec,
   w = {},
   queries,
   x,
-  { scheme = {}, table, ids = [], causal } = {},
+  { mixer = MIXERS.softmax, scheme = {}, table, ids = [], causal } = {},
   kept = [],
 ) {
   const heads = spec.heads ?? 1;
@@ -61,33 +58,28 @@ function attention(
     kept[head] ??= { keys: [], values: [] };
     const { keys, values } = kept[head];
     const start = keys.length;
-    let [q, k, v] = projected.map((rows) =>
-      rows.map((row) => row.slice(head * size, (head + 1) * size)),
-    );
+    const slice = (row) => row.slice(head * size, (head + 1) * size);
+    let [q, k, v] = projected.map((rows) => rows.map(slice));
     if (scheme.rotate)
       [q, k] = [q, k].map((rows) =>
         rows.map((row, i) => scheme.rotate(spec.scheme, row, ids[start + i])),
       );
     keys.push(...k);
     values.push(...v);
+    mixer.keep?.(w.mixer, x, kept[head], head, slice);
     if (spec.log_length) q = q.map((row) => row.map((value) => value * Math.log(keys.length)));
-    const columns = times(size, (d) => values.map((row) => row[d]));
     return q.map((query, row) => {
       const i = start + row;
-      const inSight = causal ? i + 1 : keys.length;
-      const bias = (j) =>
-        scheme.bias?.(table, spec.scheme, {
-          head,
-          heads,
-          query: ids[i],
-          key: ids[j],
-          inSight,
-          keys: keys.length,
-        }) ?? 0;
-      let scores = keys.map((key, j) => inner(query, key) / Math.sqrt(size) + bias(j));
+      const inSight = causal || mixer.leftToRight ? i + 1 : keys.length;
+      const pair = { head, heads, query: ids[i], key: null, inSight, keys: keys.length };
+      let scores = mixer.scores(query, kept[head], i);
+      for (let j = 0; j < scores.length; j++) {
+        pair.key = ids[j];
+        scores[j] = scores[j] / Math.sqrt(size) + (scheme.bias?.(table, spec.scheme, pair) ?? 0);
+      }
       scores = scheme.rescore?.(table, scores, query, i) ?? scores;
-      const shares = softmax(scores.map((score, j) => (j < inSight ? score : -Infinity)));
-      mixed[row].push(...columns.map((column) => inner(shares, column)));
+      const shares = softmax(scores.fill(-Infinity, inSight));
+      mixed[row].push(...weightedSum(shares, values));
       return shares;
     });
   });
@@ -119,7 +111,7 @@ export const DECODERS = {
 
 // With the same `memory` each time, a causal model may be given a text in pieces.
 export function forward(spec, { encoder, decoder }, tokens, ids, memory = { read: 0, layers: [] }) {
-  const [scheme, size] = [SCHEMES[spec.pos_enc], spec.hidden];
+  const [scheme, size, mixers] = [SCHEMES[spec.pos_enc], spec.hidden, spec.mixer.split(",")];
   const place = { scheme, table: encoder.scheme, ids, causal: spec.causal };
   const vectors =
     scheme.vector &&
@@ -134,9 +126,13 @@ export function forward(spec, { encoder, decoder }, tokens, ids, memory = { read
   if (vectors) x = added(x, vectors);
   const maps = times(spec.num_enc_layers, (number) => {
     const w = encoder.layers?.[number] ?? {};
-    const y = layerNorm(w.before_attention, x);
-    memory.layers[number] ??= [];
-    const [update, weights] = attention(spec, w.attention, y, y, place, memory.layers[number]);
+    memory.layers[number] ??= { inputs: [], heads: [] };
+    const { inputs, heads } = memory.layers[number];
+    const y = spec.conv
+      ? convolved(w.before_attention[1], layerNorm(w.before_attention[0], x), inputs)
+      : layerNorm(w.before_attention, x);
+    const mixer = MIXERS[mixers[number % mixers.length]];
+    const [update, weights] = attention(spec, w.attention, y, y, { ...place, mixer }, heads);
     x = layerNorm(w.attention_norm, added(x, update));
     if (w.widen) {
       const wide = linear(w.widen, layerNorm(w.before_feed_forward, x)).map((row) =>

@@ -1,7 +1,5 @@
 // Arithmetic on vectors and matrices. A matrix is a list of rows.
 
-import { argmax, total } from "../lists.js";
-
 export const added = (x, y) => x.map((row, i) => row.map((value, d) => value + y[i][d]));
 export const sigmoid = (x) => 1 / (1 + Math.exp(-x));
 
@@ -11,11 +9,31 @@ export function inner(a, b) {
   return sum;
 }
 
+// A part that has no weights is not there.
+export const linear = (w, x) =>
+  w ? x.map((row) => w.weight.map((line, i) => inner(line, row) + (w.bias?.[i] ?? 0))) : x;
+
+// A Turing machine's run spends most of its time in the next two, so they are plain loops.
 export function softmax(scores) {
-  const top = scores[argmax(scores)];
-  const powers = scores.map((score) => Math.exp(score - top));
-  const sum = total(powers);
-  return powers.map((power) => power / sum);
+  const shares = scores.slice();
+  let [top, sum] = [-Infinity, 0];
+  for (let i = 0; i < scores.length; i++) if (scores[i] > top) top = scores[i];
+  for (let i = 0; i < scores.length; i++) {
+    shares[i] = Math.exp(scores[i] - top);
+    sum += shares[i];
+  }
+  for (let i = 0; i < scores.length; i++) shares[i] /= sum;
+  return shares;
+}
+
+// Shares far below the rounding of float32 are skipped.
+export function weightedSum(shares, rows) {
+  const sum = rows[0].map(() => 0);
+  for (let i = 0; i < rows.length; i++) {
+    if (shares[i] < 1e-13) continue;
+    for (let d = 0; d < sum.length; d++) sum[d] += shares[i] * rows[i][d];
+  }
+  return sum;
 }
 
 // x Φ(x), by the series Φ(x) = ½ + φ(x) (x + x³/3 + x⁵/15 + …).

@@ -18,7 +18,8 @@ function gridEntry(reach, query, key) {
 
 // Each id is a line, a column, and whether the token ends its line.
 function linesExponent(exponents, reach, query, key) {
-  const [line, width] = [clamp(key[0] - query[0], -2, 0) + 2, 2 * reach + 1];
+  const line = clamp(key[0] - query[0], -2, 0) + 2;
+  const width = 2 * reach + 1;
   const entry = line * width + clippedEntry(reach, query[1], key[1]);
   return line === 1 && key[2] ? Math.max(...exponents.slice(entry, 2 * width)) : exponents[entry];
 }

@@ -22,7 +22,9 @@ export const ARITHMETIC = {
     // 08 borrow 1 is 8 − 100.
     gloss(answer) {
       const [, digits] = answer.match(/^(\d+) borrow 1$/) ?? [];
-      return digits ? `−${10n ** BigInt(digits.length) - BigInt(digits)} (${answer})` : answer;
+      if (!digits) return answer;
+      const borrowed = 10n ** BigInt(digits.length);
+      return `${answer}, which is ${digits} − ${borrowed} = −${borrowed - BigInt(digits)}`;
     },
   },
   division: {

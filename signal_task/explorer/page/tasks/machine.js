@@ -1,6 +1,6 @@
 // A state machine, as in signal_task/tasks/rules/machine_layout.py, and its sheet.
 
-import { boot, tokenName } from "../boot.js";
+import { boot, tokenName, visible } from "../boot.js";
 import { randomDigits, times } from "../lists.js";
 import { ARITHMETIC } from "./arithmetic.js";
 import { readInput, withoutZeros, writeInput } from "./typed.js";
@@ -73,7 +73,7 @@ function machineSheet(truth, first) {
   const symbolsAt = (j) => inputsAt(j).map((position, i) => truth[position] - firstTokens[i]);
   const namesAt = (j) =>
     symbolsAt(j)
-      .map((symbol, i) => alphabets[i][symbol] ?? "end")
+      .map((symbol, i) => visible(alphabets[i][symbol] ?? "end"))
       .join(" and ");
   const writtenName = (token) => tokenName(token).replace(/^>/, "");
 
@@ -123,24 +123,22 @@ function machineSheet(truth, first) {
   }
 
   const inputs = alphabets.map((alphabet, i) =>
-    row(
-      `input${alphabets.length > 1 ? ` ${i + 1}` : ""}`,
-      i * width,
-      null,
-      (token) => alphabet[token - firstTokens[i]] ?? "end",
+    row(`input${alphabets.length > 1 ? ` ${i + 1}` : ""}`, i * width, null, (token) =>
+      visible(alphabet[token - firstTokens[i]] ?? "end"),
     ),
   );
   return {
     rows: [...inputs, row("the model writes", first, { position: first - 1 }, writtenName)],
     start: 1,
     rule,
-    machine: (j) => machineDrawing(stateBefore(j)),
+    machine: (j) => machineDrawing(stateBefore(j), columnNumber(symbolsAt(j))),
   };
 }
 
-function machineDrawing(present) {
+function machineDrawing(present, reads) {
   const { title, alphabets, states, nextState, written, outputs, firstWritten } = boot.twin;
-  const columns = alphabets.reduce((some, alphabet) =>
+  const names = alphabets.map((alphabet) => alphabet.map(visible));
+  const columns = names.reduce((some, alphabet) =>
     some.flatMap((before) => alphabet.map((symbol) => `${before} ${symbol}`)),
   );
   const outputAt = (state, column) => outputs[written[state][column] - firstWritten];
@@ -150,9 +148,9 @@ function machineDrawing(present) {
   });
   const lastAt = (state) =>
     boot.twin.lastOutputs[written[state].at(-1) - firstWritten - outputs.length];
-  const accept = boot.twin.verdict && states.flatMap((_, i) => (lastAt(i) === "accept" ? [i] : []));
+  const accept = states.flatMap((_, i) => (boot.twin.verdict && lastAt(i) === "accept" ? [i] : []));
   const key = boot.twin.verdict ? "the next state" : "the output and the next state";
-  return { name: title, states, columns, step, present, accept, key };
+  return { name: title, states, columns, step, present, reads, accept, key };
 }
 
 // The number of a column among all that the machine can read. That of the end mark comes last.

@@ -130,7 +130,10 @@ function multiplicationSheet(truth, first) {
     const label = row === length ? "last row" : `row ${row}`;
     return {
       label,
-      cells: [row ? { position: width + row, text: multiplier } : null, ...cells.reverse()],
+      cells: [
+        row ? { position: width + row, text: multiplier, pinned: true } : null,
+        ...cells.reverse(),
+      ],
     };
   });
   const rows = [

@@ -4,6 +4,7 @@ import { boot, tokenName } from "../boot.js";
 import { times } from "../lists.js";
 import { additionTask } from "./addition.js";
 import { fileTask } from "./file.js";
+import { flipFlopTask } from "./flip_flop.js";
 import { gridTask } from "./grid.js";
 import { machineTask } from "./machine.js";
 import { multiplicationTask } from "./multiplication.js";
@@ -29,6 +30,7 @@ const TASKS = {
   grid: gridTask,
   turing: turingTask,
   data: fileTask,
+  flip_flop: flipFlopTask,
 };
 
 // It is null if only Python can run the task.

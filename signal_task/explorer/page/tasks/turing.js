@@ -1,38 +1,10 @@
-// A Turing machine, as in signal_task/tasks/rules/turing_layout.py, and its sheet.
+// A Turing machine, as in signal_task/tasks/rules/turing_layout.py.
 
-import { boot, tokenName } from "../boot.js";
-import { randomDigits, times } from "../lists.js";
+import { boot } from "../boot.js";
+import { randomDigits } from "../lists.js";
+import { shortName, turingSheet } from "./turing_sheet.js";
+import { linesOf, tokensOf } from "./turing_tokens.js";
 import { Refusal, readInput, writeInput } from "./typed.js";
-
-// The numbers of the tokens, as in turing_tokens.py.
-function tokensOf({ symbols, states }) {
-  const [width, marked] = [symbols.length, symbols.length * (1 + states.length)];
-  const open = marked + width + states.length;
-  const cell = (token) => {
-    if (token >= marked + width) return { symbol: 0, state: token - marked - width };
-    const state = token < marked ? Math.floor(token / width) - 1 : -1;
-    return { symbol: token % width, state };
-  };
-  function line({ tape, head, state, shifted }) {
-    const cells = tape.map((symbol) => (shifted ? marked + symbol : symbol));
-    cells[head] += shifted ? width + state : (state + 1) * width;
-    return [open, ...cells, open + 1];
-  }
-  return { width, marked, open, close: open + 1, end: open + 2, cell, line };
-}
-
-// Each whole line of a text, as a list of cells. A line that has grown on the left is `shifted`.
-function linesOf(text) {
-  const { marked, open, close, cell } = tokensOf(boot.twin);
-  const lines = [];
-  let tokens = [];
-  for (const token of text) {
-    if (token === close) lines.push({ cells: tokens.map(cell), shifted: tokens[0] >= marked });
-    if (token >= close) tokens = [];
-    if (token < open) tokens.push(token);
-  }
-  return lines;
-}
 
 export function turingTask() {
   const { transitions, states, accept, limit, ownBlank } = boot.twin;
@@ -49,7 +21,14 @@ export function turingTask() {
     linesOf,
     ends: true,
     limit,
-    searched: "random tapes, for their first two steps",
+    gloss: inWords,
+    rename: (name) => shortName(boot.classes.indexOf(name)),
+    search: {
+      inputs: 40,
+      places: 500,
+      name: "random tapes of up to 20 cells, each for up to 500 tokens",
+      draw: (number) => prompt(randomDigits(1 + (number % 20), width), 0),
+    },
     length: (tokens) => tokens.length - 3,
     opening: (length) => 2 * length + 6,
     draw: (length) => prompt(randomDigits(length, width), 0),
@@ -102,62 +81,13 @@ export function turingTask() {
   };
 }
 
-function turingSheet(truth, first) {
-  const { transitions, states } = boot.twin;
-  const { marked, open, close, end, cell } = tokensOf(boot.twin);
-  const starts = truth.flatMap((token, position) => (token === open ? [position] : []));
-  const lineAt = (position) => starts.findLastIndex((start) => start <= position);
-  const symbolName = (symbol) => boot.typing.alphabets[0][symbol];
-  const headIn = (row) =>
-    truth
-      .slice(starts[row] + 1, starts[row + 1] - 1)
-      .map(cell)
-      .find(({ state }) => state >= 0);
-
-  function rule(index) {
-    const query = first + index - 1;
-    const [row, next] = [lineAt(query), truth[query + 1]];
-    if (next === open) return { text: "After ] comes the [ of the next step.", sources: [query] };
-    const above = starts[row - 1] + query - starts[row];
-    const sources = times(3, (i) => Math.min(above + i, starts[row] - 1));
-    const { symbol, state } = headIn(row - 1);
-    const does = transitions[state][symbol];
-    const move = does && ["moves left", "stays", "moves right"][does[1] + 1];
-    const step = does
-      ? `writes ${symbolName(does[0])}, ${move} and goes to state ${states[does[2]]}`
-      : "halts";
-    const shifted = truth[starts[row] + 1] >= marked && truth[starts[row] + 1] < open;
-    const result = { [end]: "the run ends here", [close]: "the line ends here" }[next];
-    const text = [
-      `In state ${states[state]} on ${symbolName(symbol)}, the machine ${step}.`,
-      shifted ? "It leaves the tape on the left, so this line moves one cell to the right." : "",
-      `The tokens above are ${sources.map((at) => tokenName(truth[at])).join(" ")},`,
-      `so ${result ?? `this cell is ${tokenName(next)}`}.`,
-    ];
-    return { text: text.join(" "), sources };
-  }
-
-  const ends = [...starts.slice(1), truth.length];
-  const width = Math.max(...starts.map((start, row) => ends[row] - start));
-  const rows = starts.map((start, row) => ({
-    label: row ? `step ${row}` : "input",
-    cells: times(width, (column) => {
-      const position = start + column;
-      if (position >= ends[row]) return null;
-      return { position, pick: position >= first ? position - first : undefined };
-    }),
-  }));
-  const stateAt = (index) => headIn(lineAt(first + index - 1) - 1).state;
-  return { rows, start: 0, rule, machine: (index) => turingDrawing(stateAt(index)) };
-}
-
-function turingDrawing(present) {
-  const { title, transitions, states, accept } = boot.twin;
-  const columns = boot.typing.alphabets[0].slice(0, -1);
-  const step = (state, column) => {
-    const does = transitions[state][column];
-    return does && { to: does[2], writes: `${columns[does[0]]} ${"←·→"[does[1] + 1]}` };
-  };
-  const key = "the symbol to write, the move, and the next state";
-  return { name: title, states, columns, step, present, accept, key };
+// The answer in words. `done: 1100` is the halting state and the tape.
+function inWords(answer) {
+  const [, tokens, steps] = answer.match(/^no halt within (\S+) tokens, which held (\S+)/) ?? [];
+  if (tokens) return `${steps} machine steps, and then the page stopped it at ${tokens} tokens`;
+  const [, state, tape] = answer.match(/^(.*?):(?: (.*))?$/s) ?? [];
+  if (state === undefined) return answer;
+  const ending = boot.twin.accept ? `${state}s` : `halts in state ${state}`;
+  if (!tape) return `${ending}, with a blank tape`;
+  return `${ending}, with the tape ${boot.typing.joints[0] ? tape : tape.replaceAll(" ", "␣")}`;
 }

@@ -1,13 +1,13 @@
 // A model's answer to one input, beside the truth.
 
-import { IGNORED, boot } from "../boot.js";
+import { IGNORED, boot, visible } from "../boot.js";
 import { axis, barChart } from "../charts/cells.js";
 import { div, element, rem, title } from "../dom.js";
 import { weightPercent } from "../lists.js";
 import { task } from "../tasks/task.js";
 
 const className = (answer) =>
-  answer === IGNORED ? "–" : (boot.classes?.[answer] ?? String(answer));
+  answer === IGNORED ? "–" : visible(boot.classes?.[answer] ?? String(answer));
 
 const gloss = (text) => task?.gloss?.(text) ?? text;
 const judgement = (right) => (right ? "✓\u00a0right" : "✗\u00a0wrong");
@@ -16,7 +16,7 @@ export function answer(id, result, output, width) {
   const [prediction, truth] = [result.prediction[output], result.truth[output]];
   const number = (name, kind, value) =>
     div("", name, element("b", { className: kind }, className(value)));
-  const name = boot.outputs.length > 1 ? `${boot.outputs[output]}: ` : "";
+  const name = boot.outputs?.length > 1 ? `${boot.outputs[output]}: ` : "";
   const verdict = div(
     `verdict ${[prediction, IGNORED].includes(truth) ? "" : "wrong"}`,
     element("b", {}, name + (truth === IGNORED ? "not scored" : judgement(prediction === truth))),
@@ -47,14 +47,21 @@ export function answer(id, result, output, width) {
   );
 }
 
-export function writtenAnswer({ answer, truth, right }) {
+// An answer that was cut while it was still right is not known to be right.
+function writtenJudgement({ truth, right, cut }) {
+  if (truth === null) return "not scored";
+  return right && cut ? "unfinished, with no mistake so far" : judgement(right);
+}
+
+export function writtenAnswer(written) {
+  const { answer, truth, right } = written;
   const text = (name, kind, value) => div("", name, element("b", { className: kind }, value));
   const texts = div(
     "numbers",
     text("writes", "prediction", gloss(answer)),
     text("truth", "truth", truth === null ? "not known" : gloss(truth)),
   );
-  const words = truth === null ? "not scored" : judgement(right);
+  const words = writtenJudgement(written);
   const onlyWorking = right === false && answer === truth ? " in its working" : "";
   return div(
     "answer written",
@@ -62,14 +69,17 @@ export function writtenAnswer({ answer, truth, right }) {
   );
 }
 
+export function isRight({ prediction, truth = [], written }) {
+  if (written) return written.right !== false;
+  return truth.every((label, i) => [IGNORED, prediction[i]].includes(label));
+}
+
 // One line for each model, which a narrow screen shows beside the tiles.
-export function briefAnswer(name, { prediction, truth, written }) {
+export function briefAnswer(name, result) {
+  const [{ prediction, truth, written }, right] = [result, isRight(result)];
   const scored = prediction.filter((_, i) => truth[i] !== IGNORED);
-  const right = written
-    ? written.right !== false
-    : truth.every((label, i) => [IGNORED, prediction[i]].includes(label));
-  const said = written?.answer ?? scored.map(className).join(" ");
-  const mark = written?.truth === null ? "" : judgement(right);
+  const said = written ? gloss(written.answer) : scored.map(className).join(" ");
+  const mark = written ? writtenJudgement(written) : judgement(right);
   return div(`verdict ${right ? "" : "wrong"}`, div("", name), element("b", {}, `${said} ${mark}`));
 }
 

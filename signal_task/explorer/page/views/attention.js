@@ -12,10 +12,15 @@ import {
   strip,
 } from "../charts/cells.js";
 import { mechanismPlots } from "../charts/plots.js";
+import { saveable } from "../charts/saving.js";
 import { div, element, rem, sentence, title } from "../dom.js";
 import { clamp, highest, percent } from "../lists.js";
 
-export function decoder(id, heads, gated, top, symbols, width) {
+// Each map has a scale of its own, on which even attention is pale.
+const topOf = (weights, symbols) => Math.max(highest(weights), Math.min(1, 3 / symbols.length));
+
+export function decoder(id, heads, gated, symbols, width) {
+  const top = gated ? 1 : topOf(heads, symbols);
   const kind = gated ? "Gates" : "Decoder attention";
   const rows = heads.flatMap((outputs, head) =>
     outputs.flatMap((weights, output) => {
@@ -31,6 +36,7 @@ export function decoder(id, heads, gated, top, symbols, width) {
       ];
     }),
   );
+  const axis = inputAxis(symbols, cellWidth(width, symbols.length));
   return [
     title(
       kind,
@@ -38,12 +44,7 @@ export function decoder(id, heads, gated, top, symbols, width) {
         ? "each position adds 0 to 1; the answer is their sum"
         : "the positions that the answer is read from",
     ),
-    div(
-      "chart decoder",
-      legend("0", top.toFixed(2)),
-      ...rows,
-      inputAxis(symbols, cellWidth(width, symbols.length)),
-    ),
+    saveable(div("chart decoder", legend("0", top.toFixed(2)), ...rows, axis), kind),
   ];
 }
 
@@ -70,10 +71,10 @@ export function headName(roles, layer, head, layers) {
   return layers > 1 ? `Layer ${layer}: ${name}` : name[0].toUpperCase() + name.slice(1);
 }
 
-export function selfAttention(id, result, roles, top, width) {
+export function selfAttention(id, result, roles, mixers, width) {
   const [layers, symbols] = [result.self_attention, result.tokens];
   if (!layers.length) return [title("Self-attention", "none: this model has no encoder layer")];
-  const columns = clamp(Math.floor(width / (15 * rem())), 1, layers.flat().length);
+  const columns = clamp(Math.floor(width / (15 * rem())), 1, layers.flat().length || 1);
   const usual = boot.choices ? 11.5 : 18; // in rem; a page that trains also needs room for curves
   const widest = symbols.length > 20 ? 34 : usual;
   const each = Math.floor(Math.min(width / columns, widest * rem())) - 1;
@@ -85,7 +86,8 @@ export function selfAttention(id, result, roles, top, width) {
         name: headName(roles, layer, head, layers.length),
         detail: roles?.[layer][head]?.detail,
         weights,
-        top,
+        signed: !mixers[layer].shares,
+        top: mixers[layer].shares ? topOf(weights, symbols) : highest(weights.flat().map(Math.abs)),
         symbols,
         isAnswerRow,
         width: each,
@@ -97,7 +99,15 @@ export function selfAttention(id, result, roles, top, width) {
     ? `Each row attends to the columns. The model is given ${source} here, ` +
       "and predicts its next token in each underlined row."
     : "rows attend to columns";
-  return [title("Self-attention", hint), div("maps", ...maps)];
+  return [title("Self-attention", hint), div("maps", ...maps), ...mixerNotes(layers, mixers)];
+}
+
+function mixerNotes(layers, mixers) {
+  const notes = mixers.flatMap(({ name, shares }, layer) => {
+    if (!layers[layer].length) return [`The mixer ${name} has no weights to draw.`];
+    return shares ? [] : [`The weights of ${name} may be negative, and need not add up to 1.`];
+  });
+  return [...new Set(notes)].map(sentence);
 }
 
 const matchesSignal = (symbols, i) => i >= boot.signals && symbols[i] === symbols[0];
@@ -137,11 +147,11 @@ function howFarItFollows(answers) {
   );
 }
 
-function workedLine({ ladder }, { count, share }, answer) {
+function workedLine({ ladder }, { count, share }, answer, inHead) {
   const off = (rung) => Math.abs(rung.mean - share);
   const nearest = ladder.reduce((best, rung) => (off(rung) < off(best) ? rung : best));
   return sentence(
-    `On this input, the signal gives ${percent(share)} of its attention to the ` +
+    `On this input, the signal gives ${percent(share)} of its attention${inHead} to the ` +
       `${count === 1 ? "1 letter that matches" : `${count} letters that match`} it. ` +
       `The nearest dot in plot 1 is ${percent(nearest.mean)}, at a count of ${nearest.count}. ` +
       `The model answers ${answer}.`,
@@ -167,10 +177,17 @@ export function mechanismView(id, mechanism, result, model) {
   const row = result.self_attention[mechanism.layer][mechanism.head][0];
   const matches = row.filter((_, i) => matchesSignal(result.tokens, i));
   const own = { count: matches.length, share: matches.reduce((a, b) => a + b, 0) };
+  const layers = result.self_attention;
+  const head = `head ${mechanism.head}${layers.length > 1 ? ` of layer ${mechanism.layer}` : ""}`;
+  const choice =
+    `Plot 1 is about one head of the ${layers.flat().length}: ${head}. At this step of training, ` +
+    `its attention changes most with the count${layers.length > 1 ? " in that layer" : ""}.`;
+  const several = layers.flat().length > 1;
   return [
     title("Mechanism", "does the signal count by how much it looks at its own letter?"),
+    ...(several ? [sentence(choice)] : []),
     mechanismPlots(id, mechanism, own),
-    workedLine(mechanism, own, result.prediction[0]),
+    workedLine(mechanism, own, result.prediction[0], several ? ` in ${head}` : ""),
     howToRead(mechanism, model),
     sentence(mechanism.sentence),
   ];

@@ -1,11 +1,11 @@
 // How a card lays out one model on one input. Each layout gives a main part and a lower one.
 
-import { boot } from "../boot.js";
-import { div, element, note, rem, sentence, title } from "../dom.js";
-import { clamp, highest } from "../lists.js";
+import { boot, visible } from "../boot.js";
+import { div, note, rem, sentence, title } from "../dom.js";
 import { task } from "../tasks/task.js";
 import { answer, answersByPosition, writtenAnswer } from "./answers.js";
 import { decoder, mechanismView, positionalVectors, selfAttention } from "./attention.js";
+import { lastRead } from "./remembering.js";
 import { sheetView } from "./sheet.js";
 
 const key = boot.key ? [`Key to the tokens: ${boot.key}.`] : [];
@@ -21,7 +21,7 @@ function twoColumns(result, width) {
   return [width, width];
 }
 
-function classifyingLayout({ id, model, result, roles, topOf, width }) {
+function classifyingLayout({ id, model, result, roles, width }) {
   const [left, right] = twoColumns(result, width);
   const symbols = result.tokens;
   const answers = !boot.outputs
@@ -29,43 +29,42 @@ function classifyingLayout({ id, model, result, roles, topOf, width }) {
     : [
         title("Answer", `and the probability of each${boot.counts ? " count" : ""}`),
         ...boot.outputs.map((_, output) => answer(id, result, output, left)),
-        ...decoder(
-          id,
-          result.decoder_attention,
-          model.gated,
-          model.gated ? 1 : topOf("decoder_attention"),
-          symbols,
-          left,
-        ),
+        ...decoder(id, result.decoder_attention, model.gated, symbols, left),
       ];
   const notes = result.notes.map((text) => note(`Note: ${text}.`));
-  const maps = selfAttention(id, result, roles, topOf("self_attention"), right);
+  const maps = selfAttention(id, result, roles, model.mixers, right);
   return [[sized(left, ...notes, ...answers, ...key.map(sentence)), sized(right, ...maps)], []];
 }
 
-function generatingLayout({ id, result, roles, topOf, width, pick }) {
-  const notes = result.notes.map((text) =>
-    element("p", { className: "sentence" }, `Note: ${text}.`),
-  );
-  const maps = selfAttention(id, result, roles, topOf("self_attention"), width);
+function rememberingLayout({ id, model, result, roles, width }) {
+  const notes = result.notes.map((text) => sentence(`Note: ${text}.`));
+  const maps = selfAttention(id, result, roles, model.mixers, width);
+  return [[div("wide", ...lastRead(id, result, model.mixers, width), ...notes)], maps];
+}
+
+function generatingLayout({ id, model, result, roles, width, pick }) {
+  const notes = result.notes.map((text) => sentence(`Note: ${text}.`));
+  const maps = selfAttention(id, result, roles, model.mixers, width);
   const nextTokens = answersByPosition(result, result.tokens);
-  const top = [writtenAnswer(result.written), ...notes, ...key.map(sentence)];
-  if (!task?.sheet) return [[div("wide", ...top, ...maps)], nextTokens];
-  return [[div("wide", ...top, ...sheetView(id, result, roles, pick))], [...maps, ...nextTokens]];
+  const top = [writtenAnswer(result.written), ...notes];
+  if (!task?.sheet) return [[div("wide", ...top, ...key.map(sentence), ...maps)], nextTokens];
+  const sheet = sheetView(id, result, roles, pick);
+  if (!task.linesOf)
+    return [[div("wide", ...top, ...key.map(sentence), ...sheet)], [...maps, ...nextTokens]];
+  const part = sentence("These maps have only the input and the machine's first two steps.");
+  return [[div("wide", ...top, ...sheet)], [...maps, part, ...key.map(sentence)]];
+}
+
+function layoutFor(result) {
+  if (result.written) return generatingLayout;
+  return task?.stretched ? rememberingLayout : classifyingLayout;
 }
 
 export function modelView(index, model, { models, mechanisms, roles }, width, pick) {
-  const [result, id] = [models[index], `model-${index}`];
-  if (!result || result.error) return result ? [[note(result.error)]] : [];
-  // One colour scale serves both cards, and even attention is pale on it.
-  const topOf = (key) =>
-    clamp(
-      highest(models.map((other) => other?.[key] ?? [])),
-      Math.min(1, 3 / result.tokens.length),
-      1,
-    );
-  const layout = result.written ? generatingLayout : classifyingLayout;
-  const [main, more] = layout({ id, model, result, roles: roles[index], topOf, width, pick });
+  const [found, id] = [models[index], `model-${index}`];
+  if (!found || found.error) return found ? [[note(found.error)]] : [];
+  const result = { ...found, tokens: found.tokens.map(task?.rename ?? visible) };
+  const [main, more] = layoutFor(result)({ id, model, result, roles: roles[index], width, pick });
   const vectors = positionalVectors(id, result.position_norms, result.tokens, width);
   return [main, [...more, ...vectors, ...mechanismView(id, mechanisms[index], result, model)]];
 }

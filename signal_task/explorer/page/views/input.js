@@ -1,11 +1,13 @@
 // Choosing the input: its tiles, the text, and the buttons.
 
-import { boot } from "../boot.js";
+import { boot, visible } from "../boot.js";
 import { keepingPlace } from "../charts/reading.js";
 import { byId, cards, div, element } from "../dom.js";
 import { shuffled } from "../lists.js";
 import { backend, change, page, press, presses } from "../state.js";
+import { task } from "../tasks/task.js";
 import { joinTiles } from "../tasks/typed.js";
+import { isRight } from "./answers.js";
 
 let tiles = null; // those on show
 
@@ -38,10 +40,10 @@ function slot(letter, place, letters) {
       id: `letter-${place}`,
       className: "letter",
       disabled: !boot.editable || !alphabetAt(letters, place).includes(letter),
-      ariaLabel: `Position ${place}: ${letter}. Change it.`,
-      onclick: () => edit(clicked(letters, place)),
+      ariaLabel: `Position ${place}: ${visible(letter)}. Change it.`,
+      onclick: () => edit((task?.clicked ?? clicked)(letters, place)),
     },
-    letter,
+    visible(letter),
   );
   tile.classList.toggle("signal", isSignal);
   tile.classList.toggle("match", matches);
@@ -89,13 +91,19 @@ let searches = 0;
 async function findMistake(model) {
   const mine = ++searches;
   press({ search: { name: page.runs.models[model].name, share: 0 } });
-  const finding = backend.wrong(model, page.step);
+  const finding = backend.wrong(model, page.step).then((reply) => {
+    // A search tries other inputs, so it may miss the mistake that is on show.
+    const onShow = page.shown?.models[model];
+    return reply.message?.startsWith("None found") && onShow && !isRight(onShow)
+      ? { message: "The input on show is one. The search found no other." }
+      : reply;
+  });
   await take(finding.then((reply) => (mine === searches ? reply : { message: page.notice })));
   if (mine === searches) change({ search: null });
 }
 
 const inputButton = (label, input) =>
-  element("button", { value: input, onclick: () => press({ input, pick: null }) }, label);
+  element("button", { value: input, onclick: () => press({ input }) }, label);
 byId("tries").append(...boot.lesson.tries.map(([label, input]) => inputButton(label, input)));
 if (boot.results.length > 1 || !boot.editable) {
   byId("chosen").append(...boot.results.map(({ input }) => inputButton(input, input)));

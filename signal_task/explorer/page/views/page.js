@@ -9,7 +9,9 @@ import { allSteps, change, page, question } from "../state.js";
 import { briefAnswer } from "./answers.js";
 import { modelView } from "./cards.js";
 import { showLetters } from "./input.js";
-import { scrollSheet } from "./sheet.js";
+import { showDistraction } from "./remembering.js";
+import { keepingScroll } from "./scrolling.js";
+import { showMachineStep } from "./stepping.js";
 import { showRun } from "./training.js";
 
 let drawnFrom = [];
@@ -25,7 +27,11 @@ export function drawPage() {
   showTimeline();
   showSearch();
   showLetters();
-  for (const [i, card] of cards.entries()) showRun(card, page.runs.models[i]);
+  showDistraction();
+  for (const [i, card] of cards.entries()) {
+    showRun(card, page.runs.models[i]);
+    showMachineStep(card, i);
+  }
   const from = [
     page.shown,
     page.pick,
@@ -55,20 +61,20 @@ function drawCard(card, i) {
   card.querySelector(".about").textContent = now === undefined ? "" : model.plain;
   const otherStep = page.step !== null && now !== undefined && now !== page.step;
   card.querySelector(".other-step").textContent = otherStep
-    ? `It has no snapshot at step ${page.step}, so this is step ${now}.`
+    ? `It has no snapshot at training step ${page.step}, so this is step ${now}.`
     : "";
   card.querySelector(".proved").textContent =
     now === model.steps.at(-1) ? (model.proved ?? "") : "";
-  const scrolled = card.querySelector(".paper")?.scrollLeft ?? 0;
   card
     .querySelector(".curves")
     .replaceChildren(...curves(`model-${i}`, model, now ?? page.step ?? model.steps.at(-1)));
   const [main = [], more = []] = shown
     ? modelView(i, model, shown, card.querySelector(".result").clientWidth, page.pick)
     : [];
-  card.querySelector(".result").replaceChildren(...main);
-  card.querySelector(".more").replaceChildren(...more);
-  scrollSheet(card, scrolled);
+  keepingScroll(card, () => {
+    card.querySelector(".result").replaceChildren(...main);
+    card.querySelector(".more").replaceChildren(...more);
+  });
 }
 
 function showTimeline() {
@@ -78,7 +84,7 @@ function showTimeline() {
     !boot.choices && page.runs.models.every((model) => model.steps.length < 2);
   byId("play").disabled = byId("slider").disabled = steps.length < 2;
   setText(byId("play"), page.playing ? "❚❚ Pause" : "▶ Play");
-  byId("step").textContent = byId("slider").ariaValueText = `step ${now ?? 0}`;
+  byId("step").textContent = byId("slider").ariaValueText = `training step ${now ?? 0}`;
   Object.assign(byId("slider"), { max: Math.max(1, steps.length - 1), value: steps.indexOf(now) });
 }
 

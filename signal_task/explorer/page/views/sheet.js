@@ -4,24 +4,27 @@
 // first token. It gives `rows` of cells, a `start` for the token that is picked at first, and
 // `rule(index)`, which has the words and the `sources` for a token of the answer. A cell has its
 // `position`, perhaps the token that a click on it should `pick`, and a `text` for its token.
-// `machine(index)`, if there is one, gives what machine.js draws.
+// `machine(index)`, if there is one, gives what machine.js draws. A sheet that shows only a part of
+// a long run has `rowsAt(index)` and `steps`, and may `name` its tokens in words.
 
-import { IGNORED, tokenName } from "../boot.js";
+import { tokenName } from "../boot.js";
 import { colour, legend } from "../charts/cells.js";
+import { saveable } from "../charts/saving.js";
 import { div, element, title } from "../dom.js";
 import { highest, weightPercent } from "../lists.js";
 import { change } from "../state.js";
 import { task } from "../tasks/task.js";
 import { headName } from "./attention.js";
 import { machineView } from "./machine.js";
+import { workingOf } from "./picking.js";
 import { runPicture } from "./run.js";
 
 const NAMED = 0.1; // A head's line names the cells that get at least this share of its attention.
 
-function sheetCell(id, cell, { own, truth, first, picked, sources, shares }) {
+function sheetCell(id, cell, { own, truth, first, picked, sources, shareAt }) {
   if (!cell) return div("");
-  const { position, pick, text = tokenName } = cell;
-  const share = shares[position] ?? 0;
+  const { position, pick, pinned, text = tokenName } = cell;
+  const share = shareAt(position);
   const button = element(
     "button",
     {
@@ -29,11 +32,12 @@ function sheetCell(id, cell, { own, truth, first, picked, sources, shares }) {
       disabled: pick === undefined,
       tabIndex: position === first + picked ? 0 : -1, // Tab stops once, and the arrows move.
       title: `${weightPercent(share)} of a head's attention`,
-      onclick: () => change({ pick }),
+      onclick: () => change({ pick, stepping: 0 }),
     },
-    position < own.length ? text(own[position]) : "",
+    position < own.length ? text(own[position]) : "?",
     element("small", {}, share >= 0.005 ? weightPercent(share) : ""),
   );
+  button.classList.toggle("pinned", Boolean(pinned));
   button.classList.toggle("picked", position === first + picked);
   button.classList.toggle("later", position > first + picked);
   button.classList.toggle("source", sources.includes(position));
@@ -54,8 +58,8 @@ function moveInSheet(event, cells, width) {
 }
 
 function readerLine(name, weights, shown) {
-  const read = weights.flatMap((share, i) =>
-    share >= NAMED ? [`${shown(i)} (${weightPercent(share)})`] : [],
+  const read = Object.entries(weights).flatMap(([i, share]) =>
+    share >= NAMED ? [`${shown(Number(i))} (${weightPercent(share)})`] : [],
   );
   const where = read.length
     ? `Here it looks at ${read.join(", ")}.`
@@ -64,58 +68,48 @@ function readerLine(name, weights, shown) {
 }
 
 export function sheetView(id, result, roles, pick) {
-  const [own, layers] = [result.own_tokens, result.own_attention];
-  const answer = result.truth.filter((label) => label !== IGNORED);
-  const first = result.truth.findIndex((label) => label !== IGNORED) + 1;
-  const truth = [...own.slice(0, first), ...answer];
-  const sheet = task.sheet(truth, first);
-  const picked = Math.min(pick ?? sheet.start, answer.length - 1, own.length - first - 1);
+  const { own, truth, first, sheet, last, mistake, picked } = workingOf(result, pick);
+  const [layers, rows] = [result.own_attention, sheet.rowsAt?.(picked) ?? sheet.rows];
   const { text, sources } = sheet.rule(picked);
-  const shares = truth.map((_, i) => highest(layers.flat().map((head) => head[picked][i] ?? 0)));
+  const shareAt = (position) => highest(layers.flat().map((head) => head[picked][position] ?? 0));
 
-  const cells = sheet.rows.flatMap((row) => [
+  const cells = rows.flatMap((row) => [
     div("names", row.label),
-    ...row.cells.map((cell) => sheetCell(id, cell, { own, truth, first, picked, sources, shares })),
+    ...row.cells.map((cell) =>
+      sheetCell(id, cell, { own, truth, first, picked, sources, shareAt }),
+    ),
   ]);
   const grid = div("sheet", ...cells);
-  grid.style.gridTemplateColumns = `repeat(${1 + sheet.rows[0].cells.length}, max-content)`;
-  grid.onkeydown = (event) => moveInSheet(event, cells, 1 + sheet.rows[0].cells.length);
-  const shown = (position) =>
-    grid.querySelector(`#${id}-cell-${position}`)?.firstChild.textContent ??
-    `${tokenName(own[position])} beyond the edge`;
+  grid.style.gridTemplateColumns = `repeat(${1 + rows[0].cells.length}, max-content)`;
+  grid.onkeydown = (event) => moveInSheet(event, cells, 1 + rows[0].cells.length);
+  function shown(position) {
+    const [cell, name] = [grid.querySelector(`#${id}-cell-${position}`), sheet.name];
+    if (name) return name(own[position]) + (cell ? "" : " in an earlier line");
+    return cell?.firstChild.textContent ?? `${tokenName(own[position])} beyond the edge`;
+  }
   const readers = layers.flatMap((heads, layer) =>
     heads.map((weights, head) =>
       readerLine(headName(roles, layer, head, layers.length), weights[picked], shown),
     ),
   );
+  const which = picked === mistake ? "its first mistake" : "wrong";
   const wrong =
-    own[first + picked] !== answer[picked]
-      ? ` The model wrote ${shown(first + picked)}, which is wrong.`
+    own[first + picked] !== truth[first + picked]
+      ? ` The model wrote ${shown(first + picked)}, which is ${which}.`
       : "";
+  const { steps } = sheet;
   const strayed = sources.some((position) => own[position] !== truth[position]);
   const heading = strayed ? "The rule, if the model had made no mistake so far. " : "The rule. ";
   return [
     title(
       "What the model wrote",
       "Click a cell, or use the arrow keys. The rule needs the dashed cells, " +
-        "the blue shows where the heads looked, and a mistake is struck out.",
+        "the blue shows where attention went, and a mistake is struck out.",
     ),
-    div("paper", grid),
-    legend("attention 0%", "100%"),
+    saveable(div("whole", div("paper", grid), legend("attention 0%", "100%")), "The working"),
     element("p", { className: "rule" }, element("b", {}, heading), text + wrong),
     element("ul", { className: "readers" }, ...readers),
-    ...(task.linesOf ? runPicture(task.linesOf(own)) : []),
+    ...(steps ? runPicture(id, task.linesOf(own), steps, steps.of(picked), steps.of(last)) : []),
     ...(sheet.machine ? machineView(sheet.machine(picked)) : []),
   ];
-}
-
-// Keeps a long sheet where it was scrolled to, unless that would hide the picked cell.
-export function scrollSheet(card, before) {
-  const [paper, picked] = [card.querySelector(".paper"), card.querySelector(".picked")];
-  if (!paper) return;
-  paper.scrollLeft = before;
-  const [frame, cell] = [paper.getBoundingClientRect(), picked.getBoundingClientRect()];
-  const labels = paper.querySelector(".names").offsetWidth;
-  if (cell.left < frame.left + labels || cell.right > frame.right)
-    paper.scrollLeft += cell.left - frame.left - (frame.width + labels) / 2;
 }

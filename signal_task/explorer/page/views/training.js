@@ -8,11 +8,11 @@ const LIMITS = {
   rotary:
     "Rotary positions give only offsets, and the signal is a place. " +
     "The model must first find the letter with nothing to its left, " +
-    "which takes more layers and steps than this short run has.",
+    "which is easier with more layers and heads.",
   t5:
     "T5 gives only offsets, and the signal is a place. " +
     "The model must first find the letter with nothing to its left, " +
-    "which is seldom learned in this short run.",
+    "which is harder than reading an added vector.",
   alibi:
     "ALiBi gives only distances, which are the same in an input and its reverse. " +
     "So no training can make it exact here.",
@@ -77,6 +77,7 @@ cards.forEach((card, model) => {
         pos_enc: chosenScheme(form),
         num_enc_layers: Number(form.num_enc_layers.value),
         heads: Number(form.heads.value) || null,
+        mixer: form.mixer.value,
       },
     });
   };
