@@ -59,7 +59,8 @@ def build(out: Path, **settings: int) -> None:
                 folder = Path(runs, name)
                 signal_task.train(preset, folder=folder, snapshots=12, **changes, **settings)
                 folders[page].append(folder)
-        write_site(out, folders, {"busy_beaver": BUSY_BEAVER, "remembering": REMEMBERING})
+        manual = "manual/index.html" if (out / "manual").is_dir() else None
+        write_site(out, folders, {"busy_beaver": BUSY_BEAVER, "remembering": REMEMBERING}, manual)
 
 
 if __name__ == "__main__":

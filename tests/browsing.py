@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import signal
 from contextlib import contextmanager
@@ -16,6 +17,10 @@ from playwright.sync_api import expect
 import signal_task
 
 PHONE = 390, 844
+only_chromium = pytest.mark.skipif(
+    os.environ.get("PAGE_BROWSER") == "firefox",
+    reason="Playwright cannot fake a touch screen in Firefox, or send a request elsewhere",
+)
 
 
 @contextmanager

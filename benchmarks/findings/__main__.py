@@ -5,7 +5,17 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.findings import claims, generalising, lengths, next_token, proofs, readme, sections
+from benchmarks.findings import (
+    claims,
+    generalising,
+    hybrid,
+    lengths,
+    mixers,
+    next_token,
+    proofs,
+    readme,
+    sections,
+)
 from benchmarks.findings.runs import Section
 from signal_task.system.files import write_atomically, write_pictures
 from signal_task.views.charts.base import render
@@ -20,7 +30,13 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "tasks": sections.tasks,
     "positions": sections.positions,
     "length": lengths.length,
-    "chomsky": lengths.chomsky,
+    "first_letter": mixers.first_letter,
+    "scorecard": mixers.scorecard,
+    "known": mixers.known,
+    "mqar": mixers.mqar,
+    "weights": mixers.weights,
+    "hybrid": hybrid.scores,
+    "layers": hybrid.layers,
     "proved": lengths.proved,
     "soft": lengths.soft,
     "copy": next_token.copying,

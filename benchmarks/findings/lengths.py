@@ -9,8 +9,6 @@ from benchmarks.findings.runs import Section, checkpoints, finished, markdown, p
 from signal_task.api import train
 from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.prove import prove
-from signal_task.sweeps import hierarchy
-from signal_task.sweeps.report import length_chart
 from signal_task.views.charts.base import length_axes, new_figure
 from signal_task.views.charts.scores import bag_triangles
 from signal_task.views.charts.sweeps import band
@@ -56,12 +54,6 @@ def length() -> Section:
         )
     far_names = [f"{n:,} {kind}" for kind in ("uniform", "balanced") for n in LENGTHS[2:]]
     return markdown(["Accuracy %", "10 balanced", *far_names, "Seeds at 99%"], rows), figure
-
-
-def chomsky() -> Section:
-    groups = finished("chomsky")
-    header, rows, _ = hierarchy.table(groups)
-    return markdown(header, rows), length_chart(groups)
 
 
 def proved() -> Section:

@@ -1,14 +1,9 @@
-# The workflow of chomsky.yaml, with one task of each level and two seeds.
+# The workflow of chomsky.yaml, with one task of each level, two seeds and far fewer steps.
 base: {heatmaps: 0}
 grid:
-  - model: lstm
-    task: &tasks [chomsky_parity_check, chomsky_reverse_string, chomsky_bucket_sort]
-    steps: 2000
-    hidden: 32
-    batchsize: 16
-    weight_decay: 0
-  - {task: *tasks, pos_enc: none}
-  - {task: *tasks, pos_enc: t5, random_positions: 2048}
-  - {task: *tasks, pos_enc: ends}
+  - config: hybrid
+    task: &tasks [chomsky_parity_check, chomsky_reverse_string, chomsky_missing_duplicate_string]
+    steps: 400
+  - {task: *tasks, model: rnn, hidden: 128, batchsize: 64, steps: 1600, lr: 0.001, curriculum: 0.45}
 seeds: 2
 lengths: [41, "100-500:100"]

@@ -11,10 +11,13 @@ from signal_task.tasks import Lesson
 
 
 def write_site(
-    out: Path, pages: Mapping[str, Sequence[Path]], lessons: Mapping[str, Lesson] | None = None
+    out: Path,
+    pages: Mapping[str, Sequence[Path]],
+    lessons: Mapping[str, Lesson] | None = None,
+    manual: str | None = None,
 ) -> None:
     """`pages` has each page's name and its one or two runs. A page opens on its lesson's first
-    input. `lessons` replace those of some pages."""
+    input. `lessons` replace those of some pages. The index links to the address `manual`."""
     make_writable_folder(out)
     links = [(f"{name}.html", name.replace("_", " ").capitalize()) for name in pages]
     index = []
@@ -25,4 +28,4 @@ def write_site(
         page = bundle.page(boot=boot, links=links, here=file)
         write_atomically(out / file, page)
         index.append((file, session.lesson.title, boot["question"]))
-    write_atomically(out / "index.html", bundle.page("index.html", pages=index))
+    write_atomically(out / "index.html", bundle.page("index.html", pages=index, manual=manual))

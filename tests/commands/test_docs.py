@@ -15,7 +15,8 @@ from nbclient import NotebookClient
 
 from signal_task import Config, make_task
 from signal_task.cli import COMMANDS, parse
-from signal_task.registry import TASKS, built_in
+from signal_task.config.settings import SETTINGS
+from signal_task.registry import MIXERS, TASKS, built_in
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = r"(?m)^ +(?:python (train|test)\.py|signal-task (\w+))\b([^#\n]*)"
@@ -24,6 +25,7 @@ SHORT = {
     "test": ["--samples", 20],
     "explain": ["--samples", 100],
     "sweep": ["--dry_run"],
+    "compare": ["--dry_run"],
     "explore": ["--out", "page.html"],
 }
 
@@ -79,9 +81,15 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
 
 
 def test_the_manual_is_short_and_names_every_command_and_task():
-    assert sum(len(page.read_text("utf-8").split()) for page in PAGES) <= 20_000
+    words = (word for page in PAGES for word in page.read_text("utf-8").split())
+    assert sum(bool(re.search(r"\w", word)) for word in words) <= 28_000
     commands, tasks = ((ROOT / f"docs/{x}.md").read_text("utf-8") for x in ("commands", "tasks"))
     assert all(f"| `{name}`" in commands for name in COMMANDS)
+    assert all(f"`{name}`" in commands for name in SETTINGS if name != "options")
+    mixers = (ROOT / "docs/mixers.md").read_text("utf-8")
+    assert all(f"| `{name}` |" in mixers for name, mixer in MIXERS.items() if built_in(mixer))
+    example = (ROOT / "examples/sigmoid.py").read_text("utf-8")
+    assert example in (ROOT / "docs/compare.md").read_text("utf-8")
     for name, task in TASKS.items():
         if built_in(task) and not name.startswith("chomsky_"):
             assert all(f"`{x}`" in tasks for x in (name, *task._declared_options()))
@@ -189,7 +197,7 @@ def test_the_site(tmp_path):
         tmp_path, steps=1, hidden=12, heatmaps=0
     )
     links = re.findall(r'href="(\w+\.html)"', (tmp_path / "index.html").read_text())
-    assert len(links) == 6 and all(
+    assert len(links) == 7 and all(
         '"editable":true' in (tmp_path / x).read_text("utf-8") for x in links
     )
 

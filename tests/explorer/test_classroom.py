@@ -6,7 +6,7 @@ import shlex
 import signal
 
 import pytest
-from browsing import PHONE, assert_shows_the_model, post, serving
+from browsing import PHONE, assert_shows_the_model, only_chromium, post, serving
 from helpers import finish, saved_step, started, wait_for
 from playwright.sync_api import expect
 
@@ -58,6 +58,7 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
 
 
 @pytest.mark.slow
+@only_chromium
 def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
     phone = visit(classroom[0], PHONE).locator(".model").first
     for name, choice in [("pos_enc", "rotary"), ("num_enc_layers", "3"), ("heads", "2")]:

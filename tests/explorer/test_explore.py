@@ -8,7 +8,15 @@ import time
 from itertools import pairwise
 
 import pytest
-from browsing import PHONE, assert_shows_the_model, point_at, post, serving, shown_input
+from browsing import (
+    PHONE,
+    assert_shows_the_model,
+    only_chromium,
+    point_at,
+    post,
+    serving,
+    shown_input,
+)
 from helpers import refused
 from playwright.sync_api import expect
 
@@ -161,6 +169,7 @@ def test_a_slow_search_shows_progress_leaves_the_page_usable_and_cancels(visit, 
     server.close()
 
 
+@only_chromium
 def test_an_old_tab_notices_another_server(live, server, tiny_run):
     shown_input(live)
     with serving("--ckpt", tiny_run) as other:
@@ -219,6 +228,7 @@ def test_the_last_press_wins_over_a_slow_one_and_over_news(live):
         assert shown_input(live) == expected
 
 
+@only_chromium
 def test_a_touchs_value_goes_away(visit, server):
     page = visit(server, PHONE)
     shown_input(page)

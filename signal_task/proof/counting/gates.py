@@ -1,7 +1,7 @@
 """Bounds on every gate of a one-layer model, over all the attention that a long input can cause.
 
 A *case* is one kind of token under one choice of signals. Its gate depends only on its attention
-weights over the kinds: for each head, a point in a simplex. docs/proof.md has the argument.
+weights over the kinds: for each head, a point in a simplex. docs/prover.md has the argument.
 """
 
 import copy

@@ -2,7 +2,7 @@
 
 Each head *wants* the offset, among those of the task's slots, for which it has the highest
 exponent. The window gives the keys at that offset. All other keys are its *rivals*, and may be any
-tokens. docs/proof.md has the argument.
+tokens. docs/prover.md has the argument.
 """
 
 import copy

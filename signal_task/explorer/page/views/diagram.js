@@ -4,7 +4,7 @@ import { shape } from "../charts/plots.js";
 import { times } from "../lists.js";
 
 const [SIZE, RADIUS, MOST_NAMED] = [400, 22, 20];
-const [LETTER, LINE] = [10, 18]; // at most so wide and so high
+const [LETTER, LINE] = [11, 19]; // at most so wide and so high
 const text = ([x, y], words, name) => shape("text", { x, y, class: name }, words);
 
 // Gives a function that takes the first of some places at which a label covers no other, nor a state.
@@ -13,7 +13,7 @@ function labelPlacer(centres) {
   const meet = (a, b) =>
     2 * Math.abs(a.x - b.x) < a.width + b.width && 2 * Math.abs(a.y - b.y) < a.height + b.height;
   return (label, places) => {
-    const boxes = places.map(([x, y]) => ({ x, y, width: LETTER * label.length, height: LINE }));
+    const boxes = places.map(([x, y]) => ({ x, y, width: LETTER * label.length + 4, height: LINE }));
     const free = boxes.find((box) => !taken.some((other) => meet(box, other)));
     if (!free) return []; // The table still has it.
     taken.push(free);

@@ -10,7 +10,7 @@ import { change } from "../state.js";
 const COLOURS = ["#f1f4f8", "#0b5fa5", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#14202e"];
 const colourOf = (symbol) => COLOURS[symbol] ?? `hsl(${47 * symbol} 45% 60%)`;
 const CELL = 4; // pixels of the canvas
-const NARROWEST = matchMedia("(pointer: coarse)").matches ? 24 : 10; // pixels on the screen
+const NARROWEST = matchMedia("(max-width: 30rem), (pointer: coarse)").matches ? 24 : 10; // pixels
 
 // `steps` are those of the true run, and `now` is the one on show.
 export function runPicture(id, lines, steps, now, last) {

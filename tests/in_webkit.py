@@ -1,4 +1,4 @@
-"""The written page in Firefox and WebKit. `make test-browsers` runs this, and CI does not."""
+"""The written page in WebKit. `make test-browsers` runs this, and CI does not."""
 
 import shutil
 
@@ -10,18 +10,11 @@ from selenium.webdriver.support.wait import WebDriverWait
 import signal_task
 
 
-@pytest.fixture(scope="module", params=["geckodriver", "WebKitWebDriver"])
-def driver(request):
-    if not (program := shutil.which(request.param)):
-        pytest.skip(f"needs {request.param} on PATH")
-    if request.param == "geckodriver":
-        options = webdriver.FirefoxOptions()
-        options.add_argument("-headless")
-        opened = webdriver.Firefox(options, webdriver.FirefoxService(program))
-    else:
-        opened = webdriver.WebKitGTK(
-            webdriver.WebKitGTKOptions(), webdriver.WebKitGTKService(program)
-        )
+@pytest.fixture(scope="module")
+def driver():
+    if not (program := shutil.which("WebKitWebDriver")):
+        pytest.skip("needs WebKitWebDriver on PATH")
+    opened = webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), webdriver.WebKitGTKService(program))
     with opened:
         print(opened.capabilities["browserName"], opened.capabilities["browserVersion"])
         yield opened

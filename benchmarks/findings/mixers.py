@@ -1,0 +1,107 @@
+"""A table for each question about mixers."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+import signal_task
+from benchmarks.findings.runs import (
+    SCORE_HEADER,
+    Section,
+    finished,
+    markdown,
+    percents,
+    score_cells,
+)
+from signal_task.analysis.example import run_example
+from signal_task.checkpoints import read_checkpoint
+from signal_task.explorer.bench import CHOICES
+from signal_task.sweeps.outcomes import Group
+from signal_task.sweeps.scorecard import Scorecard
+from signal_task.sweeps.scorecard_report import overview
+from signal_task.views.charts.base import new_figure
+
+SHARED_INPUT = "w0i1w1i0i0r1i0r"
+# Each is a skill, a multiple of the trained length, and the rows that the claim is about.
+CLAIMS = [
+    ("prefix_parity", 1, ["delta_negative", "delta", "decay", "rotary", "softmax"]),
+    ("cups", 1, ["delta_negative", "delta", "decay", "rotary", "softmax"]),
+    ("flip_flop", 8, ["path", "rotary", "softmax"]),
+    ("recall", 4, ["softmax", "linear", "delta", "decay"]),
+]
+
+
+@cache
+def card() -> Scorecard:
+    return signal_task.compare(CHOICES["mixer"], out=Path("sweeps", "scorecard"))
+
+
+def scorecard() -> Section:
+    """The seconds are left out, as they belong to one machine at one time."""
+    header, rows = card().table
+    print("\n".join(card().notes))
+    return markdown(header[:-1], [row[:-1] for row in rows]), overview(card())
+
+
+def known() -> Section:
+    rows = []
+    for task, times, names in CLAIMS:
+        cells = (f"`{x}` {percents(card().of(x, task, times, 'accuracy'), '.1f')}" for x in names)
+        rows.append([f"`{task}`, at {times}×", "; ".join(cells)])
+    widths = (
+        f"`conv` {x.config.conv}: {percents(_right(x), '.1f')}" for x in finished("convolution")
+    )
+    rows.append(["`recall`, with one layer", "; ".join(widths)])
+    return markdown(["Skill", "Answers right, %"], rows), None
+
+
+def _right(group: Group) -> list[float]:
+    return [outcome.token_accuracy or 0 for outcome in group.ended]
+
+
+def mqar() -> Section:
+    (group,) = finished("mqar")
+    rows = [
+        [job.config.seed, f"{100 * (x.token_accuracy or 0):.2f}", f"{x.seconds:.0f}"]
+        for job, x in group.runs
+    ]
+    return markdown(["Seed", "Answers right, %", "Seconds"], rows), None
+
+
+def first_letter() -> Section:
+    rows = [[f"`{x.config.mixer}`", *score_cells(x)] for x in finished("mixers")]
+    return markdown(["Mixer", *SCORE_HEADER], rows), None
+
+
+def weights() -> Section:
+    """Of each mixer's first flip-flop model, the head in which the last read weighs the bit of the
+    last write most."""
+    figure, grid = new_figure(10, 7.6, columns=4, rows=3)
+    panels, bit = iter(grid), SHARED_INPUT.rindex("w") + 1
+    for name in CHOICES["mixer"]:
+        run = read_checkpoint(card().cells[name, "flip_flop"].runs[0][0].folder)
+        layers = run_example(run.model, run.task, run.task.parse(SHARED_INPUT)).self_attention
+        heads = [(i, h, x) for i, layer in enumerate(layers) for h, x in enumerate(layer)]
+        if heads:
+            layer, head, best = max(heads, key=lambda x: _part_on(x[2][-1], bit))
+            title = f"{name}\nlayer {layer}, head {head}"
+            draw_map(next(panels), best, [*SHARED_INPUT], [*SHARED_INPUT], title)
+    return f"The input is `{SHARED_INPUT}`.", figure
+
+
+def _part_on(row: np.ndarray, position: int) -> float:
+    return float(abs(row[position]) / (abs(row).sum() + 1e-9))
+
+
+def draw_map(
+    axes: Axes, values: np.ndarray, rows: list[str], columns: list[str], title: str
+) -> None:
+    top = max(abs(values).max(), 1e-6)
+    image = axes.imshow(values, cmap="RdBu", vmin=-top, vmax=top, aspect="auto")
+    axes.figure.colorbar(image, format="%.2g").ax.tick_params(labelsize=7)
+    axes.set_xticks(range(len(columns)), columns, fontsize=7)
+    axes.set_yticks(range(len(rows)), rows, fontsize=7)
+    axes.tick_params(length=0)
+    axes.set_title(title, fontsize=9)
