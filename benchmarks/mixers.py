@@ -12,6 +12,8 @@ from statistics import median
 import torch
 from torch import Tensor
 
+from signal_task.system.machine import tune_process
+
 NAMES = (
     "forgetting", "stick_breaking", "path", "linear", "decay", "delta", "delta_negative",
     "gated_delta",
@@ -39,6 +41,7 @@ def forward_and_backward(way: Callable[[], Tensor]) -> float:
 
 
 def main() -> None:
+    tune_process()  # as every command does
     torch.set_num_threads(1)
     print("| Mixer | Largest difference | Our time, ms | To the faster reference |")
     print("|---|---|---|---|")

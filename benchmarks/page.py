@@ -19,7 +19,7 @@ def train(card: Locator, number: int) -> list[float]:
     start, seconds = time.perf_counter(), []
     card.locator(".train").click()
     card = card.filter(has_text=f"version_{number}")
-    for shown in (".cells", ".accuracy:has-text('100.0%')", ".outcome:has-text(' 0 wrong')"):
+    for shown in (".cells", ".accuracy:has-text(': 100%')", ".outcome:has-text(' 0 wrong')"):
         while not card.locator(shown).count():  # wait_for would look only every half second
             if time.perf_counter() > start + 120:
                 raise SystemExit(f"the page never showed {shown}")

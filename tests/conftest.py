@@ -1,6 +1,7 @@
 import os
 import shutil
 import zlib
+from pathlib import Path
 
 from signal_task.config.parts import load_built_in_parts
 
@@ -15,13 +16,25 @@ from signal_task.checkpoints import read_checkpoint
 from signal_task.registry import BY_SETTING
 
 PATIENCE = int(os.environ.get("PAGE_MILLISECONDS", "60000"))
+SLOW_TO_TRAIN = {"turing_run", "binary_run"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs such a run, as a fixture or by its name in a parameter."""
+    for item in items:
+        named = map(str, item.callspec.params.values()) if hasattr(item, "callspec") else []
+        if SLOW_TO_TRAIN & {*item.fixturenames, *named}:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """Gives the run that these flags train. All workers share it, so no test may change it."""
+    """Gives the run that these flags train. All workers share it, so no test may change it.
+    With SHARED_RUNS set to a folder, several calls of pytest share it too."""
     root = tmp_path_factory.getbasetemp()
     root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+    root = Path(os.environ.get("SHARED_RUNS", root))
 
     def run_of(*flags):
         savepath = root / f"shared_{zlib.crc32(repr(flags).encode())}"

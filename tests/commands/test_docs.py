@@ -71,6 +71,7 @@ def clone(tmp_path, monkeypatch, registries):
     monkeypatch.setattr("signal_task.plugins.LOADED", {})
 
 
+@pytest.mark.slow
 def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
     for name in ("train.txt", "test.txt"):
         Path(name).write_text("".join(f"{a}+7={a + 7}\n" for a in range(30)))
@@ -111,10 +112,12 @@ def test_the_machine_and_the_grid_that_the_docs_show(registries):
     assert grid in (ROOT / "docs/arithmetic.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_lab(clone):
     assert run_commands("docs/lab.md") >= 20
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
 def test_the_librarys_code(clone):
     exec(code_of("docs/library.md"), names := {})
@@ -192,6 +195,7 @@ def test_the_tour_is_stored_small_and_with_its_outputs():
     assert all(cell.outputs for cell in code[1:]) and file.stat().st_size < 400_000
 
 
+@pytest.mark.slow
 def test_the_site(tmp_path):
     runpy.run_path(ROOT / "examples/class_site.py")["build"](
         tmp_path, steps=1, hidden=12, heatmaps=0

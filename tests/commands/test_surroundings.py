@@ -31,6 +31,7 @@ with filelock.SoftFileLock(sys.argv[1]):
 """
 
 
+@pytest.mark.slow
 def test_inherited_variables_and_stray_files_change_nothing(tiny_run, solved_run, tmp_path):
     shutil.copy(solved_run / "checkpoints/last.ckpt", tmp_path / "hpc_ckpt_1.ckpt")
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nsavefig.format: svg")
@@ -125,6 +126,7 @@ def test_without_flock_a_killed_run_resumes_and_a_live_one_is_refused(
     assert saved_step(run) == 31
 
 
+@pytest.mark.slow
 def test_tensorflow_is_not_imported_and_stays_there_for_others(tmp_path):
     (tmp_path / "tensorflow.py").write_text("print('imported'); mark = 'theirs'")
     script = (

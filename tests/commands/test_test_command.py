@@ -95,6 +95,7 @@ def test_lengths_that_a_model_cannot_serve_are_explained(tiny_run, tmp_path):
     assert "highest class, 4" in row["note"] and "highest class, 4" in result["example"]["notes"][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [
     *(("--pos_enc", name, "--heads", 2, "--causal", name == "cope") for name in ENCODINGS),
     ("--num_signals", 3, "--pos_enc", "marker", "--causal"),

@@ -117,10 +117,13 @@ def test_help_and_refusals_do_not_import_torch(words, code):
     assert "signal_task.commands.flags" in result.err and " torch" not in result.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.yaml")), ids=lambda path: path.stem)
 def test_shipped_configs_train_and_hold_no_defaults(path, tmp_path):
     given = read_config(path)
-    assert not [name for name, value in given.items() if value == getattr(Config, name)]
+    defaults = Config(task=given.get("task", "signal"))  # A task brings defaults of its own.
+    same = (name for name, value in given.items() if value == getattr(Config, name, None))
+    assert not [name for name in same if given[name] == getattr(defaults, name)]
     assert (
         train(tmp_path, "--config", path, "--steps", 2, "--heatmaps", 0) / "config.yaml"
     ).exists()

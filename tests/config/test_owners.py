@@ -74,6 +74,7 @@ def what_it_does(config):
     return [np.asarray(x).tobytes() for x in seen], edits, list(task.lengths), task.source.holdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: " ".join(map(str, run.values()))[-40:])
 def test_a_setting_that_is_accepted_changes_the_run(run, monkeypatch):
     monkeypatch.setattr("signal_task.tasks.batches.CHUNK_TOKENS", 1)
@@ -94,6 +95,7 @@ def test_a_setting_that_is_accepted_changes_the_run(run, monkeypatch):
     assert tried > 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: " ".join(map(str, run.values()))[-40:])
 def test_the_same_wishes_give_the_same_config_by_every_route(run, tmp_path):
     run = {name: str(value) for name, value in run.items()} | {"threads": "1"}

@@ -19,6 +19,7 @@ from signal_task.registry import MIXERS, built_in
 from signal_task.runs.config_files import write_config
 from signal_task.runs.folders import snapshots_of
 
+pytestmark = pytest.mark.slow
 GOOD = {"pos_enc": "learned", "num_enc_layers": 1, "heads": None}
 
 
@@ -57,7 +58,6 @@ def test_two_runs_side_by_side_and_the_command_that_repeats_one(classroom, visit
     assert config.savepath == str(savepath)
 
 
-@pytest.mark.slow
 @only_chromium
 def test_a_phone_starts_a_run_and_a_second_tab_stops_it(classroom, visit):
     phone = visit(classroom[0], PHONE).locator(".model").first
@@ -91,7 +91,6 @@ def test_nothing_starts_for_other_settings_or_another_site(classroom, settings, 
     assert set(savepath.iterdir()) == before
 
 
-@pytest.mark.slow
 def test_a_run_outlives_its_server_and_a_refused_input_costs_only_the_answer(
     classroom, visit, tmp_path
 ):

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 import signal_task
 from signal_task.explorer.site import write_site
 
+pytestmark = pytest.mark.slow
 LAPTOP = 1280, 720
 PAGES = ["counting", "induction", "addition", "subtraction", "multiplication"]
 

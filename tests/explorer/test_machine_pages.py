@@ -15,6 +15,7 @@ from signal_task.checkpoints import read_checkpoint
 from signal_task.explorer import bundle
 from signal_task.explorer.session import Session
 
+pytestmark = pytest.mark.slow
 SIDES = [("left", "right"), ("top", "bottom")]
 ONES = "10" + "1" * 12
 MARKS = """
@@ -136,7 +137,6 @@ def test_a_wrong_run_opens_at_its_first_wrong_token(show, beaver, tmp_path):
     assert shown_input(page) is not None and "None found" not in page.inner_text("#message")
 
 
-@pytest.mark.slow
 def test_the_served_page_follows_a_run_too(visit, beaver):
     with serving("--ckpt", beaver.path) as url:
         page = visit(url)

@@ -20,6 +20,7 @@ from signal_task.nn import decoders
 from signal_task.tasks.chomsky.base import DrawnTask
 from signal_task.tasks.skills.base import Skill
 
+pytestmark = pytest.mark.slow
 DRAWN = {name for name, task in registry.TASKS.items() if issubclass(task, DrawnTask)}
 SKILLS = {name for name, task in registry.TASKS.items() if issubclass(task, Skill)}
 IN_THE_PAGE = [name for name in registry.TASKS if name.startswith("chomsky_") and name not in DRAWN]

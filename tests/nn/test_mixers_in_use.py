@@ -49,6 +49,7 @@ def test_the_limit_binds_exactly_the_models_that_cannot_see_order(extra):
     assert blind == task.config.order_blind
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_it_stays_finite_at_2048_positions_and_in_bfloat16(name):
     model, _ = untrained(

@@ -511,6 +511,7 @@ def test_a_certificate_replaces_only_a_certificate_and_its_path_is_tried_first(
     assert np.load(tmp_path / "mine.npz")["x"].tolist() == [0, 1, 2]
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_an_empty_input_that_is_too_close_to_call_is_not_proved(tmp_path, monkeypatch):
     run = signal_task.train(regex="a*", alphabet="b", steps=400, folder=tmp_path, verbose=False)

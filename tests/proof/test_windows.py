@@ -155,6 +155,7 @@ def test_the_windows_that_a_grid_leaves_out_are_in_no_grid(reads):
         assert {*map(tuple, real.reshape(-1, real.shape[-1]))} <= {*map(tuple, task.windows())}
 
 
+@pytest.mark.slow
 def test_a_users_cellular_automaton_is_proved(tmp_path, monkeypatch):
     monkeypatch.setattr("signal_task.plugins.LOADED", {})
     signal_task.load_plugin(ROOT / "examples/rule110.py")

@@ -37,7 +37,7 @@ def unbroken(tmp_path_factory):
     [
         (signal.SIGINT, 130),
         pytest.param(signal.SIGTERM, 143, marks=pytest.mark.slow),
-        (signal.SIGKILL, -9),
+        pytest.param(signal.SIGKILL, -9, marks=pytest.mark.slow),
     ],
 )
 def test_a_stopped_and_moved_run_resumes_to_the_same_bits_and_curves(
@@ -61,6 +61,7 @@ def test_a_stopped_and_moved_run_resumes_to_the_same_bits_and_curves(
     assert os.listdir(moved / "checkpoints") == ["last.ckpt"]  # noqa: PTH208
 
 
+@pytest.mark.slow
 def test_a_live_run_is_locked_and_loadable_at_every_moment(tmp_path):
     run = tmp_path / "version_0"
     with started(
@@ -75,6 +76,7 @@ def test_a_live_run_is_locked_and_loadable_at_every_moment(tmp_path):
             process.send_signal(signal.SIGCONT)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("largest_file", "flags"),
     [(5000, ()), (30_000, ("--log_every", 1))],

@@ -102,6 +102,7 @@ def test_a_run_keeps_settings_that_would_now_be_refused(of_format_3, kind):
     )
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_its_aids_shows_them_and_scores_its_turing_run_again(of_format_3):
     before = {file: file.read_bytes() for file in Path("sweep").rglob("last.ckpt")}
     shown = succeeds("sweep", "sweep.yaml", "--out", "sweep", "--jobs", 1)

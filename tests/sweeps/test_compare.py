@@ -109,6 +109,7 @@ def test_bad_names_are_refused_before_any_work(tmp_path, names, cause):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_tune_chooses_on_validation_and_samples_sizes_the_test(tmp_path):
     base = {"task": "first_token", "steps": 30, "hidden": 8, "heatmaps": 0}
     given = {"base": base, "tune": {"lr": [1e-9, 0.03]}, "seeds": [100], "samples": 7}

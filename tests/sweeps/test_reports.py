@@ -26,6 +26,7 @@ from signal_task.views.tables import as_csv
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # a stock Trainer's advice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["addition", "proved", "subtraction"])
 def test_saving_drawing_and_resuming_leave_a_noisy_run_as_it_is(preset, tmp_path):
     config = load_config(preset, steps=12, heatmaps=0, dropout=0.1, val_every=5, savepath=tmp_path)

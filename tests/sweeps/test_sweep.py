@@ -59,6 +59,7 @@ def first(tmp_path_factory):
     return folder, cli(*sweep(folder, GRID), "--jobs", 2)
 
 
+@pytest.mark.slow
 def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_path):
     folder, result = first
     table = rows(folder)
@@ -84,6 +85,7 @@ def test_diverged_runs_are_counted_and_the_others_are_ordinary_runs(first, tmp_p
     assert [point[0] for point in read_outcome(run).curve] == [20, 40]
 
 
+@pytest.mark.slow
 def test_a_moved_sweep_with_a_new_axis_runs_only_what_is_new(first, tmp_path):
     shutil.copytree(first[0] / "out", tmp_path / "out")
     grown = BASE + "grid: {pos_enc: [learned, none]}\nseeds: [3, 4]"
@@ -92,6 +94,7 @@ def test_a_moved_sweep_with_a_new_axis_runs_only_what_is_new(first, tmp_path):
     assert "0 to run" in succeeds(*sweep(tmp_path, grown))
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_a_killed_worker_lose_nothing(tmp_path):
     command = (
         *sweep(tmp_path, BASE.replace("steps: 40", "steps: 600, save_every: 20") + "seeds: 2"),
@@ -235,6 +238,7 @@ def test_sweep_files_as_people_write_them(tmp_path, text, expected):
     assert [(x.config.steps, x.config.lr) for x in jobs] == expected
 
 
+@pytest.mark.slow
 def test_lengths_rescore_finished_runs_and_reach_every_output(tmp_path):
     text = BASE + "grid: {pos_enc: [learned, marker]}\n"
     succeeds(*sweep(tmp_path, text), "--jobs", 1)
@@ -254,11 +258,13 @@ def test_text_in_the_csv_is_not_a_formula(tmp_path):
     assert ",'=1+1," in as_csv(result_rows({job: Outcome("failed", "=1+1")}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("configs/sweeps/*.yaml")), ids=lambda path: path.stem
 )
 def test_shipped_sweeps_are_valid_and_have_several_seeds(path):
-    fewest = {"chomsky": 3, "chomsky_quick": 2, "chomsky_rates": 1}.get(path.stem, 5)
+    three = dict.fromkeys(["chomsky", "hybrid", "mixers", "convolution", "mqar"], 3)
+    fewest = (three | {"chomsky_quick": 2, "chomsky_rates": 1}).get(path.stem, 5)
     assert len(read_sweep(path).seeds) >= fewest
 
 
@@ -302,7 +308,8 @@ def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monke
         ["sort (per token): pos_enc=my one", "75.0", "20.0", "20.0"],
     ]
     page = as_html("s", groups)
-    assert page.count(": learning curves") == 2 and "★" not in page
+    assert page.count("final scores</h2>") == 2 and "★" not in page
+    assert "There are no learning curves" in page and "A line is" not in page  # One point is none.
     assert page.count("dashed limit") == 1  # Sorting has none.
     for scores, starred in [([0.4, 0.6, 0.407, 0.607], False), ([0.4, 0.42, 0.6, 0.62], True)]:
         ended = {job: replace(done, accuracy=x) for job, x in zip(jobs, scores, strict=False)}

@@ -77,6 +77,7 @@ def test_a_file_has_no_short_forms_and_no_doubtful_spaces(tmp_path, trained):
         )
 
 
+@pytest.mark.slow
 def test_a_verdict_alone_is_an_answer_and_the_tables_own_mistakes_are_named(tmp_path):
     (file := tmp_path / "a.txt").write_text(
         "abba=accept\nab = reject\n=reject\nba=accept: ba\nbab=accept\n"

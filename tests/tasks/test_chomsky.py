@@ -168,6 +168,7 @@ class Lookup(signal_task.Model):
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_with_a_plugins_model_ends_in_the_table(tmp_path, registries, monkeypatch):
     monkeypatch.setattr("signal_task.plugins.LOADED", {})
     (tmp_path / "mine.py").write_text(PLUGIN)

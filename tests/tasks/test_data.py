@@ -128,6 +128,7 @@ def test_an_addition_model_on_someone_elses_sums(addition_run, tmp_path):
     assert (score.token_accuracy, score.foreign_answers) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_run_works_without_its_file_and_resumes_only_with_the_same_lines(tmp_path, visit):
     file = write(tmp_path / "train.txt")
     run = train(tmp_path, "--data", file, *SMALL, "--steps", 1, "--embed_std", 1)

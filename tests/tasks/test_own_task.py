@@ -174,6 +174,7 @@ def test_outputs_that_change_with_the_length(plugin, tmp_path):
     assert row["uniform"] is None and "2 answers" in row["note"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("symbols", ["-+", " ,", "*1"])
 def test_a_replay_runs_as_printed(plugin, tmp_path, symbols):
     body = f"""symbols = {symbols!r}

@@ -66,8 +66,8 @@ export function curves(id, model, shownStep) {
     if (now >= 0) marks.push(dot(points[now], 4.5, { class: "now" }));
     // The card may also have the score on every input, which differs a little from a sample's.
     const roughly = name === "accuracy" ? percent : (x) => x.toFixed(2);
-    const shown = (x) => (model.sampled ? `about ${roughly(x)}, on a sample` : format(x));
-    const caption = now < 0 ? name : `${name}: ${shown(rows[now][column])}`;
+    const [label, shown] = model.sampled ? [`${name} on a sample`, roughly] : [name, format];
+    const caption = now < 0 ? label : `${label}: ${shown(rows[now][column])}`;
     const [figure, area] = plot(
       caption,
       ["0", name === "loss" ? String(top) : "100%"],
