@@ -61,7 +61,7 @@ def layers() -> Section:
         needed = [f"`{x}`" for x, share in zip(mixers, left, strict=True) if share < whole - 0.1]
         rows.append([name, *(f"{100 * x:.0f}" for x in (whole, *left)), ", ".join(needed)])
         layer = int(np.argmin(left))
-        _draw_layer(axes, run, layer, f"{name}: {mixers[layer]}")
+        _draw_layer(axes, run, layer, f"{name}\n{mixers[layer]}")
     for axes in grid[len(runs) :]:
         axes.remove()
     return markdown(["Task", "Whole", *(f"No `{x}`" for x in mixers), "Needs"], rows), figure

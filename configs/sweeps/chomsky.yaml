@@ -1,4 +1,4 @@
-# The length benchmark of Delétang et al. (2023); docs/chomsky.md has the results.
+# The length benchmark of Delétang et al. (2023); docs/chomsky.md describes it.
 base:
   heatmaps: 0
   # The baselines get the hybrid's schedule and curriculum, and none of our aids.
@@ -26,7 +26,8 @@ grid:
       - chomsky_binary_multiplication
       - chomsky_compute_sqrt
       - chomsky_bucket_sort
-  # Each baseline has the steps that fill the hybrid's time, and its rate from chomsky_rates.yaml.
+  # Each baseline has the steps that fill the hybrid's time. Its rate is a first guess: run
+  # chomsky_rates.yaml, and put in the best, before you compare.
   - {task: *tasks, model: lstm, hidden: 64, batchsize: 64, steps: 9300, lr: 0.01}
   - {task: *tasks, model: rnn, hidden: 128, batchsize: 64, steps: 9300, lr: 0.001}
   - {task: *tasks, pos_enc: none, num_enc_layers: 3, batchsize: 32, steps: 6400, lr: 0.001}
