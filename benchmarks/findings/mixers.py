@@ -92,7 +92,8 @@ def weights() -> Section:
 
 
 def _part_on(row: np.ndarray, position: int) -> float:
-    return float(abs(row[position]) / (abs(row).sum() + 1e-9))
+    """The convolution also shows a token to the two positions after it."""
+    return float(abs(row[position : position + 3]).sum() / (abs(row).sum() + 0.1))
 
 
 def draw_map(

@@ -124,6 +124,6 @@ def test_shipped_configs_train_and_hold_no_defaults(path, tmp_path):
     defaults = Config(task=given.get("task", "signal"))  # A task brings defaults of its own.
     same = (name for name, value in given.items() if value == getattr(Config, name, None))
     assert not [name for name in same if given[name] == getattr(defaults, name)]
-    assert (
-        train(tmp_path, "--config", path, "--steps", 2, "--heatmaps", 0) / "config.yaml"
-    ).exists()
+    task = ["--task", "chomsky_binary_addition"] * (path.stem == "hybrid")  # It names none.
+    run = train(tmp_path, "--config", path, *task, "--steps", 2, "--heatmaps", 0)
+    assert (run / "config.yaml").exists()

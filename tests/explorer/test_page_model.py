@@ -201,7 +201,7 @@ def test_a_student_types_any_input_offline(visit, solved_run, blind_run, tmp_pat
         np.polyfit(*np.array(x["answers"]).T, 1)[0] for x in page.evaluate("page.shown.mechanisms")
     ]
     assert slopes[0] > 0.5 > 0.25 > slopes[1] and page.locator(".own").count() == 2
-    assert requests == [out.as_uri()]
+    assert set(requests) <= {out.as_uri()}  # Firefox reports no request for a file.
 
 
 def test_two_default_models_take_under_2_mb(tmp_path):

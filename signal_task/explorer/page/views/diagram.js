@@ -13,7 +13,12 @@ function labelPlacer(centres) {
   const meet = (a, b) =>
     2 * Math.abs(a.x - b.x) < a.width + b.width && 2 * Math.abs(a.y - b.y) < a.height + b.height;
   return (label, places) => {
-    const boxes = places.map(([x, y]) => ({ x, y, width: LETTER * label.length + 4, height: LINE }));
+    const boxes = places.map(([x, y]) => ({
+      x,
+      y,
+      width: LETTER * label.length + 4,
+      height: LINE,
+    }));
     const free = boxes.find((box) => !taken.some((other) => meet(box, other)));
     if (!free) return []; // The table still has it.
     taken.push(free);
