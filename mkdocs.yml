@@ -8,7 +8,6 @@ theme:
   features: [navigation.sections, content.code.copy]
 plugins:
   - search
-  - offline
   - mkdocstrings:
       handlers:
         python:
