@@ -75,10 +75,10 @@ def _draw_layer(axes: Axes, run: Checkpoint, layer: int, title: str) -> None:
     symbols, heads = example.symbols, example.self_attention[layer]
     if len(heads):
         head = int(heads[:, typed.shape[1] :].max(-1).mean(-1).argmax())
-        draw_map(axes, heads[head], symbols, symbols, f"{title}, head {head}")
+        draw_map(axes, heads[head], symbols, f"{title}, head {head}")
         return
     tap = f"encoder.layers.{layer}.attention.heads"
     rows = torch.from_numpy(run.task.answer_kind.rows(typed))
     output = read_taps(run.model, rows, [tap])[tap][0, 0].numpy()  # (n, hidden)
     alike = np.corrcoef(output)
-    draw_map(axes, alike, symbols, symbols, f"{title}, likeness of outputs")
+    draw_map(axes, alike, symbols, f"{title}, likeness of outputs")

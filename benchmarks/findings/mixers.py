@@ -87,7 +87,7 @@ def weights() -> Section:
         if heads:
             layer, head, best = max(heads, key=lambda x: _part_on(x[2][-1], bit))
             title = f"{name}\nlayer {layer}, head {head}"
-            draw_map(next(panels), best, [*SHARED_INPUT], [*SHARED_INPUT], title)
+            draw_map(next(panels), best, [*SHARED_INPUT], title)
     return f"The input is `{SHARED_INPUT}`.", figure
 
 
@@ -96,13 +96,11 @@ def _part_on(row: np.ndarray, position: int) -> float:
     return float(abs(row[position : position + 3]).sum() / (abs(row).sum() + 0.1))
 
 
-def draw_map(
-    axes: Axes, values: np.ndarray, rows: list[str], columns: list[str], title: str
-) -> None:
+def draw_map(axes: Axes, values: np.ndarray, symbols: list[str], title: str) -> None:
     top = max(abs(values).max(), 1e-6)
     image = axes.imshow(values, cmap="RdBu", vmin=-top, vmax=top, aspect="auto")
     axes.figure.colorbar(image, format="%.2g").ax.tick_params(labelsize=7)
-    axes.set_xticks(range(len(columns)), columns, fontsize=7)
-    axes.set_yticks(range(len(rows)), rows, fontsize=7)
+    axes.set_xticks(range(len(symbols)), symbols, fontsize=7)
+    axes.set_yticks(range(len(symbols)), symbols, fontsize=7)
     axes.tick_params(length=0)
     axes.set_title(title, fontsize=9)

@@ -110,9 +110,9 @@ class Timeline:
         }
 
     def problem(self, tokens: Ids) -> str | None:
-        """Why the model cannot read this input. With no model yet, there is none."""
+        """Why the model cannot read this input, if it cannot."""
         length = self.task.answer_kind.input_length(len(tokens))
-        return length_problem(self.model, self.task, length) if self.paths else None
+        return length_problem(self.model, self.task, length)
 
     def result(self, tokens: Ids, step: int | None) -> dict[str, Any] | None:
         if not (checkpoint := self.at(step)):

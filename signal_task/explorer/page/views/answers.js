@@ -16,7 +16,7 @@ export function answer(id, result, output, width) {
   const [prediction, truth] = [result.prediction[output], result.truth[output]];
   const number = (name, kind, value) =>
     div("", name, element("b", { className: kind }, className(value)));
-  const name = boot.outputs?.length > 1 ? `${boot.outputs[output]}: ` : "";
+  const name = boot.outputs.length > 1 ? `${boot.outputs[output]}: ` : "";
   const verdict = div(
     `verdict ${[prediction, IGNORED].includes(truth) ? "" : "wrong"}`,
     element("b", {}, name + (truth === IGNORED ? "not scored" : judgement(prediction === truth))),
