@@ -26,12 +26,11 @@ grid:
       - chomsky_binary_multiplication
       - chomsky_compute_sqrt
       - chomsky_bucket_sort
-  # Each baseline has the steps that fill the hybrid's time. Its rate is a first guess: run
-  # chomsky_rates.yaml, and put in the best, before you compare.
-  - {task: *tasks, model: lstm, hidden: 64, batchsize: 64, steps: 9300, lr: 0.01}
-  - {task: *tasks, model: rnn, hidden: 128, batchsize: 64, steps: 9300, lr: 0.001}
-  - {task: *tasks, pos_enc: none, num_enc_layers: 3, batchsize: 32, steps: 6400, lr: 0.001}
-  - {task: *tasks, pos_enc: t5, random_positions: 2048, num_enc_layers: 3, batchsize: 32, steps: 5400, lr: 0.001}
-  - {task: *tasks, pos_enc: ends, split: true, num_enc_layers: 3, batchsize: 32, steps: 5400, lr: 0.001}
+  # Each baseline has its best rate in chomsky_rates.yaml, and the steps that fill the hybrid's time.
+  - {task: *tasks, model: lstm, num_enc_layers: 1, hidden: 64, batchsize: 64, steps: 8400, lr: 0.01}
+  - {task: *tasks, model: rnn, num_enc_layers: 1, hidden: 128, batchsize: 64, steps: 8200, lr: 0.001}
+  - {task: *tasks, pos_enc: none, num_enc_layers: 3, batchsize: 32, steps: 6300, lr: 0.001}
+  - {task: *tasks, pos_enc: t5, random_positions: 2048, num_enc_layers: 3, batchsize: 32, steps: 5500, lr: 0.003}
+  - {task: *tasks, pos_enc: ends, split: true, num_enc_layers: 3, batchsize: 32, steps: 5000, lr: 0.001}
 seeds: 3
 lengths: [41, "60-500:20"]

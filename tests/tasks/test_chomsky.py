@@ -72,6 +72,10 @@ def test_a_task_answers_as_python_does_and_reads_what_it_prints(name):
             assert length < 3 or "".join(said) == str(ANSWERS[name](text))
 
 
+def settings_of(points, but):
+    return {frozenset((x.config.flat() | dict.fromkeys(but)).items()) for x in points}
+
+
 def test_the_sweep_crosses_all_the_tasks_with_six_models_and_gives_no_baseline_an_aid(monkeypatch):
     monkeypatch.setattr("signal_task.sweeps.plan.check_task", lambda *_: None)
     plan = read_sweep(PRESETS / "sweeps/chomsky.yaml")
@@ -79,8 +83,20 @@ def test_the_sweep_crosses_all_the_tasks_with_six_models_and_gives_no_baseline_a
     assert len(plan.points) == len(ANSWERS) * 6 and plan.seeds == [0, 1, 2]
     assert (min(plan.lengths), max(plan.lengths)) == (41, 500)
     assert not any(getattr(x.config, aid) for x in plan.points if not x.name for aid in AIDS)
-    hybrids = [x.config.flat() | {"task": None} for x in plan.points if x.name == "hybrid"]
-    assert len(hybrids) == len(ANSWERS) and all(x == hybrids[0] for x in hybrids)
+    assert len(settings_of(plan.points, but=["task"])) == 6  # No task brings a setting of its own.
+    assert sum(x.name == "hybrid" for x in plan.points) == len(ANSWERS)
+
+
+def test_each_baseline_is_tuned_as_it_is_scored_and_has_a_rate_between_those_tried(monkeypatch):
+    monkeypatch.setattr("signal_task.sweeps.plan.check_task", lambda *_: None)
+    plan, tuning = (read_sweep(PRESETS / f"sweeps/chomsky{x}.yaml") for x in ("", "_rates"))
+    baselines, free = [x for x in plan.points if not x.name], ["task", "steps", "lr"]
+    assert settings_of(baselines, but=free) == settings_of(tuning.points, but=free)
+    assert not {*plan.seeds} & {*tuning.seeds}
+    for point in baselines[:: len(ANSWERS)]:
+        own = settings_of([point], but=free)
+        tried = [x.config.lr for x in tuning.points if settings_of([x], but=free) == own]
+        assert point.config.lr in tried and min(tried) < point.config.lr < max(tried)
 
 
 def test_ends_adds_four_exponents_for_each_key():
