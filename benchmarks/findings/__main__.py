@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.findings import (
+    baselines,
     claims,
     generalising,
     hybrid,
@@ -37,6 +38,8 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "weights": mixers.weights,
     "hybrid": hybrid.scores,
     "layers": hybrid.layers,
+    "baselines": baselines.scores,
+    "rates": baselines.rates,
     "proved": lengths.proved,
     "soft": lengths.soft,
     "copy": next_token.copying,

@@ -27,13 +27,13 @@ def has_table(groups: list[Group]) -> bool:
 
 def column_names(groups: list[Group]) -> list[str]:
     """A name for each group's model. Its whole label serves where the usual settings do not."""
-    names = [_model_name(group) for group in groups]
+    names = [model_name(group) for group in groups]
     if len({(g.config.task, x) for g, x in zip(groups, names, strict=True)}) == len(groups):
         return names
     return [" ".join(x for x in g.label.split() if not x.startswith("task=")) for g in groups]
 
 
-def _model_name(group: Group) -> str:
+def model_name(group: Group) -> str:
     if name := group.runs[0][0].name:
         return name
     model, scheme, random = (getattr(group.config, name) for name in NAMING)
