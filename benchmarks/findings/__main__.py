@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.findings import (
@@ -36,9 +37,9 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "known": mixers.known,
     "mqar": mixers.mqar,
     "weights": mixers.weights,
-    "hybrid": hybrid.scores,
+    "hybrid": partial(hybrid.scores, "hybrid"),
     "layers": hybrid.layers,
-    "baselines": baselines.scores,
+    "baselines": partial(hybrid.scores, "chomsky"),
     "rates": baselines.rates,
     "proved": lengths.proved,
     "soft": lengths.soft,

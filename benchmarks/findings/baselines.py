@@ -1,11 +1,10 @@
-"""The baselines on the Chomsky tasks: how their rates were chosen, and their scores."""
+"""How the learning rates of the baselines on the Chomsky tasks were chosen."""
 
 from collections import defaultdict
 from statistics import fmean
 
 from benchmarks.findings.runs import Section, finished, markdown
 from signal_task.sweeps import hierarchy
-from signal_task.sweeps.report import length_chart
 
 
 def rates() -> Section:
@@ -23,9 +22,3 @@ def rates() -> Section:
         cells[best] = f"**{cells[best]}**"
         rows.append([name, *(cells.get(rate, "") for rate in tried)])
     return markdown(["Baseline", *map(str, tried)], rows), None
-
-
-def scores() -> Section:
-    groups = finished("chomsky")
-    header, rows, _ = hierarchy.table(groups)
-    return markdown(header, rows), length_chart(groups)

@@ -21,8 +21,8 @@ from signal_task.views.charts.base import new_figure
 ABLATED_LENGTH, ABLATED_INPUTS, SHOWN_LENGTH = 101, 100, 9
 
 
-def scores() -> Section:
-    groups = finished("hybrid")
+def scores(sweep: str) -> Section:
+    groups = finished(sweep)
     header, rows, _ = hierarchy.table(groups)
     return markdown(header, rows), length_chart(groups)
 
