@@ -3,7 +3,6 @@
 import argparse
 import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from benchmarks.findings import (
@@ -37,9 +36,8 @@ SECTIONS: dict[str, Callable[[], Section]] = {
     "known": mixers.known,
     "mqar": mixers.mqar,
     "weights": mixers.weights,
-    "hybrid": partial(hybrid.scores, "hybrid"),
+    "chomsky": hybrid.scores,
     "layers": hybrid.layers,
-    "baselines": partial(hybrid.scores, "chomsky"),
     "rates": baselines.rates,
     "proved": lengths.proved,
     "soft": lengths.soft,

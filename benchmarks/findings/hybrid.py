@@ -21,17 +21,17 @@ from signal_task.views.charts.base import new_figure
 ABLATED_LENGTH, ABLATED_INPUTS, SHOWN_LENGTH = 101, 100, 9
 
 
-def scores(sweep: str) -> Section:
-    groups = finished(sweep)
+def scores() -> Section:
+    groups = finished("chomsky")
     header, rows, _ = hierarchy.table(groups)
     return markdown(header, rows), length_chart(groups)
 
 
 def solved() -> Iterator[Checkpoint]:
-    """The best seed of each task that is solved."""
-    for group in finished("hybrid"):
+    """The best seed of each task that the hybrid solves."""
+    for group in finished("chomsky"):
         seeds = group.unseen("token_accuracy")
-        if max(seeds) >= hierarchy.SOLVED:
+        if hierarchy.model_name(group) == "hybrid" and max(seeds) >= hierarchy.SOLVED:
             yield read_checkpoint(group.runs[int(np.argmax(seeds))][0].folder)
 
 

@@ -31,6 +31,6 @@ grid:
   - {task: *tasks, model: rnn, num_enc_layers: 1, hidden: 128, batchsize: 64, steps: 8200, lr: 0.001}
   - {task: *tasks, pos_enc: none, num_enc_layers: 3, batchsize: 32, steps: 6300, lr: 0.001}
   - {task: *tasks, pos_enc: t5, random_positions: 2048, num_enc_layers: 3, batchsize: 32, steps: 5500, lr: 0.003}
-  - {task: *tasks, pos_enc: ends, split: true, num_enc_layers: 3, batchsize: 32, steps: 5000, lr: 0.001}
+  - {task: *tasks, pos_enc: ends, split: true, num_enc_layers: 3, batchsize: 32, steps: 4500, lr: 0.001}
 seeds: 3
 lengths: [41, "60-500:20"]

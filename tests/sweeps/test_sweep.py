@@ -263,7 +263,7 @@ def test_text_in_the_csv_is_not_a_formula(tmp_path):
     "path", sorted(ROOT.glob("configs/sweeps/*.yaml")), ids=lambda path: path.stem
 )
 def test_shipped_sweeps_are_valid_and_have_several_seeds(path):
-    three = dict.fromkeys(["chomsky", "hybrid", "mixers", "convolution", "mqar"], 3)
+    three = dict.fromkeys(["chomsky", "mixers", "convolution", "mqar"], 3)
     fewest = (three | {"chomsky_quick": 2, "chomsky_rates": 1}).get(path.stem, 5)
     assert len(read_sweep(path).seeds) >= fewest
 
