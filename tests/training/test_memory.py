@@ -51,16 +51,19 @@ WORK = [
     "scoring(3000, pos_enc='clipped', heads=4)",
     "explaining(30_000, hidden=64)",
 ]
+# By default glibc keeps freed tensors, which can double the peak and differs from run to run.
+# With this, it gives back every block from 128 KiB up, so the peak is of the memory in use.
+RETURN_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(128 * 1024)}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 @pytest.mark.parametrize("work", WORK)
 @pytest.mark.slow
 def test_the_bound_is_below_the_peak_and_near_it(tmp_path, work):
-    result = python("-c", MEASURE.format(work), cwd=tmp_path)
+    result = python("-c", MEASURE.format(work), cwd=tmp_path, env=RETURN_FREED_MEMORY)
     assert result.code == 0, result.err
     peak, bound = map(int, result.out.split())
-    assert peak / 6 < bound < peak
+    assert peak / 4 < bound < peak
 
 
 def test_a_long_lstm_is_not_refused_for_maps_that_it_never_draws(tmp_path, monkeypatch):
