@@ -37,12 +37,11 @@ def sentences(found: Explanation) -> list[str]:
     if found.accuracy < LEARNED:
         return [
             f"The model has not learned the task: it is right on {percent(found.accuracy, 1)} of "
-            "these inputs. The numbers describe what it does, but they show no way of solving it."
+            "these inputs. The numbers describe what it does, but they show no way of solving it.",
+            *_working_sentences(found),
         ]
     said = [f"The model is right on {percent(found.accuracy, 1)} of these inputs."]
-    if found.unablated < found.accuracy:
-        working = percent(found.unablated, 1)
-        said.append(f"Its working is right on {working}, and the ablations are scored on that.")
+    said += _working_sentences(found)
     if found.patching:
         said.append(_patching_sentence(found.patching))
     target = list(found.probes)[-1]
@@ -64,6 +63,14 @@ def sentences(found: Explanation) -> list[str]:
     if found.heads:
         said += circuits.sentences(found.heads)
     return said
+
+
+def _working_sentences(found: Explanation) -> list[str]:
+    """Why the table of ablations starts below the model's accuracy, if it does."""
+    if found.unablated >= found.accuracy:
+        return []
+    working = percent(found.unablated, 1)
+    return [f"Its working is right on {working}, and the ablations are scored on that."]
 
 
 def mechanism_sentence(mechanism: Mechanism) -> str:

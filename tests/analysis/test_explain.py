@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -16,7 +18,7 @@ from signal_task.analysis.interpret.probes import probe
 from signal_task.nn.taps import Tap, record
 from signal_task.views import explanation_charts
 from signal_task.views.charts.base import render
-from signal_task.views.explanation import mechanism_sentence, verdict
+from signal_task.views.explanation import mechanism_sentence, sentences, verdict
 
 
 class HandWritten(nn.Module):
@@ -110,6 +112,14 @@ def test_it_says_when_nothing_was_learned_or_an_analysis_does_not_apply(blind_ru
     counting = train(tmp_path, *TINY, "--task", "difference", "--num_enc_layers", 0)
     out = succeeds("explain", "--ckpt", counting, "--plot", tmp_path / "plots")
     assert "No patching: the difference task has no signal" in out
+
+
+@pytest.mark.parametrize("accuracy", [0.5, 1.0])
+def test_it_says_when_the_ablations_are_scored_on_the_working(tiny_run, accuracy):
+    found = replace(signal_task.open_run(tiny_run).explain(100), accuracy=accuracy)
+    note = "Its working is right on 25.0%, and the ablations are scored on that."
+    assert note in sentences(replace(found, accuracy_with_working=0.25))
+    assert "working" not in " ".join(sentences(replace(found, accuracy_with_working=accuracy)))
 
 
 def test_a_solved_model_is_explained_and_drawn(solved_run, tmp_path):
