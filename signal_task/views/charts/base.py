@@ -14,6 +14,7 @@ from signal_task.views.charts.fonts import font_with, legible
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+DARK_BLUE = 0.715  # Above this share of "Blues", white text has more contrast than black.
 # A decorator. A user's matplotlibrc must not change a chart, nor a `$` turn a name into a formula.
 styled = matplotlib.style.context(["default", {"text.parse_math": False}])
 
@@ -53,7 +54,7 @@ def shade(axes: Axes, shares: np.ndarray, labels: list[list[str]] | None, **opti
     """A grid of values from 0 to 1, with a label in each cell if there are any."""
     for row, texts in enumerate(labels or []):
         for column, text in enumerate(texts):
-            colour = "white" if shares[row, column] > 0.55 else "black"
+            colour = "white" if shares[row, column] > DARK_BLUE else "black"
             axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
     return axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, **options)
 

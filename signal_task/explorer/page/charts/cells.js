@@ -14,6 +14,8 @@ const RAMP = [
   [8, 48, 107],
 ];
 const BELOW_ZERO = [RAMP[0], [253, 174, 107], [217, 95, 14], [127, 39, 4]];
+const PALE = 0.05; // Below this share, every text colour of the stylesheet is easy to read.
+const MID_LUMINANCE = 0.179; // Here black and white text have the same contrast, 4.6 to 1.
 export const cellWidth = (width, columns) => (width / rem() - 2.2) / columns; // in rem
 
 // A number in as few characters as its cell needs.
@@ -24,11 +26,28 @@ export function short(value, cell) {
 }
 
 // From −1 to 1: orange below zero, and blue above it.
-export function colour(share) {
+function channels(share) {
   const ramp = share < 0 ? BELOW_ZERO : RAMP;
   const place = clamp(Math.abs(share), 0, 1) * (ramp.length - 1);
   const low = Math.min(Math.floor(place), ramp.length - 2);
-  return `rgb(${ramp[low].map((c, i) => Math.round(c + (ramp[low + 1][i] - c) * (place - low)))})`;
+  return ramp[low].map((c, i) => Math.round(c + (ramp[low + 1][i] - c) * (place - low)));
+}
+
+const colour = (share) => `rgb(${channels(share)})`;
+
+// How bright a colour looks, from 0 to 1, as the accessibility standard WCAG defines it.
+function luminance(rgb) {
+  const linear = (c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+  const [red, green, blue] = rgb.map((c) => linear(c / 255));
+  return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+}
+
+// Colours a cell by its share, and keeps its text easy to read.
+export function shade(cell, share) {
+  cell.style.background = colour(share);
+  if (Math.abs(share) >= PALE) {
+    cell.style.color = luminance(channels(share)) > MID_LUMINANCE ? "black" : "white";
+  }
 }
 
 export function legend(low, high, signed = false) {
@@ -82,10 +101,7 @@ export function strip(id, name, values, top, symbols, width) {
   const cell = cellWidth(width, values.length);
   const cells = values.map((value) => {
     const node = div("cell", cell >= 1.4 ? short(value, cell) : "");
-    Object.assign(node.style, {
-      background: colour(value / top),
-      color: value / top > 0.66 ? "white" : "black",
-    });
+    shade(node, value / top);
     return node;
   });
   const describe = (_, i) => `position ${position(symbols, i)}: ${values[i].toFixed(3)}`;

@@ -8,7 +8,7 @@
 // a long run has `rowsAt(index)` and `steps`, and may `name` its tokens in words.
 
 import { tokenName } from "../boot.js";
-import { colour, legend } from "../charts/cells.js";
+import { legend, shade } from "../charts/cells.js";
 import { saveable } from "../charts/saving.js";
 import { div, element, title } from "../dom.js";
 import { highest, weightPercent } from "../lists.js";
@@ -42,7 +42,7 @@ function sheetCell(id, cell, { own, truth, first, picked, sources, shareAt }) {
   button.classList.toggle("later", position > first + picked);
   button.classList.toggle("source", sources.includes(position));
   button.classList.toggle("mistake", own[position] !== truth[position]);
-  Object.assign(button.style, { background: colour(share), color: share > 0.6 ? "white" : "" });
+  shade(button, share);
   return button;
 }
 
