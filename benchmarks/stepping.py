@@ -16,7 +16,7 @@ from torch.nn import functional as F
 import signal_task
 from signal_task.build import build_model
 from signal_task.config import Config
-from signal_task.sweeps.comparing import SKILLS
+from signal_task.sweeps.comparison import SKILLS
 from signal_task.system.machine import tune_process
 
 TURN = 50  # steps

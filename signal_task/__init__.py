@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from signal_task.nn.mixers.base import Mixer
     from signal_task.nn.named import Model
     from signal_task.nn.positions import Positions
-    from signal_task.nn.taps import patch, record, tap_names
+    from signal_task.nn.taps import Tap, patch, record, tap_names
     from signal_task.sweeps.comparing import compare
     from signal_task.sweeps.running import sweep
     from signal_task.training.data import SignalData
@@ -49,7 +49,7 @@ _HOMES = {
     "nn.mixers.base": ["Mixer"],
     "nn.named": ["Model"],
     "nn.positions": ["Positions"],
-    "nn.taps": ["patch", "record", "tap_names"],
+    "nn.taps": ["Tap", "patch", "record", "tap_names"],
     "sweeps.comparing": ["compare"],
     "sweeps.running": ["sweep"],
     "training.data": ["SignalData"],
@@ -59,9 +59,9 @@ _HOMES = {
 __all__ = [
     "DIGITS", "BlankSlotTask", "Config", "GridTask", "Heatmaps", "Lesson", "Machine", "Mixer",
     "Model", "MultiHeadAttention", "NextTokenTask", "Numbers", "Positions", "Run", "SignalData",
-    "SignalModule", "Symbols", "Task", "TuringMachine", "WindowTask", "attend", "causal_mask",
-    "compare", "evaluate", "load", "load_config", "load_plugin", "make_task", "open_run", "patch",
-    "record", "sweep", "tap_names", "train",
+    "SignalModule", "Symbols", "Tap", "Task", "TuringMachine", "WindowTask", "attend",
+    "causal_mask", "compare", "evaluate", "load", "load_config", "load_plugin", "make_task",
+    "open_run", "patch", "record", "sweep", "tap_names", "train",
 ]  # fmt: skip
 
 

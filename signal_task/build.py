@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from typing import Any
 
 import torch
 from torch import nn
@@ -40,12 +41,14 @@ def _transformer(config: Config, task: Task) -> Transformer:
             return Attention(log_length=config.log_length)
         return MultiHeadAttention(hidden, config.heads, log_length=config.log_length)
 
-    def layer(kind: type[Mixer]) -> EncoderLayer:
+    def layer(index: int, kind: type[Mixer]) -> EncoderLayer:
         if kind.name == SOFTMAX and not config.qk_norm:
             mixing: nn.Module = attention()
         else:
-            mixer = kind(config)
-            mixing = (MixerAttention if kind.has_weights else MixerBlock)(mixer, config)
+            mixer: Any = kind.__new__(kind)
+            mixer.layer_index = index  # so that its `__init__` can read it
+            mixer.__init__(config)
+            mixing = (MixerBlock if kind.owns_layer else MixerAttention)(mixer, config)
         return EncoderLayer(
             mixing, hidden, config.norm, config.dropout, config.mlp_ratio, config.activation,
             ShortConvolution(hidden, config.conv) if config.conv else None,
@@ -69,7 +72,7 @@ def _transformer(config: Config, task: Task) -> Transformer:
         scheme.parts, given_ids = len(signs) + 2, GivenIds(partial(places_in_parts, task, signs))
     if config.num_enc_layers:  # DDP fails on a parameter that nothing uses
         scheme.build(heads, hidden // heads)
-    layers = [layer(kind) for kind in mixers_of(config)]
+    layers = [layer(index, kind) for index, kind in enumerate(mixers_of(config))]
     encoder = Encoder(embed, scheme, layers, config.causal, random_ids, config.norm, given_ids)
     decoder = task.answer_kind.decoder(config, attention)
     if config.tie_embeddings:

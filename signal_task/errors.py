@@ -21,6 +21,10 @@ class DivergedError(RunError):
     """The loss is no longer a finite number."""
 
 
+class NoAnswer(DivergedError):
+    """The model's logits are NaN."""
+
+
 def quoted(value: object) -> str:
     """A user's value, made safe and short enough for a one-line message."""
     if isinstance(value, list | dict):

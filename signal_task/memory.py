@@ -1,6 +1,8 @@
 """The least memory that some work is sure to need, from sizes alone. So a hopeless request is
 refused before it starts, and one that could run never is. n is a number of positions."""
 
+from typing import Any
+
 from signal_task.config import Config
 from signal_task.config.parts import beyond_softmax, mixers_of, scheme_of
 from signal_task.config.settings import SOFTMAX, TRANSFORMER
@@ -25,10 +27,10 @@ def map_bytes(config: Config, n: int) -> int:
     return FLOAT * n**2 * (config.heads or 1) * (layers + 1) if layers else 0
 
 
-def _written_out(config: Config) -> int:
-    """How many layers always make their matrix of weights. Plain softmax has a kernel for that."""
-    keyed = [getattr(x, "name", SOFTMAX) for x in mixers_of(config) if x.uses_keys]
-    return sum(name != SOFTMAX or config.qk_norm for name in keyed)
+def _written_out(config: Config) -> list[Any]:
+    """The mixers that have no kernel to spare them n × n numbers, as plain softmax has."""
+    mixers = mixers_of(config)
+    return [x for x in mixers if getattr(x, "name", SOFTMAX) != SOFTMAX or config.qk_norm]
 
 
 def forward_bytes(config: Config, task: Task, n: int) -> int:
@@ -36,9 +38,10 @@ def forward_bytes(config: Config, task: Task, n: int) -> int:
     logits = FLOAT * task.answer_kind.outputs(n) * (n if config.readout == "sum" else task.classes)
     if config.model != TRANSFORMER or not config.num_enc_layers:
         return logits
-    squares = max(scheme_of(config).squares, 2 * bool(_written_out(config))) * (config.heads or 1)
+    keyed = [2 * x.values_per_pair(config) for x in _written_out(config) if x.uses_keys]
+    squares = max([scheme_of(config).squares * (config.heads or 1), *keyed])
     squares += config.causal and not beyond_softmax(config)
-    return max(logits, FLOAT * (squares * n**2 + 4 * n * config.hidden))
+    return max(logits, int(FLOAT * (squares * n**2 + 4 * n * config.hidden)))
 
 
 def training_bytes(config: Config, task: Task) -> int:
@@ -49,7 +52,7 @@ def training_bytes(config: Config, task: Task) -> int:
         values: float = 2 * outputs * (task.classes if config.readout != "sum" else 1)
         if config.model == TRANSFORMER:
             values += n * config.hidden * (1 + config.num_enc_layers * (3 + config.mlp_ratio))
-            values += n**2 * (config.heads or 1) * _written_out(config)
+            values += n**2 * sum(x.values_per_pair(config) for x in _written_out(config))
         each = FLOAT if config.precision != "bf16-mixed" else FLOAT // 2
         needs += [int(each * rows * (values + n)), forward_bytes(config, task, n)]
     pictures = map_bytes(config, task.answer_kind.positions(task.source.typical_length))

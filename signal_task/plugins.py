@@ -13,7 +13,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from signal_task.errors import UserError, naming, quoted
-from signal_task.registry import BY_SETTING, sources
+from signal_task.registry import BY_SETTING, own_parts, sources
 from signal_task.system.files import user_path
 
 PLUGIN_PREFIX = "signal_task_plugin_"  # of the module that a plugin's file becomes
@@ -96,10 +96,15 @@ def _reach_siblings(code: CodeType, folder: Path) -> dict[str, Path]:
     return siblings
 
 
-def version(settings: Mapping[str, Any]) -> str:
-    """Changes when a plugin does, or a file that it imports. Empty for a run that needs none."""
-    digests = [digest for plugin in LOADED.values() for digest in plugin.digests]
-    return " ".join(sorted(digests)) if sources(settings) else ""
+def digests(settings: Mapping[str, Any]) -> frozenset[str]:
+    """Of the plugins that define these settings' parts, and of the files that those import."""
+    parts = own_parts(settings)
+    return frozenset(
+        digest
+        for plugin in LOADED.values()
+        if any(x in parts for defined in plugin.defined.values() for x in defined.values())
+        for digest in plugin.digests
+    )
 
 
 def check_same_files(settings: Mapping[str, Any], stored: Mapping[str, str]) -> None:

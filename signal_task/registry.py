@@ -67,8 +67,10 @@ class Part:
     uses: tuple[str, ...] = ()  # the settings that it reads; any other is refused, and not ignored
     options: Any = {}  # noqa: RUF012 (its own settings and their defaults; then, their values)
     _chosen_by: ClassVar[str]
+    _written: ClassVar[frozenset[str]]  # the names in the body of the class
 
     def __init_subclass__(cls) -> None:
+        cls._written = frozenset(vars(cls))
         if "name" in vars(cls):
             BY_SETTING[cls._chosen_by][cls.name] = cls
             if built_in(cls):
@@ -155,10 +157,17 @@ class MixerTraits(Part):
     left_to_right: ClassVar[bool] = False  # whether its mask is causal, whatever `causal` says
     sees_order: ClassVar[bool] = False  # by itself, with no mask and no positional scheme
     gives_shares: ClassVar[bool] = True  # whether no weight is negative, nor a row's sum above 1
+    owns_layer: ClassVar[bool] = False  # whether it has projections of its own in place of ours
     has_weights: ClassVar[bool] = True
+    uses_heads: ClassVar[bool] = True
     uses_keys: ClassVar[bool] = True  # Without, it gets no projections for queries and keys.
     takes_rotation: ClassVar[bool] = True
     takes_scores: ClassVar[bool] = True
+
+    @classmethod
+    def values_per_pair(cls, config: Any) -> float:
+        """The fewest numbers that training keeps for each pair of a query and a key."""
+        return (config.heads or 1) if cls.uses_keys else 0
 
     @classmethod
     def takes(cls, scheme: Any) -> bool:

@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import os
@@ -26,6 +27,7 @@ from signal_task.config.resolve import Config, Layer, resolve
 from signal_task.config.values import coerce_all
 from signal_task.runs.config_files import read_layer
 from signal_task.runs.migrations import WITHOUT_RECIPE
+from signal_task.sweeps.jobs import plan_trials
 from signal_task.tasks import make_task
 
 ROOT = Path(__file__).parents[1]
@@ -250,3 +252,12 @@ def read_config(path):
 
 def typed(task, row):
     return task.format(task.answer_kind.inputs(row))
+
+
+def plan_jobs(sweep, out):
+    return [job for trial in plan_trials(sweep, out) for job in trial.jobs]
+
+
+def csv_rows(file):
+    with file.open(encoding="utf-8-sig") as lines:
+        return list(csv.DictReader(lines))

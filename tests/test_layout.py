@@ -28,7 +28,8 @@ def imports(tree):
         elif isinstance(node, ast.Call) and re.search(BY_NAME, ast.unparse(node.func)):
             name = node.args[0]
             start = name.values[0] if isinstance(name, ast.JoinedStr) else name
-            yield start.value  # A name that cannot be read from the source fails here.
+            if not ast.unparse(name).startswith("resolve_name("):  # That is a user's own import.
+                yield start.value  # A name that cannot be read from the source fails here.
 
 
 def test_imports_by_name_are_seen():

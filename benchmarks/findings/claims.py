@@ -7,7 +7,7 @@ from statistics import fmean
 from benchmarks.findings.runs import Section, checkpoints, finished, markdown, pick, uniform_inputs
 from signal_task.analysis.interpret.focus import decoder_focus
 from signal_task.nn.taps import record
-from signal_task.sweeps.outcomes import Group, mean_and_spread
+from signal_task.sweeps.scores import Group, mean_and_spread
 from signal_task.views.charts.base import COLOURS, new_figure
 from signal_task.views.charts.sweeps import LIMIT_STYLE, dots
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks.findings.runs import Section, finished, markdown, percents
-from signal_task.sweeps.outcomes import Group
+from signal_task.sweeps.scores import Group
 from signal_task.system.files import write_atomically
 from signal_task.views.charts.base import new_figure
 from signal_task.views.charts.sweeps import band
@@ -19,7 +19,7 @@ PARTS = {"trained_on": "pairs trained on", "held_out": "pairs held out"}
 
 
 def _held_out(group: Group) -> list[float]:
-    return [outcome.held_out_accuracy or 0 for outcome in group.ended]
+    return group.of("held_out_accuracy")
 
 
 def holdout() -> Section:

@@ -30,7 +30,7 @@ def scores() -> Section:
 def solved() -> Iterator[Checkpoint]:
     """The best seed of each task that the hybrid solves."""
     for group in finished("chomsky"):
-        seeds = group.unseen("token_accuracy")
+        seeds = list(hierarchy.unseen_scores([group])[group.label].values())
         if hierarchy.model_name(group) == "hybrid" and max(seeds) >= hierarchy.SOLVED:
             yield read_checkpoint(group.runs[int(np.argmax(seeds))][0].folder)
 

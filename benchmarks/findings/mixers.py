@@ -18,9 +18,9 @@ from benchmarks.findings.runs import (
 from signal_task.analysis.example import run_example
 from signal_task.checkpoints import read_checkpoint
 from signal_task.explorer.bench import CHOICES
-from signal_task.sweeps.outcomes import Group
 from signal_task.sweeps.scorecard import Scorecard
 from signal_task.sweeps.scorecard_report import overview
+from signal_task.sweeps.scores import Group
 from signal_task.views.charts.base import new_figure
 
 SHARED_INPUT = "w0i1w1i0i0r1i0r"
@@ -42,13 +42,15 @@ def scorecard() -> Section:
     """The seconds are left out, as they belong to one machine at one time."""
     header, rows = card().table
     print("\n".join(card().notes))
-    return markdown(header[:-1], [row[:-1] for row in rows]), overview(card())
+    return markdown(header[:-1], [row[:-1] for row in rows]), overview(card(), card().tasks)
 
 
 def known() -> Section:
     rows = []
     for task, times, names in CLAIMS:
-        cells = (f"`{x}` {percents(card().of(x, task, times, 'accuracy'), '.1f')}" for x in names)
+        cells = (
+            f"`{x}` {percents(card().of(x, task, f'{times}×', 'accuracy'), '.1f')}" for x in names
+        )
         rows.append([f"`{task}`, at {times}×", "; ".join(cells)])
     widths = (
         f"`conv` {x.config.conv}: {percents(_right(x), '.1f')}" for x in finished("convolution")

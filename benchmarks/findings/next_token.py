@@ -24,7 +24,7 @@ def copying() -> Section:
 def induction() -> Section:
     rows, groups = [], finished("induction")
     for group in groups:
-        shares = [outcome.token_accuracy or 0 for outcome in group.ended]
+        shares = group.of("token_accuracy")
         named = sum(bool(circuit(Run(c).explain(300).heads)) for c in checkpoints(group))
         passed = f"{sum(x >= 0.99 for x in shares)} of {len(shares)}"
         rows.append([group.config.num_enc_layers, percents(shares, ".2f"), passed, named])
@@ -49,7 +49,7 @@ def coupling() -> Section:
     lines: dict[str, Any] = {"coupled ids": {}, "plain ids": {}}
     for group in finished("coupling"):
         ids = "coupled ids" if group.config.options["coupled"] else "plain ids"
-        found = {n: x for n in group.runs[0][0].lengths if (x := group.at_length(n))}
+        found = {n: x for n in group.job.lengths if (x := group.of("accuracy", n))}
         lines[ids][group.config.pos_enc] = found
         rows.append(
             [

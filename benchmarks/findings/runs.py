@@ -13,7 +13,7 @@ from signal_task import cli
 from signal_task.checkpoints import Checkpoint, read_checkpoint
 from signal_task.config import Config
 from signal_task.config.seeds import stream
-from signal_task.sweeps.outcomes import Group, mean_and_spread
+from signal_task.sweeps.scores import Group, mean_and_spread
 
 Section = tuple[str, Figure | None]  # a Markdown table and its picture
 SCORE_HEADER = ["Exact seeds", "Accuracy %", "Loss"]

@@ -19,8 +19,8 @@ from benchmarks.findings.runs import (
 )
 from signal_task.analysis.interpret.mechanism import find_mechanism
 from signal_task.analysis.interpret.patching import patch_by_position
-from signal_task.sweeps.outcomes import Group, mean_and_spread
 from signal_task.sweeps.report import curves_of, limits_of
+from signal_task.sweeps.scores import Group, mean_and_spread
 from signal_task.views.charts.base import new_figure
 from signal_task.views.charts.sweeps import band, comparison, learning_curves
 from signal_task.views.explanation import verdict

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from signal_task.nn.model import eval_mode
-from signal_task.nn.shapes import checked_logits
+from signal_task.nn.shapes import checked_logits, likeliest
 from signal_task.nn.taps import record
 from signal_task.system import machine
 
@@ -45,7 +45,7 @@ def answers(model: nn.Module, tokens: Tensor) -> Tensor:
     device = device_of(model)
     with eval_mode(model):
         logits = (checked_logits(model(x.to(device)), x) for (x,) in batches(model, tokens))
-        return torch.cat([some.argmax(-1).cpu() for some in logits])
+        return torch.cat([likeliest(some).cpu() for some in logits])
 
 
 def read_taps(model: nn.Module, tokens: Tensor, names: Iterable[str]) -> dict[str, Tensor]:

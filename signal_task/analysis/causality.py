@@ -1,5 +1,10 @@
-"""Scores of a next-token model come from teacher forcing: one pass over the true answer. They are
-those of generating only if the model does not look ahead, so that is tried first."""
+"""Before any score, we try whether the model sees what it may not: later tokens, or other inputs.
+
+Scores of a next-token model come from teacher forcing: one pass over the true answer. They are
+those of generating only if the model does not look ahead.
+"""
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +14,12 @@ from signal_task.analysis.batching import device_of
 from signal_task.analysis.reading import NoCache, can_cache, fixed_ids
 from signal_task.errors import UserError
 from signal_task.nn.model import eval_mode
+from signal_task.nn.named import Model
 from signal_task.nn.precision import no_autocast
 from signal_task.nn.shapes import checked_logits
+from signal_task.nn.taps import uncompiled
+from signal_task.nn.wrappers import is_ours, runs_our_code
+from signal_task.system.devices import same_chance
 from signal_task.tasks import Ids, Task
 
 SHORT_ROW = 128  # positions
@@ -18,11 +27,59 @@ WORK = 10_000_000  # cuts × positions², which allows every cut of a row of up 
 ROWS = 3
 
 
-def check_causal(model: nn.Module, task: Task, rows: Ids | None = None) -> None:
-    """Tries every cut of a short row, and as many cuts of these rows as time allows."""
-    if not task._needs_causal:
+def check_no_peeking(
+    model: nn.Module, task: Task, rows: Ids | None = None, causal: bool = False
+) -> None:
+    """`causal` forbids looking ahead even to a model with no mask, on a task that needs none."""
+    has_own_code = not runs_our_code(model)
+    if not (has_own_code or task._needs_causal):
         return
-    kind, rows = task.answer_kind, task.source.some_rows(ROWS) if rows is None else rows
+    rows = task.source.some_rows(ROWS) if rows is None else rows
+    if task._needs_causal:
+        _check_generating(model, task, rows)
+    if has_own_code:
+        _check_own_code(uncompiled(model), task, rows[:1], causal)
+
+
+@torch.no_grad()
+def _check_own_code(model: Any, task: Task, row: Ids, causal: bool) -> None:
+    """Each copy of the row has its tokens replaced from a cut on. Of our transformer, the encoder's
+    output is read, as that has a value for each position whatever the task."""
+    n, device, ours = row.shape[1], device_of(model), is_ours(model)
+    cuts = np.unique(
+        np.linspace(0, n - 1, np.clip(WORK // 10 // n**2, ROWS, max(n, ROWS)), dtype=int)
+    )
+    true = torch.tensor(row, device=device).repeat(max(ROWS, len(cuts)), 1)
+    other = (true + 1) % len(task.symbols)
+
+    def outputs(tokens: Tensor) -> Tensor:
+        with eval_mode(model), no_autocast(true), same_chance(device):
+            if ours:
+                return model.encoder(tokens, model.encoder.number(true))
+            ids = [model.number(true)] if isinstance(model, Model) and model.takes_ids() else []
+            return checked_logits(model(tokens, *ids), tokens)
+
+    whole = outputs(true)
+    if _differ(whole[1], outputs(torch.cat([other[:1], true[1:2], other[2:]]))[1], 1e-5):
+        raise UserError(
+            "this model's output for one input depends on the other inputs of its batch, or on "
+            "earlier calls; with nn.GRU or nn.MultiheadAttention, give batch_first=True"
+        )
+    if not task._needs_causal and (model.encoder.causal if ours else causal and task.per_position):
+        replaced = true.clone()
+        for i, cut in enumerate(cuts):
+            replaced[i, cut:] = other[i, cut:]
+        for cut, before, after in zip(cuts, whole, outputs(replaced), strict=False):
+            if cut and _differ(before[:cut], after[:cut], 1e-5):
+                raise UserError(
+                    f"this model looks at later tokens: its output up to position {cut - 1} "
+                    "depends on what follows, and it must be causal here"
+                )
+
+
+def _check_generating(model: nn.Module, task: Task, rows: Ids) -> None:
+    """Tries every cut of a short row, and as many cuts of these rows as time allows."""
+    kind = task.answer_kind
     short = [length for length in task.lengths[:SHORT_ROW] if kind.positions(length) <= SHORT_ROW]
     if rows.shape[1] > SHORT_ROW and short:
         _try_cuts(model, task, task.source.some_rows(ROWS, short[-1]))

@@ -10,12 +10,12 @@ from torch import nn
 from torch.nn import functional as F
 
 from signal_task.analysis.batching import batch_rows, device_of, one_thread, thread_pool
-from signal_task.analysis.causality import check_causal
+from signal_task.analysis.causality import check_no_peeking
 from signal_task.analysis.generating import wrong_answers
 from signal_task.config.seeds import stream
 from signal_task.labels import IGNORED, missed, scored
 from signal_task.nn.model import eval_mode
-from signal_task.nn.shapes import checked_logits
+from signal_task.nn.shapes import checked_logits, likeliest
 from signal_task.nn.wrappers import random_ids_of
 from signal_task.results.scores import Evaluation, Failure, HeldOut
 from signal_task.shares import Progress, silent
@@ -68,12 +68,17 @@ def score(
         logits = checked_logits(model(tokens.to(device), *ids), tokens, truth.size(1)).cpu().float()
         within = truth.clamp(max=logits.size(-1) - 1).flatten()
         losses = F.cross_entropy(logits.flatten(0, 1), within, reduction="none")
-        return logits.numpy().argmax(-1), losses.double().sum().item(), logits.size(-1), ids
+        return likeliest(logits).numpy(), losses.double().sum().item(), logits.size(-1), ids
+
+    def waiting(*_: object) -> None:
+        """It is also called for each token that is generated, so that a caller can stop that."""
+        progress(f"scoring {total:,} inputs of length {length:,}", done / total)
 
     with eval_mode(model), thread_pool(device) as pool:
         for tokens in chosen.blocks:
             if not done:
-                check_causal(model, task, tokens)
+                check_no_peeking(model, task, tokens)
+            length = kind.length_of(tokens)
             truth, rows = task.answer_kind.labels(tokens), batch_rows(model, tokens.shape[1])
             rows = min(rows, max(1, total // DRAWS)) if random_ids else rows
             batches = [torch.from_numpy(x).split(rows) for x in (tokens, truth)]
@@ -82,7 +87,7 @@ def score(
             )
             prediction, counted = np.concatenate(predictions), truth != IGNORED
             wrong = np.concatenate([
-                wrong_answers(model, task, some.numpy(), said, labels.numpy(), *ids)
+                wrong_answers(model, task, some.numpy(), said, labels.numpy(), waiting, *ids)
                 for some, labels, said, ids in zip(*batches, predictions, draws, strict=True)
             ])  # fmt: skip
             flawed += int(missed(prediction, truth).sum())
@@ -102,7 +107,7 @@ def score(
                         task.format(kind.inputs(tokens[i])), *kind.judged(prediction[i], truth[i])
                     )
                 )
-            progress(f"scoring {total:,} inputs of length {kind.length_of(tokens):,}", done / total)
+            waiting()
     if not inputs:
         raise NoSuchInputs(f"none of these {total:,} inputs has a label that counts")
     right = sum(n for (truth_, said), n in confusion.items() if truth_ == said)

@@ -14,6 +14,7 @@ from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.nn.decoders import Summer
 from signal_task.nn.model import eval_mode
+from signal_task.nn.shapes import likeliest
 from signal_task.nn.taps import record
 from signal_task.nn.wrappers import is_ours, mixer_in, weights_taps
 from signal_task.results.scores import Example, Written
@@ -95,7 +96,7 @@ def run_example(
     return Example(
         input=task.format(typed),
         signals=task.signals,
-        prediction=logits[0].argmax(-1).tolist(),
+        prediction=likeliest(logits[0]).tolist(),
         truth=truth,
         probabilities=logits[0].float().softmax(-1).cpu().numpy(),
         symbols=[kind.vocabulary[token] for token in tokens],

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from signal_task.analysis.batching import answers, batch_rows
-from signal_task.analysis.causality import check_causal
+from signal_task.analysis.causality import check_no_peeking
 from signal_task.analysis.example import length_problem
 from signal_task.analysis.generating import generate_batch
 from signal_task.analysis.reading import can_cache
@@ -71,7 +71,7 @@ def _with_its_spaces(task: NextTokenTask, lines: Lines, number: int) -> str | No
 def predictions(
     model: nn.Module, task: NextTokenTask, questions: list[Question], progress: Progress
 ) -> list[Prediction]:
-    check_causal(model, task)
+    check_no_peeking(model, task)
     kind = task.answer_kind
     found: list[Prediction] = []
     by_size: dict[int, list[Question]] = {}

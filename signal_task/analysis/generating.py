@@ -12,6 +12,7 @@ from signal_task.analysis.batching import answers, device_of
 from signal_task.analysis.reading import NoCache, cache_for, fixed_ids
 from signal_task.labels import IGNORED, missed
 from signal_task.nn.model import eval_mode
+from signal_task.nn.shapes import likeliest
 from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import is_ours
 from signal_task.shares import Progress, silent
@@ -31,11 +32,11 @@ def greedy(
     texts: list[list[int]] = [[] for _ in text]
     unfinished = texts
     for written in range(max_new_tokens):
-        likeliest = cache.next_logits(text).argmax(-1)  # (batch,)
-        text = torch.cat([text, likeliest[:, None]], 1)
-        for answer, token in zip(unfinished, likeliest.tolist(), strict=True):
+        tokens = likeliest(cache.next_logits(text))  # (batch,)
+        text = torch.cat([text, tokens[:, None]], 1)
+        for answer, token in zip(unfinished, tokens.tolist(), strict=True):
             answer.append(token)
-        if (ended := ends(likeliest)).all():
+        if (ended := ends(tokens)).all():
             break
         if ended.any():
             unfinished = [x for x, done in zip(unfinished, ended, strict=True) if not done]
@@ -95,14 +96,20 @@ def predict(model: Any, task: Task, typed: Ids) -> list[int]:
 
 
 def wrong_answers(
-    model: nn.Module, task: Any, rows: Ids, said: Ids, labels: Ids, ids: Tensor | None = None
+    model: nn.Module,
+    task: Any,
+    rows: Ids,
+    said: Ids,
+    labels: Ids,
+    progress: Progress = silent,
+    ids: Tensor | None = None,
 ) -> NDArray[np.bool_]:
     """(batch,), from what the model said under teacher forcing. If every next token is right,
     generating never leaves the true answer. A wrong one may be in the scratchpad alone."""
     kind, wrong = task.answer_kind, missed(said, labels)
     if kind.has_working and wrong.any():
         prompts = kind.inputs(rows[wrong])
-        written = generate_batch(model, task, prompts, silent, ids)
+        written = generate_batch(model, task, prompts, progress, ids)
         truths = (row[row != IGNORED].tolist() for row in labels[wrong])
         wrong[wrong.copy()] = [not x for x in map(kind.reads_right, written, truths, prompts)]
     return wrong

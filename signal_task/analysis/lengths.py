@@ -7,6 +7,7 @@ from torch import nn
 from signal_task.analysis.evaluate import GUESSED_FROM, score
 from signal_task.analysis.example import length_problem
 from signal_task.config.seeds import stream
+from signal_task.errors import NoAnswer
 from signal_task.results.scores import LengthResult
 from signal_task.shares import Progress, silent
 from signal_task.tasks import Task
@@ -37,6 +38,8 @@ def evaluate_length(
         scores = {x: score(stand_in or model, task, chosen[x], progress, others[x]) for x in chosen}
     except NoSuchInputs as lacking:
         return LengthResult(length, {}, str(lacking))
+    except NoAnswer as problem:
+        return LengthResult(length, {}, f"{problem}; that counts as 0%", broke=True)
     beyond = sum(found.beyond_classes for found in scores.values())
     noun = "a count" if task.answer_kind.counts else "an answer"
     note = (

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from signal_task.analysis.causality import check_no_peeking
 from signal_task.build import build_model
 from signal_task.config import Config
 from signal_task.config.parts import mixers_of
@@ -11,16 +12,23 @@ from signal_task.nn.attention import causal_mask
 from signal_task.nn.mixers.base import Mixer
 from signal_task.nn.model import Transformer
 from signal_task.nn.positions import Placed
+from signal_task.nn.taps import patch
+from signal_task.nn.wrappers import runs_our_code
 from signal_task.registry import built_in
 from signal_task.tasks import Task
 
 TRIED_INPUTS, TRIED_POSITIONS = 3, 13
 
 
-def check_own_parts(config: Config, task: Task) -> None:
+def check_own_parts(config: Config, task: Task, causal: bool = False) -> None:
     model = build_model(config, task)
-    if not isinstance(model, Transformer):
-        return
+    if isinstance(model, Transformer):
+        _check_layers(model, config)
+    if not runs_our_code(model):
+        check_no_peeking(model, task, causal=causal)
+
+
+def _check_layers(model: Transformer, config: Config) -> None:
     if config.pos_enc != "none" and not model.encoder.scheme.hooks:
         raise UserError(
             f"pos_enc {config.pos_enc} overrides no hook, and so would train as none; define "
@@ -41,7 +49,11 @@ def _check_mixer(kind: type[Mixer], attention: nn.Module, config: Config) -> Non
     def output(x: Tensor) -> Tensor:
         return attention(x, x, x, mask, positions=Placed(None, torch.arange(n), checked=True))
 
-    whole = output(x.requires_grad_())
+    reported: list[Tensor] = []
+    with patch(attention, {"weights": reported.append} if kind.has_weights else {}):
+        whole = output(x.requires_grad_())
+    if kind.has_weights and len(reported) != 1:
+        raise UserError(f"mixer {kind.name} takes report, and must call it once, on its weights")
     (slope,) = torch.autograd.grad(whole.square().sum(), x, materialize_grads=True)
     if not (whole.isfinite().all() and slope.isfinite().all()):
         part = "a gradient that is" if whole.isfinite().all() else "values that are"

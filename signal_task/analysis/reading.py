@@ -6,16 +6,19 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from signal_task.nn.attention import Attention, causal_mask
+from signal_task.config.settings import SOFTMAX
+from signal_task.nn.attention import causal_mask
+from signal_task.nn.mixers.layer import ShortConvolution
 from signal_task.nn.model import Transformer
 from signal_task.nn.named import Model
 from signal_task.nn.positions import Placed
 from signal_task.nn.shapes import checked_logits
-from signal_task.nn.wrappers import has_global_hooks, is_ours
+from signal_task.nn.wrappers import has_global_hooks, is_ours, mixer_in
 from signal_task.registry import built_in
 
 TORCH_PARTS = (
     nn.Embedding, nn.Linear, nn.LayerNorm, nn.ReLU, nn.GELU, nn.Dropout, nn.Identity, nn.ModuleList,
+    nn.Sequential, nn.RMSNorm,
 )  # fmt: skip
 
 
@@ -26,7 +29,7 @@ def can_cache(model: Any) -> bool:
         return False
     if type(model) is not Transformer or not all(map(_is_unchanged, model.modules())):
         return False
-    if not all(isinstance(layer.attention, Attention) for layer in model.encoder.layers):
+    if any(getattr(mixer_in(x), "name", SOFTMAX) != SOFTMAX for x in model.encoder.layers):
         return False
     scaled_by_length = any(layer.attention.log_length for layer in model.encoder.layers)  # type: ignore[union-attr]
     rescores = "rescore" in model.encoder.scheme.hooks
@@ -71,6 +74,9 @@ class KeyValueCache(NoCache):
         for layer in encoder.layers:
             self.enter_context(layer.attention.keys.register_forward_hook(self._join))
             self.enter_context(layer.attention.values.register_forward_hook(self._join))
+        for part in encoder.modules():
+            if isinstance(part, ShortConvolution):
+                self.enter_context(part.register_forward_hook(self._convolve))
         return self
 
     def next_logits(self, text: Tensor) -> Tensor:
@@ -86,6 +92,13 @@ class KeyValueCache(NoCache):
 
     def keep(self, rows: Tensor) -> None:
         self.kept = {tap: values[rows] for tap, values in self.kept.items()}
+
+    def _convolve(self, convolution: Any, inputs: tuple[Tensor], _output: Tensor) -> Tensor:
+        """A convolution also reads the few positions before the new ones."""
+        (new,) = inputs  # (batch, positions, hidden)
+        recent = torch.cat([self.kept.get(convolution, new[:, :0]), new], 1)
+        self.kept[convolution] = recent[:, -convolution.kernel_size[0] :]
+        return convolution.forward(recent)[:, -new.size(1) :]
 
     def _join(self, tap: nn.Module, _inputs: object, new: Tensor) -> Tensor:
         """The keys or values so far. Their room doubles when it is full, so few are ever copied."""

@@ -85,7 +85,8 @@ def planned(
     return resumed_config(stopped.config, *layers), stopped
 
 
-def checked_task(config: Config, is_new: bool) -> Task:
+def checked_task(config: Config, is_new: bool, causal: bool = False) -> Task:
+    """`causal` forbids any model to look ahead."""
     task = make_task(config)
     if not config.gpus and config.accelerator in (None, "cpu"):  # Only torch knows a GPU's memory.
         memory.require_for_training(config, task)
@@ -95,7 +96,7 @@ def checked_task(config: Config, is_new: bool) -> Task:
     if is_new and (config.mixer != SOFTMAX or sources(vars(config)).keys() - {"task"}):
         from signal_task.analysis.parts import check_own_parts  # These have loaded torch already.
 
-        check_own_parts(config, task)
+        check_own_parts(config, task, causal)
     return task
 
 

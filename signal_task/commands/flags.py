@@ -45,12 +45,12 @@ def add_setting(parser: Any, name: str, help: str) -> None:
 
 def add_option_flag(parser: Parser, about: str) -> None:
     parser.add_argument(
-        "--option", type=_option, action="append", default=[], metavar="NAME=VALUE",
+        "--option", type=pair, action="append", default=[], metavar="NAME=VALUE",
         help=f"{about}; may be repeated",
     )  # fmt: skip
 
 
-def _option(text: str) -> tuple[str, str]:
+def pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {quoted(text)}")

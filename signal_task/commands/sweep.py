@@ -7,13 +7,13 @@ from pathlib import Path
 from signal_task.commands import flags
 from signal_task.errors import RunError, UserError
 from signal_task.runs.config_files import PRESETS, find_config
-from signal_task.sweeps.jobs import plan_jobs
+from signal_task.sweeps.jobs import plan_trials
 from signal_task.sweeps.outcomes import read_outcome
 from signal_task.sweeps.plan import Sweep, read_sweep
 from signal_task.sweeps.pools import run_on_dask
 from signal_task.sweeps.result import SweepResult
 from signal_task.sweeps.running import FORMATS, Pool, carry_out, local_pool, write_files
-from signal_task.sweeps.tuning import Tuning
+from signal_task.sweeps.tuning import Choice
 from signal_task.system.stopping import Stopped
 from signal_task.views.terminal import say, table
 
@@ -22,11 +22,11 @@ def add_flags(parser: flags.Parser) -> None:
     parser.add_argument("file", metavar="FILE.yaml", help="a sweep file, or a shipped one's name")
     parser.add_argument("--out", type=flags.path, metavar="DIR", help="folder for the results")
     parser.add_argument("--dry_run", action="store_true", help="check and list the runs only")
+    add_shared_flags(parser)
+
+
+def add_shared_flags(parser: flags.Parser) -> None:
     parser.add_argument("--charts", type=str.lower, choices=FORMATS, help="also write the charts")
-    add_pool_flags(parser)
-
-
-def add_pool_flags(parser: flags.Parser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", type=flags.whole("jobs", 1, 1024), metavar="N",
@@ -63,8 +63,8 @@ def run(args: Namespace) -> int:
         for title, header, cells in report.differences(groups):
             say(f"In {title}, the rows also differ in these (- is not read)")
             say(table(header, cells))
-        if any(result.choices):
-            say(f"Chosen on validation\n{table(*report.chosen(groups, result.choices))}")
+        if (chosen := report.chosen(result.choices))[1]:
+            say(f"Chosen on validation\n{table(*chosen)}")
         if plan.lengths:
             say(f"{report.BY_LENGTH}\n{table(*report.length_summary(groups))}")
     say(f"Wrote {args.out / 'results.csv'} and {args.out / 'report.html'}")
@@ -72,10 +72,10 @@ def run(args: Namespace) -> int:
 
 
 def list_runs(plan: Sweep, out: Path) -> int:
-    tuning = Tuning(plan, out)
-    tried = {job: read_outcome(job.folder) for job in tuning.jobs}
-    jobs = [*tried, *plan_jobs(tuning.chosen(tried), out)]
-    rows = [[job.label, job.config.seed, read_outcome(job.folder).status] for job in jobs]
+    trials = plan_trials(plan, out)
+    choices = [Choice(x, [read_outcome(job.folder) for job in x.judges]) for x in trials]
+    jobs = {job.folder: job for x in choices for job in (*x.trial.judges, x.job)}.values()
+    rows = [[job.run_label, job.config.seed, read_outcome(job.folder).status] for job in jobs]
     say(f"{table(['settings', 'seed', 'status'], rows)}\n{len(jobs)} runs; all are valid.")
     return 0
 
@@ -88,6 +88,6 @@ def exit_code(result: SweepResult) -> int:
         job, outcome = failed[0]
         raise RunError(
             f"{len(failed)} of {len(result.outcomes)} runs failed or diverged; "
-            f"the first is {job.label} seed={job.config.seed}: {outcome.error}"
+            f"the first is {job.title}: {outcome.error}"
         )
     return 0

@@ -3,7 +3,15 @@
 from itertools import cycle, islice
 from typing import Any
 
-from signal_task.config.settings import AIDS, OPTION, SOFTMAX, TRANSFORMER, Settings, names_in
+from signal_task.config.settings import (
+    AIDS,
+    OPTION,
+    RAMPS,
+    SOFTMAX,
+    TRANSFORMER,
+    Settings,
+    names_in,
+)
 from signal_task.errors import UserError, did_you_mean, quoted
 from signal_task.registry import (
     BY_SETTING,
@@ -112,7 +120,8 @@ def settings_read(config: Settings, task: Any) -> set[str]:
     for name, part in model_parts(config).items():
         if name.split()[0] in read:  # That is the setting which chose it.
             read |= {*part.uses, *(OPTION + option for option in part._declared_options())}
-    return read
+    has_ramps = any(name in read and getattr(config, name) for name in RAMPS)
+    return read | {"ramp_steps"} if has_ramps else read
 
 
 def lacking(config: Settings, task: Any) -> dict[str, str]:
@@ -122,7 +131,7 @@ def lacking(config: Settings, task: Any) -> dict[str, str]:
     mixers, answers = mixers_of(config), task.class_names or ()
     scored, keyed = any(x.takes_scores for x in mixers), any(x.uses_keys for x in mixers)
     decoder_attends = queries and config.readout == "classify"
-    attends = decoder_attends or any(x.has_weights for x in mixers)
+    attends = decoder_attends or any(x.uses_heads for x in mixers)
     can_tie = not queries and list(answers) == list(task.answer_kind.vocabulary)
     needs = [
         ("a mixer that has scores, as softmax does", scored, AIDS),
@@ -133,7 +142,7 @@ def lacking(config: Settings, task: Any) -> dict[str, str]:
         ("an encoder layer", layers, ("causal", "mlp_ratio", "activation", "dropout")),
         ("an encoder layer", layers or not scheme.acts_in_layers_only(), ("pos_enc",)),
         ("an encoder layer", layers or config.norm == "pre", ("norm",)),
-        ("a layer that has attention weights", attends, ("heads",)),
+        ("a layer that has heads", attends, ("heads",)),
         (
             "a pos_enc that takes ids",
             has_positions(config) and scheme.takes_ids(),

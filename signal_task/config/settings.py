@@ -15,6 +15,7 @@ ENCODINGS = (
 TRANSFORMER, SOFTMAX = "transformer", "softmax"
 TASK_OF_SETTING = {"data": "data", "machine": "machine", "regex": "machine"}  # Each makes a task.
 AIDS = ("score_noise", "stagger", "query_dropout", "near_first")  # changes to attention in training
+RAMPS = ("curriculum", "harden", "score_noise", "stagger", "near_first")  # They change with time.
 DEFAULT, OPTION = "default", "option "  # an origin, and what an option's name follows among those
 
 
@@ -35,7 +36,7 @@ class Settings:
         "signal, counting, difference, histogram, reverse, sort, parity, first_equals_last, "
         "modular_addition, copy, induction, addition, subtraction, multiplication, division, "
         "running_parity, cycle_navigation, even_pairs, s5, machine, recall, flip_flop, "
-        "selective_copy, prefix_parity, cups, first_token, "
+        "selective_copy, prefix_parity, cups, first_token, overwrite, hops, word_problem, "
         "chomsky_parity_check and 14 more such, or a plugin's")
     max_len: int = _setting("task", 10, "letters after the signals", 1, MAX_LENGTH)
     min_len: int | None = _setting(
@@ -58,8 +59,9 @@ class Settings:
     mixer: str = _setting(
         "model", SOFTMAX,
         "kind of attention: softmax, window, sink, forgetting, stick_breaking, path, linear, "
-        "decay, delta, delta_negative, gated_delta, gru, stack, bilinear or a plugin's; a list "
-        "such as gated_delta,softmax is repeated over the layers")
+        "differential, decay, gla, delta, delta_negative, gated_delta, kda, delta_product, gru, "
+        "stack, bilinear or a plugin's; a list such as gated_delta,softmax is repeated over the "
+        "layers")
     conv: int = _setting(
         "model", 0, "width of a causal convolution before each mixer; 0 for none", 0, 256)
     qk_norm: bool = _setting("model", False, "scale queries and keys to an RMS of 1, with a gain")
@@ -118,6 +120,11 @@ class Settings:
         "recipe", 0.0, "share of training inputs on which attention goes by position alone", 0, 1)
     near_first: float = _setting(
         "recipe", 0.0, "share of the steps in which a head sees only neighbouring ids", 0, 1)
+    harden: float = _setting(
+        "recipe", 0.0, "last share of the steps, in which a stack's actions become whole", 0, 1)
+    ramp_steps: int | None = _setting(
+        "recipe", None, "steps that curriculum, harden and the aids take shares of; unset, all",
+        1, MAX_STEPS)
 
     savepath: str = _setting("logs", "lightning_logs", "folder in which runs are made")
     save_every: int = _setting("logs", 500, "steps between checkpoints", 1, MAX_STEPS)
@@ -168,6 +175,15 @@ class Settings:
         new = {k: origin for k, v in values.items() if k in self.origins and v != getattr(self, k)}
         twin = copy(self)
         vars(twin).update(values, origins={**self.origins, **new})
+        return twin
+
+    def with_ramps_over(self, steps: int) -> Self:
+        """For a run that was planned with so many steps, and is now extended. Its curriculum and
+        its aids keep their pace, and do not start again."""
+        if self.ramp_steps or not any(getattr(self, name) for name in RAMPS):
+            return self
+        twin = self.changed("", ramp_steps=steps)
+        vars(twin)["origins"] = {**self.origins, "ramp_steps": "extending the run"}
         return twin
 
 

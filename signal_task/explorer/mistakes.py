@@ -7,10 +7,11 @@ import torch
 from numpy.random import Generator
 
 from signal_task.analysis.batching import batch_rows
-from signal_task.analysis.causality import check_causal
+from signal_task.analysis.causality import check_no_peeking
 from signal_task.checkpoints import Checkpoint
 from signal_task.explorer.timeline import MAX_POSITIONS
 from signal_task.labels import missed
+from signal_task.nn.shapes import likeliest
 from signal_task.tasks import Ids
 from signal_task.tasks.sources import MAX_EXHAUSTIVE
 
@@ -40,8 +41,8 @@ class Search:
             if self.cancelled:
                 return "The search was cancelled."
             if not self.done:
-                check_causal(self.model, self.task, rows)
-            answers = self.model(torch.from_numpy(rows)).argmax(-1).numpy()
+                check_no_peeking(self.model, self.task, rows)
+            answers = likeliest(self.model(torch.from_numpy(rows))).numpy()
             if len(wrong := rows[missed(answers, kind.labels(rows))]):
                 return kind.inputs(self.rng.choice(wrong))
             self.done += len(rows)

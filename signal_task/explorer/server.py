@@ -11,7 +11,7 @@ import waitress
 from flask import Flask, request
 from werkzeug.exceptions import HTTPException
 
-from signal_task.errors import UserError
+from signal_task.errors import NoAnswer, UserError
 from signal_task.explorer import bundle
 from signal_task.explorer.session import Session
 
@@ -86,7 +86,8 @@ def make_app(session: Session, inputs: list[str], token: str) -> Flask:
             return calls[route]() or session.state()
 
     @app.errorhandler(UserError)
-    def bad_input(error: UserError) -> tuple[dict[str, str], int]:
+    @app.errorhandler(NoAnswer)
+    def bad_input(error: Exception) -> tuple[dict[str, str], int]:
         return {"error": str(error)}, 400
 
     @app.errorhandler(OSError)

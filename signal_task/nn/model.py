@@ -13,7 +13,7 @@ from signal_task.nn.attention import causal_mask
 from signal_task.nn.decoders import Classifier, Summer, Tagger
 from signal_task.nn.placing import GivenIds, RandomIds
 from signal_task.nn.positions import Placed, Positions
-from signal_task.nn.shapes import check_batch, check_table, checked_tokens
+from signal_task.nn.shapes import check_batch, check_table, checked_tokens, likeliest
 from signal_task.nn.taps import Tap
 
 
@@ -146,7 +146,7 @@ class Transformer(nn.Module):
             if (highest := logits.size(-1) - 1) == self.trained_lengths[-1] < length:
                 message += f", and its classes end at {highest}"
             warnings.warn(message, stacklevel=3)
-        return logits.argmax(-1) if tokens.dim() == 2 else logits[0].argmax(-1)
+        return likeliest(logits if tokens.dim() == 2 else logits[0])
 
 
 @contextmanager

@@ -30,6 +30,10 @@ class Model(nn.Module, Part, Portable):
     def takes_ids(cls) -> bool:
         return "ids" in inspect.signature(cls.forward).parameters
 
+    def state_size(self, length: int) -> int | None:
+        """How many numbers it must keep of so many positions to read the next, if that is known."""
+        return None
+
     def number(self, tokens: Tensor) -> Tensor:
         given = self._given_ids(tokens)
         return (torch.arange(tokens.size(1)) if given is None else given).to(tokens.device)

@@ -28,6 +28,10 @@ class Recurrent(Model):
             return self.classify(states[:, -1]).unflatten(1, (self.outputs, -1))
         return self.classify(states)
 
+    def state_size(self, length: int) -> int:
+        vectors = 2 if self.kind is nn.LSTM else 1  # An LSTM also has a cell.
+        return vectors * self.recurrent.num_layers * self.recurrent.hidden_size
+
 
 class Lstm(Recurrent):
     name, kind = "lstm", nn.LSTM

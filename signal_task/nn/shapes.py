@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from signal_task.errors import UserError
+from signal_task.errors import NoAnswer, UserError
 
 PADDING = "give a (batch, k) padding mask as mask[:, None, :]"
 
@@ -117,6 +117,14 @@ def checked_logits(
         wanted = f"({tokens.size(0)}, {outputs or 'outputs'}, {classes or 'classes'})"
         raise UserError(f"the model gives logits {_shape(logits)}, and the labels need {wanted}")
     return full
+
+
+def likeliest(logits: Tensor) -> Tensor:
+    """The answers. `argmax` alone would read NaN as class 0, which is sometimes right."""
+    highest, answers = logits.max(-1)
+    if highest.isnan().any():
+        raise NoAnswer("the model's logits are NaN, so it gives no answer")
+    return answers
 
 
 def _lists(tokens: Any) -> Any:

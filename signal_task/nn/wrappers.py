@@ -6,15 +6,23 @@ from typing import Any
 from torch import Tensor, nn
 
 from signal_task.nn.decoders import cross_entropy
+from signal_task.nn.mixers.base import describes_its_code
+from signal_task.nn.mixers.softmax import Softmax
 from signal_task.nn.model import Transformer
 from signal_task.nn.placing import RandomIds
 from signal_task.nn.taps import uncompiled
-from signal_task.registry import MixerTraits
+from signal_task.registry import MixerTraits, built_in
 
 
 def is_ours(model: nn.Module) -> bool:
     """Whether it has our parts and taps, under their usual names."""
     return isinstance(uncompiled(model), Transformer)
+
+
+def runs_our_code(model: nn.Module) -> bool:
+    """Whether it is a built-in model, of our parts and torch's alone."""
+    parts = (built_in(x) or type(x).__module__.startswith("torch.nn.") for x in model.modules())
+    return built_in(model) and all(parts)
 
 
 def mixer_in(layer: Any) -> Any:
@@ -23,10 +31,25 @@ def mixer_in(layer: Any) -> Any:
 
 
 def weights_taps(model: Any, shares_only: bool = False) -> dict[int, str]:
-    """By layer, the tap of its weights, if it has any."""
+    """By layer, the tap of its weights, if it has any. `shares_only` keeps those whose heads can be
+    described: their weights are shares, and each head's output has a tap."""
+
+    def is_kept(mixer: Any) -> bool:
+        return mixer.gives_shares and not mixer.owns_layer if shares_only else mixer.has_weights
+
     mixers = enumerate(map(mixer_in, model.encoder.layers))
-    kept = (i for i, x in mixers if x.has_weights and (x.gives_shares or not shares_only))
-    return {i: f"encoder.layers.{i}.attention.weights" for i in kept}
+    return {i: f"encoder.layers.{i}.attention.weights" for i, x in mixers if is_kept(x)}
+
+
+def state_size(model: Any, config: Any, length: int) -> int | None:
+    """Of all the mixers together, if each gives its own. A convolution's inputs are left out."""
+    parts = [model]
+    if is_ours(model):
+        parts = [
+            getattr(x.attention, "mixer", None) or Softmax(config) for x in model.encoder.layers
+        ]
+    sizes = [x.state_size(length) for x in parts if describes_its_code(type(x), "state_size")]
+    return sum(sizes) if parts and len(sizes) == len(parts) and None not in sizes else None
 
 
 def has_global_hooks() -> bool:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
+from signal_task.errors import NoAnswer
 from signal_task.results.proofs import Bounded, Enumerated, Proof
 from signal_task.shares import Progress
 
@@ -48,6 +49,13 @@ class Argument(ABC):
         """The fields of a `Proof` that depend on the argument, such as its margin."""
 
     def run(self) -> Proof:
+        try:
+            return self._argue()
+        except NoAnswer as problem:
+            self.withdraw_claims()
+            return self.verdict("undecided", reason=f"on an input that was tried, {problem}")
+
+    def _argue(self) -> Proof:
         quick, thorough = partial(self._list, False), partial(self._list, True)
         steps = quick, self._bound, self.search, thorough, self._bound, self._give_up
         proof = next(verdict for step in steps if (verdict := step()) is not None)

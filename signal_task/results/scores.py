@@ -171,3 +171,4 @@ class LengthResult:
     note: str | None
     every_input: EveryInput | None = None
     every_input_note: str | None = None  # why there is none
+    broke: bool = False  # whether the logits were NaN, so that there are no scores

@@ -11,7 +11,12 @@ from signal_task.config.resolve import Config, Layer, layer_of, resolve
 from signal_task.config.values import coerce_all, number
 from signal_task.config.yaml_files import MAX_BYTES, read_mapping
 from signal_task.errors import UserError, did_you_mean, naming
-from signal_task.runs.migrations import FORMAT_VERSION, kept_file, record_before_format_4
+from signal_task.runs.migrations import (
+    FORMAT_VERSION,
+    kept_file,
+    record_before_format_4,
+    since_format_4,
+)
 from signal_task.system.files import user_path, write_atomically
 
 KEPT_FILE = "task_file.json"  # beside a run's config.yaml
@@ -56,11 +61,14 @@ def read_record(
     """If a run wrote this config.yaml: its settings, its file, and the format that it began in."""
     if "format_version" not in content:
         return record_before_format_4(content)
-    if number("format_version", str(content.pop("format_version")), int, 4, 10**6) > FORMAT_VERSION:
+    version = number("format_version", str(content.pop("format_version")), int, 4, 10**6)
+    if version > FORMAT_VERSION:
         raise UserError("it is in a newer format than this release reads; upgrade signal-task")
     begun_in, beside = content.pop("begun_in", None), path.with_name(KEPT_FILE)
     kept = kept_file(beside.read_bytes()) if beside.exists() else {}
-    return coerce_all(content), kept, begun_in and number("begun_in", str(begun_in), int, 1, 3)
+    begun_in = begun_in and number("begun_in", str(begun_in), int, 1, version - 1)
+    values, begun_in = since_format_4(content, version, begun_in)
+    return values, kept, begun_in
 
 
 def write_config(path: Path, config: Config) -> None:

@@ -7,28 +7,32 @@ A checkpoint, a config.yaml and a sweep's result share one version number:
 3. Every setting is stored, read or not, and a file's content is the setting `stored`. Every scheme
    gets a recipe's aids. A Turing model's tokens are scored on two steps, and the Chomsky table's
    guess is chosen after its sample is seen.
+4. A stack never hardens, and the skills bring rotary positions. A sweep tunes once for all seeds,
+   and notes the digests of every plugin that is loaded.
 """
 
+import itertools
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from signal_task.config.parts import declared_options, settings_read
+from signal_task.config.parts import declared_options, mixers_of, settings_read
 from signal_task.config.resolve import SHALLOW_LR, Config, Layer, resolve
 from signal_task.config.settings import AIDS, Settings
 from signal_task.config.values import coerce_all, typed_option
 from signal_task.errors import UserError
 from signal_task.registry import TASKS
 
-FORMAT_VERSION, UNKNOWN = 4, 0
+FORMAT_VERSION, UNKNOWN = 5, 0
 # A config.yaml had no version before format 4. It is known by these, which people leave out.
 ALWAYS_WRITTEN = {"task", "vocab_size", "num_signals", "savepath", "save_every", "num_nodes"}
 WITHOUT_RECIPE = (
     "counting", "difference", "histogram", "reverse", "sort", "parity", "first_equals_last",
     "modular_addition", "copy", "induction", "addition",
 )  # fmt: skip
+WITH_ROTARY = ("recall", "flip_flop", "selective_copy", "prefix_parity", "cups", "first_token")
 FORMAT_2_RECIPES: dict[str, dict[str, Any]] = {name: {} for name in WITHOUT_RECIPE} | {
     "data": {"holdout": 0.1, "num_enc_layers": 2, "heads": 4, "lr": 0.003, "batchsize": 64}
 }
@@ -58,8 +62,17 @@ def stored_config(
 def checkpoint_config(content: Mapping[str, Any]) -> Config:
     if (version := content["format_version"]) < 4:
         return stored_config(*_apart(content["config"]), version)
-    file, beside = kept_file(content["task_file"]), (content["begun_in"], content["origins"])
-    return stored_config(coerce_all(content["config"]), file, *beside)
+    values, begun_in = since_format_4(content["config"], version, content["begun_in"])
+    return stored_config(values, kept_file(content["task_file"]), begun_in, content["origins"])
+
+
+def since_format_4(
+    settings: Mapping[str, Any], version: int, begun_in: int | None
+) -> tuple[dict[str, Any], int | None]:
+    """A run's settings, and the format in which it began if that is not today's."""
+    if version == 4:
+        return coerce_all({"harden": 0, **settings}), begun_in or 4
+    return coerce_all(settings), begun_in
 
 
 def record_before_format_4(
@@ -134,7 +147,9 @@ def earlier_meanings(config: Config, layers: list[Layer], version: int) -> list[
     aids = {name: recipe[name] for name in AIDS if name in recipe}
     if aids.get("stagger", 0) * ((config.heads or 1) - 1) >= 1:
         aids["stagger"] = 0.5 / (config.heads or 1)
-    earlier = [aids]
+    earlier = [aids if version < 4 else {}]
+    if config.task in WITH_ROTARY:  # It was left out for a mixer that cannot use it.
+        earlier.append({"pos_enc": "rotary"})
     if version < 3 and config.task in FORMAT_2_RECIPES:
         plain = {k: v for k, v in asdict(Settings()).items() if k not in ("options", "causal")}
         earlier.append(plain | FORMAT_2_RECIPES[config.task])
@@ -145,16 +160,23 @@ def earlier_meanings(config: Config, layers: list[Layer], version: int) -> list[
     meanings, optional = [], [replace(layer, optional=True) for layer in layers]
     for defaults in earlier:
         with suppress(UserError):
-            then = resolve(
-                Layer(f"format {version}", coerce_all(defaults), config.file, True), *optional
-            )
+            values = coerce_all(defaults | {"harden": 0})
+            then = resolve(Layer(f"format {version}", values, config.file, True), *optional)
             meanings.append(then.changed("the sweep", seed=config.seed))
+    if config.heads and all(mixer.owns_layer for mixer in mixers_of(config)):  # They got none.
+        meanings += [then.changed("", heads=None) for then in meanings]
     return meanings
 
 
-def same_plugins(then: set[str], now: set[str], begun_in: int | None) -> bool:
-    """Formats 1 and 2 noted the digests of plugins, and not of the files that they import."""
-    return then == now or (begun_in in (1, 2) and then < now)
+def same_plugins(then: set[str], now: frozenset[str], begun_in: int) -> bool:
+    """Whether a run's plugins are among those that an earlier format noted. Formats 1 and 2 did
+    not note the files that they import."""
+    return bool(now) and (now <= then or (begun_in < 3 and bool(then & now)))
+
+
+def tuning_seed(seeds: Container[int]) -> int:
+    """The one on which format 4 chose a row's tuned settings, for all of its seeds."""
+    return next(seed for seed in itertools.count(100) if seed not in seeds)
 
 
 def scores_have_changed(result: Mapping[str, Any], task: Any) -> bool:

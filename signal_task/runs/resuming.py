@@ -35,6 +35,8 @@ def resumed_config(stored: Config, *layers: Layer) -> Config:
                 f"--{name} {value} conflicts with this run's {getattr(stored, name)}; "
                 "leave it out, or start a new run"
             )
+    if "steps" in new:
+        stored = stored.with_ramps_over(stored.steps)
     return stored.changed("resuming", **new)
 
 

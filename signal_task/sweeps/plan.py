@@ -10,10 +10,11 @@ from typing import Any
 from signal_task import memory
 from signal_task.config import Config
 from signal_task.config.resolve import Layer, layer_of, resolve, unread
-from signal_task.config.settings import SETTINGS, Settings
+from signal_task.config.settings import SETTINGS, Settings, group_of
 from signal_task.config.values import coerce, coerce_all, normal_key, number, scored_lengths
 from signal_task.config.yaml_files import read_mapping
 from signal_task.errors import UserError, did_you_mean, naming, quoted
+from signal_task.registry import TASKS
 from signal_task.runs.config_files import find_config, read_layer
 from signal_task.runs.resuming import NOT_LEARNED
 from signal_task.system.machine import free_bytes
@@ -21,7 +22,6 @@ from signal_task.tasks import make_task
 from signal_task.tasks.checks import check_task
 
 KEYS = ("base", "grid", "seeds", "lengths", "samples", "tune")
-FIRST_TUNING_SEED = 100
 MAX_RUNS = 10_000
 # Sums round differently on another number of threads. With one, --jobs cannot change a result.
 SWEEP_DEFAULTS = Layer("the sweep", {"threads": 1})
@@ -32,12 +32,22 @@ _checked: set[str] = set()
 
 
 @dataclass(frozen=True)
+class Exam:
+    """How `compare` scores one of its columns, in place of the usual test."""
+
+    title: str
+    lengths: tuple[int, ...]
+    causal: bool  # whether no row may look ahead
+
+
+@dataclass(frozen=True)
 class Point:
     """One row of a sweep: its settings, on each of the seeds."""
 
     config: Config
     layers: list[Layer]  # what the plan gives for it
     name: str = ""  # in place of a label that is made of its settings
+    exam: Exam | None = None
 
 
 @dataclass(frozen=True)
@@ -49,20 +59,14 @@ class Sweep:
     samples: int | None = None  # inputs of each score
     tune: Mapping[str, list[Any]] = field(default_factory=dict)  # to choose among, on validation
     unread: Sequence[str] = ()  # about each setting that the plan gives, and that no run reads
-    multiples: tuple[int, ...] = ()  # of each task's longest trained length, to score too
-
-    @property
-    def tuning_seed(self) -> int:
-        return next(seed for seed in itertools.count(FIRST_TUNING_SEED) if seed not in self.seeds)
 
     def candidates(self, point: Point) -> list[Point]:
         """The point with each choice of the tuned settings, but for those that its row gives."""
         given = {name for layer in point.layers if layer.origin == GRID for name in layer.values}
         tuned = {name: values for name, values in self.tune.items() if name not in given}
-        return [
-            checked_point([*point.layers, Layer("tuning", coerce_all(choice))], point.name)
-            for choice in _combinations(tuned)
-        ] if tuned else [point]  # fmt: skip
+        choices = [[*point.layers, Layer("tuning", coerce_all(x))] for x in combinations(tuned)]
+        found = (checked_point(x, point.name, point.exam) for x in choices) if tuned else [point]
+        return list({identity(each.config): each for each in found}.values())
 
 
 def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
@@ -74,26 +78,46 @@ def read_sweep(plan: Path | Mapping[str, Any]) -> Sweep:
         grids = [_axes(grid, "grid") for grid in _as_list(content.get("grid") or {})]
         tune = _axes(content.get("tune") or {}, "tune")
         points = sum(math.prod(map(len, axes.values())) for axes in grids)
-        runs = points * (len(seeds) + bool(tune) * math.prod(map(len, tune.values())))
-        if runs > MAX_RUNS:
-            raise UserError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
+        check_size(points * len(seeds) * math.prod(map(len, tune.values())))
+        _check_tuned(tune)
         _checked.clear()
-        found = [_point(base, x, path.parent) for axes in grids for x in _combinations(axes)]
+        found = [_point(base, x, path.parent) for axes in grids for x in combinations(axes)]
         lengths, samples = content.get("lengths"), content.get("samples")
         sweep = Sweep(
             points=list({identity(point.config): point for point in found}.values()),
             seeds=seeds,
             axes=tuple(dict.fromkeys(name for axes in grids for name in axes)),
             lengths=() if lengths is None else tuple(scored_lengths(_as_list(lengths))),
-            samples=None if samples is None else number("samples", str(samples), int, 1, 10**7),
+            samples=read_samples(samples),
             tune=tune,
         )
         tried = [each for point in found for each in sweep.candidates(point)]
         if tune and len(tried) == len(found):
             raise UserError("tune needs two values or more, of a setting that the grid lacks")
         for point in sweep.points:
-            _check_seeds_and_lengths(point.config, sweep)
+            _check_seeds(point.config, seeds)
+            check_lengths(point.config, sweep.lengths)
         return replace(sweep, unread=[f"{path}: {problem}" for problem in _unread(tried)])
+
+
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise UserError(f"{runs:,} runs are more than the limit of {MAX_RUNS:,}")
+
+
+def _check_tuned(names: Iterable[str]) -> None:
+    """Validation losses can be compared only if they are of the same inputs."""
+    for name in names:
+        if name == "config" or is_of_the_task(name):
+            raise UserError(
+                f"tune cannot choose {name}, as it could pick the easiest task; put it in the grid"
+            )
+
+
+def is_of_the_task(name: str) -> bool:
+    if name in SETTINGS:
+        return group_of(name) == "task"
+    return any(name in task._declared_options() for task in TASKS.values())
 
 
 def _as_text(value: Any) -> Any:
@@ -152,6 +176,10 @@ def read_seeds(seeds: Any) -> list[int]:
     return list(dict.fromkeys(coerce("seed", seed) for seed in seeds))
 
 
+def read_samples(samples: Any) -> int | None:
+    return None if samples is None else int(number("samples", str(samples), int, 1, 10**7))
+
+
 def _axes(grid: Any, key_of_plan: str) -> dict[str, list[Any]]:
     if not isinstance(grid, dict):
         raise UserError(f"{key_of_plan} maps settings to lists, such as 'lr: [0.01, 0.001]'")
@@ -170,7 +198,7 @@ def _axes(grid: Any, key_of_plan: str) -> dict[str, list[Any]]:
     return axes
 
 
-def _combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+def combinations(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
@@ -181,17 +209,18 @@ def _point(base: Layer, values: dict[str, Any], folder: Path) -> Point:
             [read_layer(find_config(values.pop("config"), folder))] if "config" in values else []
         )
         own = [replace(layer, origin=GRID) for layer in files] + [Layer(GRID, coerce_all(values))]
-        return checked_point([base, *own], Path(files[0].origin).stem if files else "")
+        point = checked_point([base, *own], Path(files[0].origin).stem if files else "")
+        _check_labels(point.config.changed("", **PLAIN_RECIPE, holdout=0))
+        return point
 
 
-def checked_point(layers: list[Layer], name: str = "") -> Point:
+def checked_point(layers: list[Layer], name: str = "", exam: Exam | None = None) -> Point:
     """A setting need not apply to every point. The report shows which rows have it."""
     config = resolve(SWEEP_DEFAULTS, *(replace(x, optional=True) for x in layers), reread=True)
     if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
         raise UserError("a sweep gives each run one process; use --jobs for more")
     memory.require_for_training(config, make_task(config))
-    _check_labels(config.changed("", **PLAIN_RECIPE, holdout=0))
-    return Point(config, layers, name)
+    return Point(config, layers, name, exam)
 
 
 def _unread(points: list[Point]) -> list[str]:
@@ -200,15 +229,18 @@ def _unread(points: list[Point]) -> list[str]:
     return [problem for each in found for name, problem in each.items() if name not in read]
 
 
-def _check_seeds_and_lengths(config: Config, sweep: Sweep) -> None:
-    """A length that the model cannot read is not scored, and so needs no memory."""
-    for seed in sweep.seeds if config.holdout else ():  # The seed decides what is left to train on.
+def _check_seeds(config: Config, seeds: list[int]) -> None:
+    for seed in seeds if config.holdout else ():  # The seed decides what is left to train on.
         with naming(f"seed {seed}"):
             _check_labels(config.changed("", **PLAIN_RECIPE | {"seed": seed}))
-    task = make_task(config)
-    for length in sweep.lengths:
+
+
+def check_lengths(config: Config, lengths: Iterable[int]) -> None:
+    """A length that the model cannot read is not scored, and so needs no memory."""
+    task, free = make_task(config), free_bytes()
+    for length in lengths:
         needed = memory.forward_bytes(config, task, task.answer_kind.positions(length))
-        if needed > free_bytes():
+        if needed > free:
             from signal_task.analysis.example import length_problem
             from signal_task.build import build_model
 

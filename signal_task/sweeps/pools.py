@@ -38,7 +38,6 @@ def run_locally(
                 idle.append(new_worker() if died else worker)
                 yield job, Outcome("failed", "its worker process died") if died else future.result()
     finally:
-        ticket.unlink(missing_ok=True)
         for worker in idle:
             worker.shutdown(wait=False)
 

@@ -1,8 +1,10 @@
 """A sweep's results as CSV, as a table and as a page."""
 
 import base64
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from statistics import fmean, stdev
+from itertools import zip_longest
+from statistics import fmean
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,16 +12,19 @@ from matplotlib.figure import Figure
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.runs.resuming import REPORTING
 from signal_task.sweeps import hierarchy
+from signal_task.sweeps.differences import established
 from signal_task.sweeps.jobs import differing
-from signal_task.sweeps.outcomes import (
+from signal_task.sweeps.scores import (
     Group,
     by_task,
+    guessing_at,
     length_figure,
     mean_and_spread,
     percents,
     unseen_guessing,
+    unseen_lengths,
 )
-from signal_task.sweeps.tuning import Choice
+from signal_task.sweeps.tuning import Choice, by_row, shared_edges, tuned_values
 from signal_task.views.charts import sweeps as sweep_charts
 from signal_task.views.charts.base import render
 from signal_task.views.pages import render_page
@@ -36,11 +41,10 @@ BY_LENGTH = "Accuracy % on random inputs of each length; the trained length has 
 def summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
     header, rows = list(HEADER), [summary_row(group) for group in groups]
     for field, title in OPTIONAL.items():
-        found = [[getattr(outcome, field) for outcome in group.ended] for group in groups]
-        if any(share is not None for shares in found for share in shares):
+        if any(group.of(field) for group in groups):
             header.append(title)
-            for row, shares in zip(rows, found, strict=True):
-                row.append(percents([share for share in shares if share is not None]))
+            for row, group in zip(rows, groups, strict=True):
+                row.append(percents(group.of(field)) + group.lacking(group.of(field)))
     return header, rows
 
 
@@ -48,31 +52,35 @@ def differences(groups: list[Group]) -> Iterator[tuple[str, list[str], list[list
     """For each set of rows that are compared, the settings that differ though no label says so:
     the title, the header and the rows. A dash is a setting that a row does not read."""
     for title, peers in by_task(groups).items():
-        named = (*peers[0].runs[0][0].axes, "seed", *REPORTING)
+        named = (*peers[0].job.axes, *(x for g in peers for x in g.job.tuned), "seed", *REPORTING)
         if names := [x for x in differing(group.config for group in peers) if x not in named]:
             rows = [[g.label, *(str(g.config.flat().get(x, "-")) for x in names)] for g in peers]
             yield title, ["settings", *names], rows
 
 
-def chosen(groups: list[Group], choices: list[Choice | None]) -> tuple[list[str], list[list[str]]]:
+def chosen(choices: Sequence[Choice]) -> tuple[list[str], list[list[str]]]:
+    """It has no rows if nothing was tuned."""
     rows = []
-    for group, choice in zip(groups, choices, strict=True):
-        if choice:
-            values = " ".join(f"{k}={v}" for k, v in choice.values(choice.best[1]).items())
-            rows.append([group.label, values, ", ".join(choice.edges) or "no"])
-    return ["settings", "chosen", "at an edge of the grid"], rows
+    for label, seeds in by_row(choices).items():
+        values = [" ".join(f"{k}={v}" for k, v in tuned_values(x.job).items()) for x in seeds]
+        counted = ", ".join(f"{text} ({times})" for text, times in Counter(values).most_common())
+        rows.append([label, counted, ", ".join(shared_edges(seeds)) or "no"])
+    return ["settings", "chosen (by so many seeds)", "all at an edge"], rows
 
 
 def length_summary(groups: list[Group]) -> tuple[list[str], list[list[str]]]:
-    lengths, rows = groups[0].runs[0][0].lengths, []
+    lengths, rows = groups[0].job.lengths, []
     for (title, lines), peers in zip(
         length_panels(groups).items(), by_task(groups).values(), strict=True
     ):
-        unseen = [group.unseen(length_figure(group.task)) for group in peers]
-        means = dict(zip(lines, [*unseen, unseen_guessing(peers)], strict=False))
-        for line, seeds in lines.items():
-            cells = [*(seeds.get(n, []) for n in lengths), means[line]]
-            rows.append([f"{title}: {line}", *map(percents, cells)])
+        figure, beyond = length_figure(peers[0].task), unseen_lengths(peers)
+        for group, (line, seeds) in zip_longest(peers, lines.items()):  # Guessing may come last.
+            unseen = (
+                [*group.mean_over(beyond, figure).values()] if group else unseen_guessing(peers)
+            )
+            cells = [*(seeds.get(n, []) for n in lengths), unseen]
+            texts = (percents(x) + (group.lacking(x) if group else "") for x in cells)
+            rows.append([f"{title}: {line}", *texts])
     return ["settings", *map(str, lengths), "unseen"], rows
 
 
@@ -81,7 +89,7 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
     length of training is always among them, so that a line starts from what was learned."""
     panels, named = {}, hierarchy.has_table(groups)
     for title, peers in by_task(groups).items():
-        job, task = peers[0].runs[0][0], peers[0].task
+        job, task = peers[0].job, peers[0].task
         figure, lengths = length_figure(task), sorted({*job.lengths, task.max_len})
         varied = [
             n
@@ -89,18 +97,18 @@ def length_panels(groups: list[Group]) -> dict[str, dict[str, dict[int, list[flo
             if n in job.axes and len({g.config.flat().get(n) for g in peers}) > 1
         ]
         lines = {}
-        guesses: dict[int, list[float]] = {}
+        guesses = {n: x for n in lengths if (x := guessing_at(peers, n))}
         for group, column in zip(peers, hierarchy.column_names(peers), strict=True):
-            settings = {name: group.config.flat().get(name) for name in varied}
+            settings = {x: group.config.flat().get(x) for x in varied if x not in group.job.tuned}
             line = " ".join(
                 f"{k}={v}" for k, v in settings.items() if v is not None and v is not False
             )
-            seeds = {n: x for n in lengths if (x := group.at_length(n, figure))}
-            lines[column if named else group.runs[0][0].name or line or "base"] = seeds
-            guesses |= {n: x[:1] for n in lengths if (x := group.at_length(n, "guessing"))}
+            line = column if named else group.job.name or line or "base"
+            seeds = {n: x for n in lengths if (x := group.of(figure, n))}
+            lines[group.label if line in lines else line] = seeds
         # A guess is of one output, and cannot stand beside the share of longer answers.
         if guesses and (figure == "token_accuracy" or len(task.output_names) == 1):
-            lines[sweep_charts.GUESSING] = dict(sorted(guesses.items()))
+            lines[sweep_charts.GUESSING] = guesses
         panels[f"{title} (per token)" if figure == "token_accuracy" else title] = lines
     return panels
 
@@ -118,13 +126,9 @@ def summary_row(group: Group) -> list[str]:
         str(seeds) if ended == seeds else f"{ended} of {seeds}",
         f"{group.solved} (sampled)" if sampled else str(group.solved),
         str(group.failed),
-        percents(group.accuracies, 4) + _of(group.accuracies, ended),
-        mean_and_spread(group.losses, ".4f") + _of(group.losses, ended),
+        percents(group.accuracies, 4) + group.lacking(group.accuracies),
+        mean_and_spread(group.losses, ".4f") + group.lacking(group.losses),
     ]
-
-
-def _of(values: list[float], seeds: int) -> str:
-    return f" (of {len(values)})" if 0 < len(values) < seeds else ""
 
 
 def curves_of(group: Group) -> list[np.ndarray]:
@@ -154,7 +158,7 @@ def charts(groups: list[Group]) -> Iterator[tuple[str, Figure | None, Figure]]:
 
 
 def has_lengths(groups: list[Group]) -> bool:
-    return bool(groups[0].runs[0][0].lengths) and any(group.losses for group in groups)
+    return bool(groups[0].job.lengths) and any(group.losses for group in groups)
 
 
 def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
@@ -164,11 +168,11 @@ def pictures(groups: list[Group], form: str) -> dict[str, bytes]:
     return {name: render(figure, form) for name, figure in drawn.items() if figure}
 
 
-def as_html(name: str, groups: list[Group], choices: Sequence[Choice | None] = ()) -> str:
+def as_html(name: str, groups: list[Group], choices: Sequence[Choice] = ()) -> str:
     tasks = by_task(groups)
-    hidden = {"seed", *differing(group.config for group in groups)}
+    hidden = {"seed", *differing(job.config for group in groups for job, _ in group.runs)}
+    hidden |= {name for group in groups for name in group.job.tuned}
     shared = groups[0].config.flat("task", "model", "recipe")
-    rivals = [[g for g in peers if g.losses] for peers in tasks.values() if len(peers) > 1]
     by_length = None
     if has_lengths(groups):
         by_length = BY_LENGTH, length_summary(groups), embedded(length_chart(groups))
@@ -180,25 +184,35 @@ def as_html(name: str, groups: list[Group], choices: Sequence[Choice | None] = (
         "report.html",
         name=name,
         results=summary(groups),
-        best=[groups.index(best) for scored in rivals if (best := clear_best(scored))],
+        best=[groups.index(best) for best in starred(groups, choices)],
         hierarchy=hierarchy.table(groups) if hierarchy.has_table(groups) else None,
         limited={title for title, peers in tasks.items() if limits_of(peers)},
         shared={k: v for k, v in shared.items() if k not in hidden and v not in (None, {})},
         differences=list(differences(groups)),
-        chosen=chosen(groups, list(choices)) if any(choices) else None,
+        chosen=chosen(choices),
+        shared_choices=any(choice.is_shared for choice in choices),
         lengths=by_length,
         pictures=drawn,
         failures=[run for group in groups for run in group.runs if run[1].error],
     )
 
 
-def clear_best(groups: list[Group]) -> Group | None:
-    """The group whose mean accuracy leads every other by more than both of their spreads."""
-    if len(groups) < 2 or any(len(group.accuracies) < 2 for group in groups):
-        return None
-    *others, best = sorted(groups, key=lambda group: fmean(group.accuracies))
-    least = fmean(best.accuracies) - stdev(best.accuracies)
-    return best if all(least > fmean(x.accuracies) + stdev(x.accuracies) for x in others) else None
+def starred(groups: list[Group], choices: Sequence[Choice] = ()) -> list[Group]:
+    """For each task, the row whose lead over every other is established. A row's seeds give no
+    evidence if some are missing, or if they share one choice of the tuned settings."""
+    shared = {choice.job.label for choice in choices if choice.is_shared}
+
+    def evidence(group: Group) -> list[float]:
+        is_whole = len(group.accuracies) == len(group.runs)
+        return group.accuracies if is_whole and group.label not in shared else []
+
+    contests = []
+    for peers in by_task(groups).values():
+        best = max(peers, key=lambda group: fmean(group.accuracies or [0]))
+        contests += [(best, other) for other in peers if other is not best]
+    leads = established([(evidence(best), evidence(other)) for best, other in contests])
+    in_doubt = {best.label for (best, _), clear in zip(contests, leads, strict=True) if not clear}
+    return list({best.label: best for best, _ in contests if best.label not in in_doubt}.values())
 
 
 def embedded(figure: Figure) -> str:

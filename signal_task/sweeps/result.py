@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from signal_task.api import open_run
 from signal_task.sweeps import tables
 from signal_task.sweeps.jobs import Job
-from signal_task.sweeps.outcomes import Group, Outcome, group_by_point
+from signal_task.sweeps.outcomes import Outcome
+from signal_task.sweeps.scores import Group, group_by_point
 from signal_task.sweeps.tuning import Choice
 from signal_task.views.terminal import table
 
@@ -22,7 +23,7 @@ class SweepResult:
 
     path: Path
     outcomes: dict[Job, Outcome]
-    choices: list[Choice | None]  # of the tuned settings, for each point
+    choices: list[Choice]  # of the tuned settings, for each seed of each point
     stopped: int  # the number of the signal that stopped it, or 0
 
     def __repr__(self) -> str:
@@ -36,7 +37,7 @@ class SweepResult:
 
     @property
     def rows(self) -> list[tables.Row]:
-        return tables.result_rows(self.outcomes)
+        return tables.result_rows(self.groups)
 
     @property
     def curves(self) -> list[tables.Row]:
@@ -44,7 +45,7 @@ class SweepResult:
 
     @property
     def lengths(self) -> list[tables.Row]:
-        return tables.length_rows(self.outcomes)
+        return tables.length_rows(self.groups)
 
     @cached_property
     def runs(self) -> "list[Run | None]":

@@ -4,6 +4,7 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +16,7 @@ from signal_task.errors import RunError, UserError, quoted
 from signal_task.registry import sources
 from signal_task.runs.config_files import PRESETS, find_config
 from signal_task.runs.folders import locked
-from signal_task.sweeps.jobs import Job, plan_jobs
+from signal_task.sweeps.jobs import Job, plan_trials
 from signal_task.sweeps.outcomes import (
     PENDING,
     Outcome,
@@ -25,7 +26,7 @@ from signal_task.sweeps.outcomes import (
 from signal_task.sweeps.plan import Sweep, read_sweep
 from signal_task.sweeps.pools import run_here, run_locally, run_on_dask
 from signal_task.sweeps.result import SweepResult
-from signal_task.sweeps.tuning import Tuning, tuning_rows
+from signal_task.sweeps.tuning import Choice, tuning_rows
 from signal_task.sweeps.two_axes import two_axis_files
 from signal_task.system import machine
 from signal_task.system.files import (
@@ -35,7 +36,7 @@ from signal_task.system.files import (
     write_pictures,
 )
 from signal_task.system.machine import without
-from signal_task.system.stopping import StopRequest
+from signal_task.system.stopping import StopRequest, Ticket
 from signal_task.tasks import make_task
 from signal_task.views.tables import as_csv
 from signal_task.views.terminal import printable, progress_bar, say
@@ -58,8 +59,7 @@ def sweep(
     a file's keys. `out` is by default `sweeps/NAME`, and `charts` is png, svg or pdf."""
     if not isinstance(plan, str | Path | Mapping):
         raise UserError(f"a plan is a name, a file or a dict, not {quoted(plan)}")
-    if charts not in (None, *FORMATS):
-        raise UserError(f"charts must be one of {', '.join(FORMATS)}, not {quoted(charts)}")
+    check_charts(charts)
     source = plan if isinstance(plan, Mapping) else find_config(plan, presets=PRESETS / "sweeps")
     name = source.stem if isinstance(source, Path) else "sweep"
     folder = user_path(out or Path("sweeps", name))
@@ -67,6 +67,11 @@ def sweep(
     result = carry_out(runs, folder, pool_for(runs, jobs), verbose)
     write_files(result, name, charts)
     return finished(result)
+
+
+def check_charts(charts: str | None) -> None:
+    if charts not in (None, *FORMATS):
+        raise UserError(f"charts must be one of {', '.join(FORMATS)}, not {quoted(charts)}")
 
 
 def pool_for(plan: Sweep, jobs: int | None, scheduler: str | None = None) -> Pool:
@@ -85,22 +90,25 @@ def finished(result: Result) -> Result:
 
 
 def carry_out(plan: Sweep, out: Path, pool: Pool, verbose: bool = True) -> SweepResult:
-    """First the runs that choose the tuned settings, and then those that are tested."""
-    tuning = Tuning(plan, out)
-    tried = {job: read_outcome(job.folder) for job in tuning.jobs}
-    jobs = plan_jobs(tuning.chosen(tried), out)  # Whatever is refused, is refused before any work.
+    """First the runs that validation chooses among are trained. Then the chosen are tested."""
+    trials = plan_trials(plan, out)  # Whatever is refused, is refused before any work.
+    rivals = [replace(x, tested=False) for trial in trials for x in trial.judges if x.tuned]
     with locked(out), StopRequest() as stop:
-        if tried:
-            _run_unsettled(tried, "tuning runs", out, pool, stop, verbose)
-            jobs = plan_jobs(tuning.chosen(tried), out)
-        if failed := [(job, x) for job, x in tried.items() if x.status == "failed"]:
-            raise RunError(f"tuning failed for {failed[0][0].label}: {failed[0][1].error}")
-        # Until all are tried, a choice may yet change, and so none of its scores is shown.
-        chosen = all(outcome.settled for outcome in tried.values())
-        outcomes = {job: read_outcome(job.folder) if chosen else PENDING for job in jobs}
+        known = {x.folder: read_outcome(x.folder) for t in trials for x in (*t.jobs, *t.judges)}
+        if rivals:
+            _run_unsettled(rivals, known, "runs to choose among", out, pool, stop, verbose)
+        choices = [Choice(trial, [known[x.folder] for x in trial.judges]) for trial in trials]
         if not stop.requested():
-            _run_unsettled(outcomes, "runs", out, pool, stop, verbose)
-    return SweepResult(out, outcomes, tuning.choices(tried) if chosen else [], stop.requested())
+            chosen = [choice.job for choice in choices if choice.is_made]
+            noun = "chosen runs to score" if rivals else "runs"
+            _run_unsettled(chosen, known, noun, out, pool, stop, verbose)
+    outcomes = {choice.job: _current(choice.job, known[choice.job.folder]) for choice in choices}
+    return SweepResult(out, outcomes, choices, stop.requested())
+
+
+def _current(job: Job, outcome: Outcome) -> Outcome:
+    """A result of another test than this job's is not shown."""
+    return outcome if outcome.status == "failed" or job.is_answered_by(outcome) else PENDING
 
 
 def write_files(result: SweepResult, name: str, charts: str | None) -> None:
@@ -145,42 +153,39 @@ def _apart_from_main(asked: int | None, *work: Any) -> Results:
 
 
 def _run_unsettled(
-    outcomes: dict[Job, Outcome], noun: str, out: Path, pool: Pool, stop: StopRequest, verbose: bool
-) -> None:
-    jobs = [job for job, outcome in outcomes.items() if not outcome.answers(job)]
-    total, ended = len(outcomes), len(outcomes) - len(jobs)
-    if verbose:
-        say(f"{total} {noun}: {ended} already ended, {len(jobs)} to run")
-    if again := [job for job, x in outcomes.items() if x.answers(job) and x.is_outdated(job)]:
+    wanted: list[Job], known: dict[Path, Outcome], noun: str,
+    out: Path, pool: Pool, stop: StopRequest, verbose: bool,
+) -> None:  # fmt: skip
+    """Brings `known` up to date. Two rows may share a run, which is then made once."""
+    every = list({job.folder: job for job in wanted}.values())
+    jobs = [job for job in every if not job.is_answered_by(known[job.folder])]
+    total, ended = len(every), len(every) - len(jobs)
+    tell = say if verbose else lambda _: None
+    tell(f"{total} {noun}: {ended} already ended, {len(jobs)} to run")
+    answered = (job for job in every if job.tested and job.is_answered_by(known[job.folder]))
+    if again := [job for job in answered if known[job.folder].is_outdated(job.config)]:
         jobs, ended = jobs + again, ended - len(again)
-        if verbose:
-            say(f"{len(again)} of those that have ended are scored again, by today's measure")
+        tell(f"{len(again)} of those that have ended are scored again, by today's measure")
     if not jobs:
         return
     for stale in out.glob(".ticket-*"):  # left by a killed sweep, whose workers must stop
         stale.unlink()
-    ticket = out.absolute() / f".ticket-{uuid.uuid4().hex}"
-    results = pool(jobs, ticket, stop)
-    ticket.touch()
-    bar = progress_bar()
+    ticket = Ticket(out.absolute() / f".ticket-{uuid.uuid4().hex}")
+    results, bar = pool(jobs, ticket.path, stop), progress_bar()
     bar.disable |= not verbose
     row = bar.add_task("run", total=total, completed=ended, note="")
-    try:
-        with bar if not bar.disable else nullcontext():
-            for job, outcome in results:
-                outcomes[job] = outcome
-                if outcome.status == "pending":
-                    continue
-                if outcome.status == "failed":
-                    with suppress(RunError):  # the fault may be that the folder takes no files
-                        write_outcome(job.folder, outcome)
-                ended += 1
-                note = f"{job.label} seed={job.config.seed}: {outcome.status}"
-                bar.update(row, completed=ended, note=printable(note, sys.stdout), refresh=True)
-                if bar.disable and verbose:
-                    say(f"run {ended}/{total}  {note}")
-    finally:
-        ticket.unlink(missing_ok=True)
+    with bar if not bar.disable else nullcontext(), ticket.issued(tell):
+        for job, outcome in results:
+            if outcome.status == "pending":
+                continue
+            known[job.folder], ended = outcome, ended + 1
+            if outcome.status == "failed":
+                with suppress(RunError):  # the fault may be that the folder takes no files
+                    write_outcome(job.folder, outcome)
+            note = f"{job.title}: {outcome.status}"
+            bar.update(row, completed=ended, note=printable(note, sys.stdout), refresh=True)
+            if bar.disable:
+                tell(f"run {ended}/{total}  {note}")
 
 
 def local_pool(asked: int | None, jobs: list[Job], ticket: Path, stop: StopRequest) -> Results:

@@ -1,70 +1,76 @@
-"""Choosing settings on validation, with a seed that no score uses."""
+"""Each seed chooses its own tuned settings, on validation. One choice for all seeds would give them
+all the same luck, and the spread of their scores would hide it."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from signal_task.sweeps.jobs import Job, plan_jobs
+from signal_task.sweeps.jobs import Job, Trial
 from signal_task.sweeps.outcomes import Outcome
-from signal_task.sweeps.plan import Point, Sweep
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What was tried for one point, and what was chosen."""
+    """What was tried for one seed of one row."""
 
-    tried: list[tuple[Point, Job, Outcome]]
-    names: list[str]  # of the settings that were tuned
+    trial: Trial
+    outcomes: list[Outcome]  # of the trial's judges
 
     @property
-    def best(self) -> tuple[Point, Job, Outcome]:
-        return min(self.tried, key=lambda each: each[2].validation_loss)
+    def is_made(self) -> bool:
+        return len(self.outcomes) == 1 or all(outcome.settled for outcome in self.outcomes)
 
-    def values(self, job: Job) -> dict[str, Any]:
-        return {name: job.config.flat().get(name) for name in self.names}
+    @property
+    def is_shared(self) -> bool:
+        """Whether all the seeds of its row have it, as in a sweep that format 4 tuned."""
+        return self.trial.judges != self.trial.jobs
+
+    @property
+    def best(self) -> int:
+        """Until all have been tried, a run that failed or has yet to end stands for the seed."""
+        ranks = [(x.settled, x.status != "failed", x.validation_loss) for x in self.outcomes]
+        return ranks.index(min(ranks))
+
+    @property
+    def job(self) -> Job:
+        return self.trial.jobs[self.best]
 
     @property
     def edges(self) -> list[str]:
         """Such as "the highest lr", for each number whose best value may lie beyond those tried."""
         found = []
-        for name, best in self.values(self.best[1]).items():
-            tried = {self.values(job)[name] for _, job, _ in self.tried}
-            if len(tried) > 1 and all(type(x) in (int, float) for x in tried):
+        for name, best in tuned_values(self.job).items():
+            tried = {tuned_values(job)[name] for job in self.trial.jobs}
+            if all(type(x) in (int, float) for x in tried):
                 ends = {min(tried): "lowest", max(tried): "highest"}
                 found += [f"the {ends[best]} {name}"] if best in ends else []
         return found
 
 
-class Tuning:
-    """The runs that choose the settings under `tune`, and the sweep that follows from them."""
-
-    def __init__(self, sweep: Sweep, out: Path) -> None:
-        self.sweep, self.candidates = sweep, [sweep.candidates(point) for point in sweep.points]
-        self.points = [point for each in self.candidates if len(each) > 1 for point in each]
-        plan = replace(
-            sweep, points=self.points, seeds=[sweep.tuning_seed], axes=(*sweep.axes, *sweep.tune)
-        )
-        self.jobs = plan_jobs(plan, out, tested=False) if self.points else []
-
-    def choices(self, outcomes: dict[Job, Outcome]) -> list[Choice | None]:
-        """One for each point. It is None where the point's own row leaves nothing to choose."""
-        jobs, found = iter(self.jobs), []
-        for each in self.candidates:
-            runs = zip(each if len(each) > 1 else [], jobs, strict=False)
-            tried = [(point, job, outcomes[job]) for point, job in runs]
-            found.append(Choice(tried, list(self.sweep.tune)) if tried else None)
-        return found
-
-    def chosen(self, outcomes: dict[Job, Outcome]) -> Sweep:
-        both = zip(self.choices(outcomes), self.candidates, strict=True)
-        return replace(self.sweep, points=[x.best[0] if x else each[0] for x, each in both])
+def tuned_values(job: Job) -> dict[str, Any]:
+    return {name: job.config.flat().get(name) for name in job.tuned}
 
 
-def tuning_rows(choices: list[Choice | None]) -> list[dict[str, Any]]:
-    return [
-        {"run": f"runs/{job.folder.name}", "settings": job.label, "seed": job.config.seed}
-        | choice.values(job)
-        | {"validation_loss": outcome.validation_loss, "chosen": job == choice.best[1]}
-        for choice in filter(None, choices)
-        for _, job, outcome in choice.tried
-    ]
+def by_row(choices: Sequence[Choice]) -> dict[str, list[Choice]]:
+    """The choices that have been made, by their row's label."""
+    found: dict[str, list[Choice]] = {}
+    for choice in choices:
+        if choice.is_made and choice.job.tuned:
+            found.setdefault(choice.job.label, []).append(choice)
+    return found
+
+
+def shared_edges(seeds: Sequence[Choice]) -> list[str]:
+    return [x for first in seeds[:1] for x in first.edges if all(x in each.edges for each in seeds)]
+
+
+def tuning_rows(choices: Sequence[Choice]) -> list[dict[str, Any]]:
+    rows = {
+        (job.label, job.folder): {"run": f"runs/{job.folder.name}", "settings": job.label}
+        | {"seed": job.config.seed, **tuned_values(job)}
+        | {"validation_loss": outcome.validation_loss, "chosen": i == choice.best}
+        for seeds in by_row(choices).values()
+        for choice in seeds
+        for i, (job, outcome) in enumerate(zip(choice.trial.judges, choice.outcomes, strict=True))
+    }
+    return list(rows.values())

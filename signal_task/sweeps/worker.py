@@ -1,21 +1,28 @@
 """Trains and tests one run of a sweep, in a local worker or a Dask worker."""
 
 import threading
+import time
 import traceback
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from signal_task import api, plugins
 from signal_task.config.task_files import file_for, same_content
 from signal_task.errors import DivergedError, RunError, UserError
 from signal_task.results.scores import LengthResult
-from signal_task.sweeps.jobs import PLUGINS, Job
-from signal_task.sweeps.outcomes import FIGURES, PENDING, Outcome, write_outcome
+from signal_task.shares import Progress
+from signal_task.sweeps.jobs import CODE, Job
+from signal_task.sweeps.outcomes import FIGURES, PENDING, ByLength, Outcome, write_outcome
 from signal_task.system.files import make_writable_folder, write_atomically
 from signal_task.system.machine import keep_freed_memory
-from signal_task.system.stopping import Interrupted, StopRequest, Ticket
+from signal_task.system.stopping import Interrupted, Stopped, StopRequest, Ticket
 
+if TYPE_CHECKING:
+    from signal_task.api.run import Run
+
+LINE_SECONDS = 10  # between two lines about a long test
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker has threads, and torch's are set for all
 
 
@@ -26,10 +33,10 @@ def run_job(job: Job, ticket: Path, stop: StopRequest | None = None) -> Outcome:
         try:
             if not ticket.exists():
                 return PENDING
-            outcome = _train_and_test(job, stop or Ticket(ticket))
+            outcome = _train_and_test(job, Ticket(ticket), stop or Ticket(ticket))
             write_outcome(job.folder, outcome)
             return outcome
-        except Interrupted:
+        except (Interrupted, Stopped):
             return PENDING
         except (UserError, RunError) as error:
             return failure(error)
@@ -44,41 +51,78 @@ def failure(error: BaseException) -> Outcome:
     return Outcome("failed", " ".join(str(error).split()) or type(error).__name__)
 
 
-def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
-    # Imported here, as the process that hands out the jobs needs none of it.
-    import torch
+def _train_and_test(job: Job, ticket: Ticket, stop: StopRequest) -> Outcome:
+    from signal_task.training.board import training_seconds, validation_curve  # It needs torch.
 
-    from signal_task.training.board import training_seconds, validation_curve
+    prepare(job)
+    try:
+        run = api.train(job.config, folder=job.folder, stop=stop, verbose=False)
+        trained = Outcome(
+            status="done",
+            curve=validation_curve(job.folder),
+            parameters=sum(weight.numel() for weight in run.model.parameters()),
+            seconds=training_seconds(job.folder),
+        )
+        if not job.tested:
+            return trained
+        score = _examined if job.exam else _tested
+        return score(job, run, replace(trained, samples=job.samples), _watcher(job, ticket, stop))
+    except DivergedError as error:
+        return Outcome("diverged", str(error), curve=validation_curve(job.folder))
+
+
+def prepare(job: Job) -> None:
+    """Readies this process and the run's folder."""
+    import torch  # The process that hands out the jobs may need none of it.
 
     keep_freed_memory()
     make_writable_folder(job.folder)
     for plugin in job.plugins:
         plugins.load_plugin(plugin)
-    if job.version and plugins.version(vars(job.config)) != job.version:
+    if plugins.digests(vars(job.config)) != job.digests:
         raise UserError("a plugin has changed since the sweep began; start the sweep again")
     if not same_content(file_for(job.config, job.config.file, reread=True), job.config.file):
         raise UserError("a file has changed since the sweep began; start the sweep again")
-    if job.version:
-        write_atomically(job.folder / PLUGINS, job.version)
+    if job.code:
+        write_atomically(job.folder / CODE, job.code)
     if job.config.threads:
         torch.set_num_threads(job.config.threads)
-    try:
-        run = api.train(job.config, folder=job.folder, stop=stop, verbose=False)
-    except DivergedError as error:
-        return Outcome("diverged", str(error), curve=validation_curve(job.folder))
-    trained = Outcome(
-        status="done",
-        curve=validation_curve(job.folder),
-        parameters=sum(weight.numel() for weight in run.model.parameters()),
-        seconds=training_seconds(job.folder),
-    )
-    if not job.tested:
-        return trained
-    score = run.evaluate(job.samples)
-    rows = run.evaluate_lengths(job.lengths, job.samples, every_input=False)
+
+
+def _watcher(job: Job, ticket: Ticket, stop: StopRequest) -> Progress:
+    """It ends a test when asked to, and tells how a long one is getting on."""
+    due = time.monotonic() + LINE_SECONDS
+
+    def watch(what: str, share: float) -> None:
+        nonlocal due
+        if number := stop.requested():
+            raise Stopped(number)
+        if time.monotonic() >= due:
+            ticket.tell(f"{job.title}: {what}: {share:.0%}")
+            due = time.monotonic() + LINE_SECONDS
+
+    return watch
+
+
+def _examined(job: Job, run: "Run", trained: Outcome, progress: Progress) -> Outcome:
+    from signal_task.analysis.exam import sit_exam
+    from signal_task.nn.wrappers import state_size
+
+    assert job.exam
+    model, seed, causal = run.model, job.config.seed, job.exam.causal
+    exams: ByLength = {}
+    for length in job.exam.lengths:
+        found = sit_exam(model, run.task, length, job.samples, seed, causal, progress)
+        size = found and state_size(model, run.config, run.task.answer_kind.positions(length))
+        exams[str(length)] = found | {"state_size": size or None} if found else None
+    return replace(trained, exams=exams)
+
+
+def _tested(job: Job, run: "Run", trained: Outcome, progress: Progress) -> Outcome:
+    score = run.evaluate(job.samples, progress=progress)
+    rows = run.evaluate_lengths(job.lengths, job.samples, progress=progress, every_input=False)
     return replace(
         trained,
-        samples=job.samples,
         inputs=score.inputs,
         exhaustive=score.exhaustive,
         errors=score.errors,
@@ -86,13 +130,15 @@ def _train_and_test(job: Job, stop: StopRequest) -> Outcome:
         loss=score.loss,
         token_accuracy=score.token_accuracy,
         held_out_accuracy=score.held_out.accuracy if score.held_out else None,
-        lengths={str(row.length): _figures(row) for row in rows},
+        lengths={str(row.length): _figures(row, run) for row in rows},
         guessing=score.guessing,
         accuracy_with_working=score.accuracy_with_working,
     )
 
 
-def _figures(row: LengthResult) -> dict[str, float | None] | None:
+def _figures(row: LengthResult, run: "Run") -> dict[str, float | None] | None:
+    if row.broke:
+        return {name: 0.0 if name in run.task.answer_kind.figures else None for name in FIGURES}
     if not (score := row.scores.get("uniform")):
         return None
     return {name: getattr(score, name) for name in FIGURES}

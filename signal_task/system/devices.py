@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -29,6 +31,17 @@ def find_gpu(wanted: str | None) -> tuple[str, str | None]:
             os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
             return "cpu", f"the one found cannot be used: {_first_line(error)}"
     return kind, None
+
+
+@contextmanager
+def same_chance(device: torch.device) -> Iterator[None]:
+    """The block draws the same random numbers each time, and the caller's are left as they were."""
+    cards = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(devices=cards):
+        torch.default_generator.manual_seed(0)
+        for card in cards:
+            torch.cuda.default_generators[card.index or 0].manual_seed(0)
+        yield
 
 
 def _first_line(problem: object) -> str:

@@ -1,9 +1,10 @@
 """Turns Ctrl-C and SIGTERM into a request, which work honours once its state is whole."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -69,6 +70,40 @@ class Ticket(StopRequest):
 
     def requested(self) -> int:
         return int(not self.path.exists())
+
+    def tell(self, line: str) -> None:
+        """Leaves a line in the file, for its owner to show. A file that is gone stays gone."""
+        with (
+            suppress(OSError),
+            os.fdopen(os.open(self.path, os.O_WRONLY | os.O_APPEND), "wb") as file,
+        ):
+            file.write(f"{' '.join(line.split())}\n".encode(errors="replace"))
+
+    @contextmanager
+    def issued(self, show: Callable[[str], None]) -> Iterator[None]:
+        """The file exists inside the block, and each different line that it is told is shown."""
+        ended, shown = threading.Event(), set[str]()
+
+        def show_new_lines() -> None:
+            with suppress(OSError):
+                for line in self.path.read_text("utf-8").splitlines():
+                    if line not in shown:
+                        shown.add(line)
+                        show(line)
+
+        def listen() -> None:
+            while not ended.wait(0.5):
+                show_new_lines()
+
+        self.path.touch()
+        (listener := threading.Thread(target=listen)).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            listener.join()
+            show_new_lines()
+            self.path.unlink(missing_ok=True)
 
 
 @contextmanager

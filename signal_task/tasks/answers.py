@@ -124,6 +124,10 @@ class Answers:
         """How many positions of these rows hold nothing of the true answer."""
         return int(rows.shape[1])
 
+    def credit(self, said: Ids, labels: Ids) -> float:
+        """The share of an exam that these answers get right. Each output counts by itself."""
+        return float((said == labels)[labels != IGNORED].mean())
+
     def answered(self, outputs: list[int]) -> list[int]:
         """Picks the answers out of the model's outputs for one row."""
         return outputs

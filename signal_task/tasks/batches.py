@@ -41,7 +41,8 @@ class TrainingBatches:
     def _longest(self, steps: Ids) -> Ids:
         """The longest length at each step. In a curriculum, the share of the lengths that is let in
         grows as the square of the time, so that short inputs get many steps."""
-        lengths, span = np.asarray(self.task.lengths), self.config.curriculum * self.config.steps
+        lengths = np.asarray(self.task.lengths)
+        span = self.config.curriculum * (self.config.ramp_steps or self.config.steps)
         done = np.minimum(1, steps / span) if span else np.ones(len(steps))
         share = FIRST_SHARE + (1 - FIRST_SHARE) * done**2
         return lengths[np.ceil(share * len(lengths)).astype(int).clip(1, len(lengths)) - 1]

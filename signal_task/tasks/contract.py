@@ -112,6 +112,16 @@ class Task(NamedTask, Portable):
     def _has_rare_inputs(self) -> bool:
         return self._has_shares_to_skew or overrides(type(self), "sample_balanced")
 
+    def exam(self, rng: Generator, size: int, length: int) -> tuple[Ids, Ids]:
+        """The rows on which `compare` scores a length, and those of their labels that count."""
+        rows = self.source.draw(rng, size, length)
+        return rows, self.answer_kind.labels(rows)
+
+    def shortcuts(self, rows: Ids) -> list[Ids]:
+        """Answers that need none of the skill that the task tests, each shaped like the labels.
+        In `compare`, the best of them scores 0."""
+        return []
+
     def position_ids(self, tokens: Ids) -> Ids | None:
         """(n,): position numbers for a batch of one length, in place of 0, 1, 2, …
 

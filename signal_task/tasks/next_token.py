@@ -9,7 +9,7 @@ import numpy as np
 
 from signal_task.config import Config
 from signal_task.errors import UserError
-from signal_task.labels import IGNORED
+from signal_task.labels import IGNORED, share_right
 from signal_task.registry import overrides
 from signal_task.tasks.answers import LeftToRight
 from signal_task.tasks.contract import Task
@@ -211,6 +211,10 @@ class NextTokens(LeftToRight):
         if said == truth or not self.has_working:
             return said == truth
         return self.text(said, prompt) == self.text(truth, prompt)
+
+    def credit(self, said: Ids, labels: Ids) -> float:
+        """Only whole answers count. After its first slip, a model would be helped by the truth."""
+        return float(share_right(said, labels))
 
     def judged(self, said: Ids, labels: Ids) -> tuple[list[int], list[int]]:
         """Up to its first mistake, what the model says here is what it would generate."""

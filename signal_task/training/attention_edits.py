@@ -15,7 +15,7 @@ from signal_task.errors import UserError
 from signal_task.labels import ABSENT
 from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import is_ours
-from signal_task.training.schedule import planned_steps
+from signal_task.training.schedule import ramp_steps
 
 
 class AttentionEdit(Callback):
@@ -39,7 +39,7 @@ class AttentionEdit(Callback):
         config, model = module.config, module.model
         if not is_ours(model):
             raise UserError(f"{self.setting} needs our model, whose attention it changes")
-        if self.prepare(config, trainer.global_step / planned_steps(trainer, config)):
+        if self.prepare(config, trainer.global_step / ramp_steps(trainer, config)):
             scored = (i for i, mixer in enumerate(mixers_of(config)) if mixer.takes_scores)
             taps = (f"encoder.layers.{i}.attention.{self.tap}" for i in scored)
             edit = partial(self._edit_in_training, model)

@@ -14,6 +14,7 @@ from torch.utils.tensorboard.summary import hparams
 
 from signal_task.analysis.bounds import order_blind_limit
 from signal_task.results.scores import Limit
+from signal_task.shares import still_falling
 from signal_task.training.module import SignalModule
 
 LIMIT_ROOM = 0.05  # three standard errors of an accuracy on 1,000 inputs
@@ -134,11 +135,13 @@ def still_improving(folder: Path, limit: Limit) -> str | None:
     reachable = (limit.accuracy or 0) - LIMIT_ROOM if limit.binding else 1
     if not last or logged["accuracy/val"][last] >= reachable:
         return None
-    for name, losses in [("validation", logged["loss/val"]), ("training", logged["loss/train"])]:
-        if earlier := [step for step in losses if step <= 0.75 * last]:
-            before, after = losses[max(earlier)], losses[max(losses)]
-            return None if after > 0.95 * before else (
-                f"The run was still improving: its {name} loss fell from {before:.4f} at step "
-                f"{max(earlier)} to {after:.4f}. More --steps may help."
-            )  # fmt: skip
-    return None
+    has_curve = min(logged["loss/val"]) <= 0.75 * last
+    name, losses = (
+        ("validation", logged["loss/val"]) if has_curve else ("training", logged["loss/train"])
+    )
+    if (start := still_falling(losses)) is None:
+        return None
+    return (
+        f"The run was still improving: its {name} loss fell from {losses[start]:.4f} at step "
+        f"{start} to {losses[max(losses)]:.4f}. More --steps may help."
+    )

@@ -16,7 +16,7 @@ from signal_task.tasks import Task, make_task
 from signal_task.tasks.batches import TrainingBatches
 from signal_task.tasks.checks import check_task
 from signal_task.tasks.sources import Selection
-from signal_task.training.schedule import planned_steps
+from signal_task.training.schedule import ramp_steps
 
 SCORED_TOKENS = 4096  # in a batch of a validation
 Batch = tuple[Tensor, Tensor]  # tokens (batch, positions), labels (batch, outputs)
@@ -91,9 +91,11 @@ class Epochs:
             # Batches, not updates: accumulation takes several to an update.
             done = trainer.fit_loop.epoch_loop.batch_progress
             self.drawn = (done.current if trainer.overfit_batches else done.total).processed
-            steps = planned_steps(trainer, config) * trainer.accumulate_grad_batches
-            if config.curriculum and steps != config.steps:
-                longer = config.changed("the Trainer", steps=steps)
+            trained = getattr(trainer.lightning_module, "config", None)
+            steps = ramp_steps(trainer, trained if isinstance(trained, Config) else config)
+            steps *= trainer.accumulate_grad_batches
+            if config.curriculum and steps != self.batches.config.ramp_steps:
+                longer = config.changed("the Trainer", ramp_steps=steps)
                 self.batches = TrainingBatches(longer, self.data.task)
         shared = group.is_available() and group.is_initialized()
         rank, ranks = (group.get_rank(), group.get_world_size()) if shared else (0, 1)

@@ -12,8 +12,9 @@ from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
 from signal_task.config.resolve import Config, as_config
 from signal_task.labels import IGNORED, share_right
+from signal_task.nn.mixers.base import Mixer
 from signal_task.nn.model import Transformer
-from signal_task.nn.shapes import checked_logits
+from signal_task.nn.shapes import checked_logits, likeliest
 from signal_task.nn.wrappers import is_ours, loss_of
 from signal_task.tasks import Task, make_task
 from signal_task.training.attention_edits import attention_edits
@@ -21,7 +22,7 @@ from signal_task.training.data import Batch, batches_in
 from signal_task.training.metrics import Scores, is_logged
 from signal_task.training.recorded import ChecksBeforeUse, RecordedModule
 from signal_task.training.reproducibility import CpuSettings, SeededBatches
-from signal_task.training.schedule import Schedule, ScheduleFollows
+from signal_task.training.schedule import Schedule, ScheduleFollows, ramp_steps
 from signal_task.training.stock_trainer import TrainerDefaults
 
 
@@ -63,6 +64,9 @@ class SignalModule(TrainerDefaults, RecordedModule):
 
     def training_step(self, batch: Any, _index: int = 0) -> Tensor:
         """With several loaders, the loss and the accuracy are the means of theirs."""
+        done = self.step / ramp_steps(self._trainer, self.config)
+        for mixer in (x for x in self.model.modules() if isinstance(x, Mixer)):
+            mixer.share_done.fill_(min(1, done))
         answered = [self.model_step(each) for each in batches_in(batch)]
         losses = [loss_of(self.model)(logits, labels) for logits, labels in answered]
         loss = torch.stack(losses).mean() if len(losses) > 1 else losses[0]
@@ -86,7 +90,7 @@ class SignalModule(TrainerDefaults, RecordedModule):
     def predict_step(self, batch: Any, _index: int = 0, dataloader_idx: int = 0) -> Tensor:
         """The answers, (batch, outputs)."""
         tokens = batch if isinstance(batch, Tensor) else batch[0]
-        return checked_logits(self(tokens), tokens).argmax(-1)
+        return likeliest(checked_logits(self(tokens), tokens))
 
     def on_validation_epoch_end(self) -> None:
         self.scores.log_to(self, "val")

@@ -12,7 +12,7 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.core.saving import load_hparams_from_tags_csv, load_hparams_from_yaml
 from torch import nn
 
-from signal_task.analysis.causality import check_causal
+from signal_task.analysis.causality import check_no_peeking
 from signal_task.analysis.parts import check_own_parts
 from signal_task.checkpoints import Checkpoint, check_same_task, description, read_content, upgraded
 from signal_task.config.resolve import Config, as_config
@@ -44,6 +44,7 @@ class RecordedModule(LightningModule):
         self.save_hyperparameters(config.in_use())  # plain values, which load without running code
         self._config, self.start, self.step_reached = config, start, start.step if start else 0
         self._foreign = start.own_model if start else given_model
+        self._planned = 0  # the steps that an earlier `fit` was to take
 
     @property
     def config(self) -> Config:
@@ -80,6 +81,12 @@ class RecordedModule(LightningModule):
         named = type(uncompiled(self.model)) is MODELS.get(self._config.model)
         return self._foreign or not (named or is_ours(self.model))
 
+    def follow_plan(self, steps: int) -> None:
+        """If a `fit` extends an earlier one, the curriculum and the aids keep their pace."""
+        if self.step and 0 < self._planned < steps:
+            self.config = self._config = self.config.with_ramps_over(self._planned)
+        self._planned = steps
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         require_finite(self)
         config, clip = self.config, self.trainer.gradient_clip_val
@@ -103,7 +110,9 @@ class RecordedModule(LightningModule):
                 *(["holdout", "seed"] * bool(self.config.holdout)),
             ]
             names += [*names_in("task"), *STORED] if self.trainer.state.fn == "fit" else []
-            _compare(self.config, checkpoint_config(checkpoint), "checkpoint", names)
+            stored = checkpoint_config(checkpoint)
+            _compare(self.config, stored, "checkpoint", names)
+            self._planned = stored.ramp_steps or stored.steps
             check_same_task(self.task, checkpoint)
         own = {plain_name(name): name for name in self.state_dict()}
         weights = checkpoint["state_dict"].items()
@@ -152,8 +161,7 @@ class ChecksBeforeUse(Callback):
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         """A model can learn to look at later tokens, so that is checked before each score."""
-        if module.task._needs_causal:
-            check_causal(module.model, module.task)
+        check_no_peeking(module.model, module.task)
 
     on_validation_start = on_test_start = on_predict_start = on_train_start  # type: ignore[assignment]
 
@@ -162,9 +170,10 @@ def _compare(config: Config, other: Config, owner: str, names: Iterable[str]) ->
     """A file counts by its content, and not by its name."""
     if config.task == other.task and not same_content(config.file, other.file):
         raise UserError(f"the module and the {owner} were made from files that differ")
-    ours, theirs = (x.in_use() for x in (config, other))
-    for each in (ours, theirs):
-        each["options"] = {k: v for k, v in each.get("options", {}).items() if k != "table"}
+    ours, theirs = (
+        x.in_use() | {"options": {k: v for k, v in x.options.items() if k != "table"}}
+        for x in (config, other)
+    )
     for name in (name for name in names if name not in TASK_OF_SETTING):
         if (one := ours.get(name)) != (two := theirs.get(name)):
             raise UserError(f"{name} is {one} in the module and {two} in the {owner}")

@@ -39,10 +39,14 @@ def schedules(trainer: Trainer) -> list[Schedule]:
 
 
 def planned_steps(trainer: Trainer | None, config: Config) -> int:
-    """The config's steps, or the Trainer's if those are more. All that goes by the share of the
-    steps that is done uses this, and so does the stored config."""
+    """The config's steps, or the Trainer's if those are more. The stored config has these."""
     known = [x.steps for x in schedules(trainer) if x.steps < math.inf] if trainer else []
     return int(max([config.steps, *known]))
+
+
+def ramp_steps(trainer: Trainer | None, config: Config) -> int:
+    """The steps of which the curriculum and the aids take shares."""
+    return config.ramp_steps or planned_steps(trainer, config)
 
 
 class ScheduleFollows(Callback):
@@ -63,6 +67,7 @@ class ScheduleFollows(Callback):
             if self.earlier and not (optimizer := schedule.optimizer).state:
                 moments = {"state": self.earlier.state_dict()["state"]}
                 optimizer.load_state_dict(optimizer.state_dict() | moments)
+        module.follow_plan(planned_steps(trainer, module.config))
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         module.step_reached = trainer.global_step

@@ -77,15 +77,18 @@ class Report:
 
 def unseen_mean(lengths: list[LengthResult], task: Task) -> dict[str, Any] | None:
     """Each length that training never saw counts once, with its score on uniform inputs."""
-    rows = [row for row in lengths if row.scores and row.length not in task.lengths]
+    rows = [row for row in lengths if (row.scores or row.broke) and row.length not in task.lengths]
     if not rows:
         return None
-    scores = [row.scores["uniform"] for row in rows]
-    tokens = [score.token_accuracy for score in scores if score.token_accuracy is not None]
+
+    def mean(figure: str) -> float:
+        return fmean(0 if row.broke else getattr(row.scores["uniform"], figure) for row in rows)
+
+    has_tokens = "token_accuracy" in task.answer_kind.figures
     return {
         "lengths": [row.length for row in rows],
-        "accuracy": fmean(score.accuracy for score in scores),
-        "token_accuracy": fmean(tokens) if tokens else None,
+        "accuracy": mean("accuracy"),
+        "token_accuracy": mean("token_accuracy") if has_tokens else None,
     }
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 LATEX_SIGNS = {
@@ -18,6 +18,7 @@ LATEX_SIGNS = {
     "▲": r"$\uparrow$",
     "▼": r"$\downarrow$",
     "†": r"$\dagger$",
+    "−": "$-$",
 }
 
 
@@ -40,14 +41,35 @@ def as_markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "".join(map(line, [header, ["---", *["---:"] * (len(header) - 1)], *rows]))
 
 
-def as_latex(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    def line(cells: Sequence[str]) -> str:
-        signs = str.maketrans(LATEX_SIGNS)
-        return " & ".join(" ".join(cell.split()).translate(signs) for cell in cells) + r" \\"
+def latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(LATEX_SIGNS))
+
+
+def as_latex(
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    bold: Container[tuple[int, int]] = (),
+    rules: Container[int] = (),
+) -> str:
+    """It needs the package booktabs. `bold` has rows and columns, and `rules` the rows that start a
+    group."""
+
+    def line(cells: Sequence[str], row: int) -> str:
+        texts = (latex_text(cell) for cell in cells)
+        shown = (rf"\textbf{{{x}}}" if (row, i) in bold else x for i, x in enumerate(texts))
+        return ("\\midrule\n" if row == 0 or row in rules else "") + " & ".join(shown) + r" \\"
 
     start = r"\begin{tabular}{l" + "r" * (len(header) - 1) + "}"
-    lines = [start, r"\hline", line(header), r"\hline", *map(line, rows), r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    lines = [start, r"\toprule", line(header, -1), *(line(x, i) for i, x in enumerate(rows))]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def latex_figure(tabular: str, captions: Iterable[str]) -> str:
+    """A table that shrinks to the width of the text if it must, with small print under it."""
+    width = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
+    lines = ["% Needs \\usepackage{booktabs,graphicx}", rf"\noindent\resizebox{{{width}}}{{!}}{{%"]
+    lines += [tabular.rstrip() + "}", r"\par\smallskip{\scriptsize\raggedright"]
+    return "\n".join([*lines, *(rf"{latex_text(x)}\par" for x in captions), "}", ""])
 
 
 def _inert(value: object) -> object:

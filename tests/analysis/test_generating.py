@@ -39,6 +39,7 @@ class Peeking(nn.Module):
 @pytest.mark.parametrize("settings", [
     {"task": "copy", "vocab_size": 8, "max_len": 20, "num_enc_layers": 2},
     {"task": "addition", "heads": 2, "norm": "pre"},
+    {"task": "copy", "num_enc_layers": 2, "heads": 2, "conv": 3, "qk_norm": True},
     {"task": "induction", "vocab_size": 8, "num_enc_layers": 0},
 ])  # fmt: skip
 @torch.no_grad()

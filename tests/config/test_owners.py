@@ -50,6 +50,7 @@ OTHER = {
     "query_dropout": 0.4, "near_first": 0.7, "reach": 4, "coupled": False, "base": 3, "divisor": 3,
     "mixer": "sink", "conv": 2, "qk_norm": True, "tie_embeddings": True, "window": 2, "pairs": 1,
     "attend_current": True, "squash": True, "letters": 2, "alphabet": "z", "words": True,
+    "filler": True, "hops": 3, "group": "S4", "householders": 3,
 }  # fmt: skip
 
 

@@ -9,14 +9,18 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from signal_task import Config, causal_mask
+from signal_task import Config, causal_mask, make_task
+from signal_task.build import build_model
 from signal_task.config.parts import load_built_in_parts
 from signal_task.nn.attention import attend, attention_scores
+from signal_task.nn.positions import Placed
+from signal_task.nn.wrappers import state_size
 from signal_task.registry import MIXERS
 
 load_built_in_parts()
 HEADS, SIZE = 2, 8
-WITH_WEIGHTS = [name for name, mixer in MIXERS.items() if mixer.has_weights]
+WITH_WEIGHTS = [name for name, mixer in MIXERS.items() if not mixer.owns_layer]
+WITH_STATE = ("linear", "decay", "gla", "delta", "delta_negative", "gated_delta", "kda")
 
 
 def made(name, n, batch=2, dtype=torch.float64, **options):
@@ -40,23 +44,26 @@ def directions(mixer, x):
 
 
 def by_state(mixer, q, k, v, x):
-    """One matrix of state for each head, changed at each position."""
-    name, state, outputs = mixer.name, q.new_zeros(*q.shape[:2], SIZE, SIZE), []
+    """One matrix of state for each head, changed at each position. Each of these recurrences gives
+    its outputs, and all that it holds at the end."""
+    name, state, outputs, more = mixer.name, q.new_zeros(*q.shape[:2], SIZE, SIZE), [], []
     if name == "linear":
         q, k = F.elu(q) + 1, F.elu(k) + 1
-        q = q / (q * k.cumsum(2)).sum(-1, keepdim=True)
+        q, more = q / (q * k.cumsum(2)).sum(-1, keepdim=True), [k.sum(2)]
     else:
-        q, k = (q / math.sqrt(SIZE), k) if name == "decay" else map(unit, (q, k))
+        q, k = (q / math.sqrt(SIZE), k) if name in ("decay", "gla") else map(unit, (q, k))
     for i in range(q.size(2)):
         key, value = k[:, :, i, :, None], v[:, :, i, None]
         if name in ("decay", "gated_delta"):
             state = state * mixer.log_keep.linear(x[:, i]).sigmoid()[..., None, None]
-        if "delta" in name:
+        if name in ("gla", "kda"):
+            state = state * mixer.log_keep.linear(x[:, i]).sigmoid().view(-1, HEADS, SIZE, 1)
+        if "delta" in name or name == "kda":
             beta = mixer.beta.linear(x[:, i]).sigmoid() * (2 if "negative" in name else 1)
             value = beta[..., None, None] * (value - key.mT @ state)
         state = state + key @ value
         outputs.append(q[:, :, i, None] @ state)
-    return torch.cat(outputs, 2)
+    return torch.cat(outputs, 2), [state, *more]
 
 
 def unit(x):
@@ -82,8 +89,17 @@ def by_keys(mixer, q, k, v, x):
             left, shares = 1, torch.zeros_like(z)
             for j in reversed(range(i)):
                 shares[..., j], left = left * z[..., j].sigmoid(), left * (1 - z[..., j].sigmoid())
+        if name == "differential":
+            halves = (keys * q[:, :, i, None]).unflatten(-1, (2, -1)).sum(-1) / math.sqrt(SIZE / 2)
+            first, second = halves.softmax(2).unbind(-1)
+            shares = first - mixer.subtracted * second
         outputs.append(shares[:, :, None] @ v[:, :, : i + 1])
-    return torch.cat(outputs, 2)
+    read = shares[0, 0] != 0 if name == "window" else slice(None)
+    return torch.cat(outputs, 2), [
+        keys[:, :, read],
+        v[:, :, read],
+        *[faded] * (name == "forgetting"),
+    ]
 
 
 def by_pointers(mixer, q, k, v, x):
@@ -95,15 +111,15 @@ def by_pointers(mixer, q, k, v, x):
         push, stay, pop = actions[:, :, i, :, None, None].unbind(2)
         below = tops[-1][..., : i + 1] @ torch.cat(tops, 2)
         tops.append(push * torch.eye(n)[i] + stay * tops[-1] + pop * below)
-    return torch.cat(tops, 2) @ v
+    return torch.cat(tops, 2) @ v, [v]
 
 
 @pytest.mark.parametrize("name", WITH_WEIGHTS)
 def test_the_matrix_equals_the_recurrence_in_values_and_gradients(name):
     mixer, (q, k, v, x) = made(name, 13)
-    stepwise = by_state if name in ("linear", "decay") or "delta" in name else by_keys
+    stepwise = by_state if name in WITH_STATE else by_keys
     found = weights(mixer, q, k, x) @ v
-    expected = (by_pointers if name == "stack" else stepwise)(mixer, q, k, v, x)
+    expected, state = (by_pointers if name == "stack" else stepwise)(mixer, q, k, v, x)
     inputs, direction = [q, k, v, x, *mixer.parameters()], torch.randn_like(found)
     slopes = (
         torch.autograd.grad(y, inputs, direction, materialize_grads=True) for y in (found, expected)
@@ -111,6 +127,61 @@ def test_the_matrix_equals_the_recurrence_in_values_and_gradients(name):
     assert found.abs().max() > 0.1
     assert_close(found, expected)
     assert_close(*slopes)
+    assert sum(part[0].numel() for part in state) == mixer.state_size(13)
+
+
+def steps_of_a_token(mixer, x):
+    """The q, and each step's k, v and β, of `delta_product`."""
+    r = mixer.options["householders"]
+    q = unit(F.silu(mixer.query(x).unflatten(-1, (HEADS, SIZE))))  # (batch, n, heads, size)
+    k, v = (f(x).unflatten(-1, (HEADS, r, SIZE)).transpose(2, 3) for f in (mixer.key, mixer.value))
+    beta = 2 * mixer.beta.linear(x).sigmoid().unflatten(-1, (HEADS, r)).mT
+    return q, unit(F.silu(k)), v, beta  # (batch, n, r, heads, …)
+
+
+def to_unit_rms(heads):
+    return heads / (heads.square().mean(-1, keepdim=True) + 1e-5).sqrt()
+
+
+@pytest.mark.parametrize("r", [1, 3])
+def test_delta_product_takes_several_steps_a_token(r):
+    mixer, (*_, x) = made("delta_product", 7, householders=r)
+    q, k, v, beta = steps_of_a_token(mixer, x)
+    state, outputs = x.new_zeros(2, HEADS, SIZE, SIZE), []
+    for i in range(7):
+        for key, value, share in zip(*(y[:, i].unbind(1) for y in (k, v, beta)), strict=True):
+            change = value[:, :, None] - key[:, :, None] @ state
+            state = state + share[..., None, None] * key[..., None] @ change
+        outputs.append(to_unit_rms(q[:, i, :, None] @ state).flatten(1))
+    assert_close(mixer(x, report=lambda weights: weights), mixer.output(torch.stack(outputs, 1)))
+    assert mixer.state_size(7) == state[0].numel()
+
+
+@pytest.mark.parametrize("name", ["decay", "gla", "delta", "gated_delta", "kda", "differential"])
+def test_a_whole_layer_has_its_features_and_its_finish(name):
+    config = Config(mixer=name, hidden=HEADS * SIZE, heads=HEADS, num_enc_layers=2, causal=True)
+    layer = build_model(config, make_task(config)).encoder.layers[1].attention.double()
+    x = torch.randn(2, 9, HEADS * SIZE, dtype=torch.float64)
+    q, k, v = (
+        f(x).view(2, 9, HEADS, SIZE).transpose(1, 2) for f in (layer.query, layer.key, layer.value)
+    )
+    if name == "differential":
+        start = 0.8 - 0.6 * math.exp(-0.3)
+        assert layer.mixer.subtracted.item() == pytest.approx(start)
+        heads = (1 - start) * to_unit_rms(by_keys(layer.mixer, q, k, v, x)[0])
+    else:
+        heads = to_unit_rms(by_state(layer.mixer, F.silu(q), F.silu(k), v, x)[0])
+    found = layer(x, x, x, causal_mask(9)[None, None], Placed(None, None))
+    assert_close(found, layer.final_fc_layer(heads.transpose(1, 2).flatten(2)))
+
+
+def test_the_state_of_the_others_is_what_their_recurrence_carries():
+    (gru, (*_, x)), (bilinear, _) = made("gru", 5), made("bilinear", 5)
+    assert gru.state_size(5) == gru.gru(x)[1][:, 0].numel()
+    assert bilinear.state_size(5) == bilinear.start.numel()
+    config = Config(model="lstm", hidden=16, num_enc_layers=2)
+    model = build_model(config, make_task(config)).double()
+    assert state_size(model, config, 5) == sum(y[:, 0].numel() for y in model.recurrent(x)[1])
 
 
 def test_the_softmax_mixer_is_the_attention_that_runs():
@@ -125,7 +196,7 @@ def test_in_eval_mode_the_stack_is_a_python_list():
         assert found[i].nonzero().flatten().tolist() == stack[-1:]
         stack = [[*stack, i], stack, stack[:-1]][action]
     assert found.sum() > 10
-    assert_close(mixer.tops(v, x)[0, 0], found @ v[0, 0])
+    assert_close(mixer.without_matrix(v, x)[0, 0], found @ v[0, 0])
 
 
 @pytest.mark.parametrize("squash", [False, True])
@@ -178,6 +249,13 @@ def of_fla(mixer, q, k, v, x):
         found = reference("simple_gla")
         runs = [found[f"naive_{kind}_simple_gla"] for kind in ("recurrent", "chunk")]
         return [lambda f=f: f(*t(q, k, v, mixer.log_keep(x)))[0].transpose(1, 2) for f in runs]
+    if name == "gla":
+        run = reference("gla")["naive_recurrent_gla"]
+        return [lambda: run(*t(q, k, v, mixer.log_keep(x)))[0].transpose(1, 2)]
+    if name == "kda":
+        run = reference("kda")["naive_recurrent_kda"]
+        given = lambda: t(unit(q), unit(k), v, mixer.log_keep(x), mixer.beta(x))  # noqa: E731
+        return [lambda: run(*given(), scale=1)[0].transpose(1, 2)]
     if name == "gated_delta":
         found = reference("gated_delta_rule")
         runs = [found[f"naive_{kind}_gated_delta_rule"] for kind in ("recurrent", "chunk")]
@@ -192,8 +270,19 @@ def of_fla(mixer, q, k, v, x):
 
 
 @pytest.mark.parametrize("n", [32, 64, 256])
-@pytest.mark.parametrize("name", sorted(set(WITH_WEIGHTS) - {"softmax", "window", "sink", "stack"}))
+@pytest.mark.parametrize("name", [*WITH_STATE, "forgetting", "stick_breaking", "path"])
 def test_it_equals_the_references_of_fla_core(name, n):
     mixer, (q, k, v, x) = made(name, n, dtype=torch.float32)
     for theirs in of_fla(mixer, q, k, v, x):
         assert_close(weights(mixer, q, k, x) @ v, theirs(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("n", [32, 256])
+def test_delta_product_equals_the_reference_of_fla_core(n):
+    run = reference("gated_delta_product")["naive_recurrent_gated_delta_product"]
+    mixer, (*_, x) = made("delta_product", n, dtype=torch.float32)
+    q, *steps = steps_of_a_token(mixer, x)
+    k, v, beta = (y.flatten(1, 2) for y in steps)
+    heads = run(q, k, v, None, beta, scale=1, cu_seqlens=None, num_householder=2)[0]
+    expected = mixer.output(to_unit_rms(heads).flatten(2))
+    assert_close(mixer(x, report=lambda weights: weights), expected, atol=1e-4, rtol=0)

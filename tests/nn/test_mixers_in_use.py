@@ -1,11 +1,13 @@
 """A mixer in a whole model: with each scheme, under each tool, and from a plugin."""
 
+import copy
 import io
 
 import numpy as np
 import pytest
 import torch
 from helpers import (
+    ROOT,
     as_run,
     cli,
     flat,
@@ -24,6 +26,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import signal_task
 from signal_task import Config, Mixer
 from signal_task.config.parts import load_built_in_parts
+from signal_task.nn.wrappers import state_size
 from signal_task.registry import MIXERS
 from signal_task.views.charts.heatmap_images import binned, example_heatmaps, to_png
 
@@ -71,9 +74,8 @@ def test_it_generates_is_explained_and_is_never_taken_for_softmax(name, tmp_path
     assert run.predict("ABCA") == greedy(model, task, prompt)
     found = run.explain(100, clean="ABCA", corrupted="BBCA")
     assert {head.layer for head in found.heads} == ({0, 1} if MIXERS[name].gives_shares else {1})
-    assert ("layer 0 head 0" in found.ablation) == MIXERS[name].has_weights and "layer 1" in str(
-        found
-    )
+    assert ("layer 0 head 0" in found.ablation) != MIXERS[name].owns_layer
+    assert "layer 1" in str(found)
     assert run.logit_lens("ABCA").logits[-1].allclose(run.record("ABCA")[0][0], atol=1e-5)
     for refusing in (run.to_transformer_lens, run.circuits):
         with pytest.raises(ValueError, match="conv 2"):
@@ -120,6 +122,9 @@ def test_a_list_is_repeated_and_brings_what_it_needs():
     ("--mixer delta --score_noise 1", "has scores"),
     ("--mixer delta --option window=3", "unknown option"),
     ("--mixer window --option window=0", "1 or more"),
+    ("--task cups --mixer gru --heads 2", "a layer that has heads"),
+    ("--mixer differential --hidden 6", "must be even"),
+    ("--mixer delta_product --option householders=0", "from 1 to 16"),
     ("--model lstm --conv 3", "does not apply"),
 ])  # fmt: skip
 def test_bad_flags(flags, cause, tmp_path):
@@ -164,6 +169,8 @@ def test_a_hybrid_draws_heatmaps_and_resumes_exactly(tmp_path):
     ({"forward": lambda self, x: (x, None)}, "must give a tensor"),
     ({"weights": lambda self, q, k, x, mask: (q @ k.mT).log() * mask}, "NaN"),
     ({"weights": lambda self, q, k, x, mask: ((q @ k.mT).square() * mask).sqrt()}, "a gradient"),
+    ({"forward": lambda self, x, report: x}, "must call it once"),
+    ({"forward": lambda self, x, report: report(x)}, "must give a tensor (3, 13, 13, 13)"),
     ({}, "must define weights"),
 ])  # fmt: skip
 def test_a_plugins_slip_gets_one_line_before_training(registries, tmp_path, methods, cause):
@@ -191,3 +198,49 @@ def test_two_processes_train_a_hybrid_as_one_does(tmp_path):
         assert result.code == 0, result.err
     one, two = (torch.load(x)["state_dict"] for x in sorted(tmp_path.rglob("last.ckpt")))
     torch.testing.assert_close(one, two, atol=1e-3, rtol=0)
+
+
+@pytest.fixture
+def gqa(registries, monkeypatch):
+    monkeypatch.setattr("signal_task.plugins.LOADED", {})
+    signal_task.load_plugin(ROOT / "examples/gated_gqa.py")
+    return {"task": "copy", "max_len": 4, "mixer": "gated_gqa", "heads": 4, "kv_heads": 2}
+
+
+def test_a_mixer_that_owns_its_layer_has_heads_taps_maps_and_a_state(gqa):
+    model, task = untrained(**gqa, pos_enc="none", num_enc_layers=1)
+    run, prefix = as_run(model, task), "encoder.layers.0.attention."
+    logits, values = run.record("ABCA")
+    mixer, x = model.encoder.layers[0].attention.mixer, values["encoder.embeddings"]
+    k, v = mixer.split(mixer.key_value(x)).chunk(2, 1)
+    heads = torch.nn.functional.scaled_dot_product_attention(
+        mixer.split(mixer.query(x)), k, v, is_causal=True, enable_gqa=True
+    )
+    expected = mixer.output(heads.transpose(1, 2).flatten(2) * values[prefix + "mixer.opened"])
+    torch.testing.assert_close(values[prefix + "heads"][:, 0], expected)
+    assert state_size(model, run.config, x.size(1)) == k.numel() + v.numel()
+    assert "encoder_attention_layer_0_head_3" in example_heatmaps(run.example("ABCA"))
+    with signal_task.patch(model, {prefix + "weights": torch.zeros_like}):
+        assert not run.record("ABCA")[0].allclose(logits)
+    assert "layer 0 gated_gqa" in run.explain(100).ablation
+    rotated = as_run(*untrained(**gqa, pos_enc="rotary", num_enc_layers=1))
+    assert not rotated.record("ABCA")[0].allclose(logits)
+
+
+def test_a_mixer_knows_its_layer_and_its_last_step_sees_the_input(registries):
+    class Gated(MIXERS["softmax"]):
+        name = "gated"
+
+        def __init__(self, config):
+            super().__init__(config)
+            self.scale = 1 + self.layer_index
+
+        def finish(self, heads, x):
+            return heads * self.scale * x[:, None, :, :1].sigmoid()
+
+    model, tokens = untrained(mixer="gated", num_enc_layers=2)[0], random_tokens()
+    values, prefix = signal_task.record(model, tokens)[1], "encoder.layers.1.attention."
+    gate = values["encoder.layers.0.residual"][:, None, :, :1].sigmoid()
+    expected = 2 * gate * (values[prefix + "weights"] @ values[prefix + "values"])
+    torch.testing.assert_close(values[prefix + "heads"], expected)
+    assert model(tokens).equal(copy.deepcopy(model)(tokens))

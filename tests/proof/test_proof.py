@@ -242,8 +242,7 @@ def test_weights_that_overflow_in_float32_are_never_proved(run, small_budget):
     twin = changed(run)
     twin.model.encoder.embed.weight.mul_(2.0**70), twin.model.encoder.scheme.marks.mul_(2.0**70)
     found = twin.prove()
-    assert found.verdict == "refuted" and found.confirmed and not found.proved_up_to
-    assert twin.predict(found.counterexample.text) == found.counterexample.prediction
+    assert found.verdict == "undecided" and "NaN" in found.reason and not found.proved_up_to
     assert twin.evaluate_lengths([300], samples=5)[0].every_input is None
 
 

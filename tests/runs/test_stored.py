@@ -3,18 +3,21 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import ROOT, flat, refused, report, saved_step, succeeds, weights
+from helpers import ROOT, csv_rows, flat, refused, report, saved_step, succeeds, weights
 from torch.testing import assert_close
 
 import signal_task
 from signal_task import SignalData, SignalModule
 from signal_task.checkpoints import FORMAT_VERSION
 from signal_task.sweeps import outcomes
+from signal_task.sweeps.report import starred
+from signal_task.sweeps.scores import group_by_point
 
 RELEASES = sorted(ROOT.glob("tests/fixtures/release_*"))
 
@@ -59,7 +62,7 @@ def test_a_finished_sweep_is_not_redone(release, logging):
     assert "2 already ended, 0 to run" in succeeds("sweep", file, "--out", release / "sweep")
     for old, new in zip(before, rows(), strict=True):
         assert old.keys() <= new.keys()
-        assert all(old[key] == new[key] for key in ("run", "errors", "loss", "lr"))
+        assert all(old[key] == new[key] for key in ("run", "errors", "loss", "lr", "val_every"))
         assert signal_task.open_run(release / "sweep" / new["run"]).config.lr == float(old["lr"])
 
 
@@ -112,3 +115,44 @@ def test_a_sweep_keeps_its_aids_shows_them_and_scores_its_turing_run_again(of_fo
     assert (rows[1]["pos_enc"], rows[1]["query_dropout"]) == ("rotary", "0.9")
     assert "vocab_size does not apply" in refused("sweep", "sweep.yaml", "--out", "new")
     assert signal_task.open_run("turing/finished").prove()
+
+
+@pytest.fixture
+def of_format_4(tmp_path, monkeypatch, registries):
+    monkeypatch.setattr("signal_task.plugins.LOADED", {})
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/fixtures/runs_81863a5", tmp_path / "runs"))
+
+
+@pytest.mark.parametrize("kind", ["stack", "hybrid", "curriculum"])
+def test_a_run_of_format_4_keeps_its_blend_and_its_positions(of_format_4, kind):
+    succeeds("train", "--resume", f"{kind}/stopped")
+    succeeds("train", "--config", f"{kind}/finished/config.yaml", "--savepath", "again")
+    for run in (f"{kind}/stopped", "again/version_0"):
+        assert_close(weights(run), weights(f"{kind}/finished"), atol=2e-3, rtol=0)
+
+
+def test_a_sweep_that_was_tuned_once_is_not_redone_and_gives_no_star(of_format_4):
+    def kept(file, *keys):
+        return [[row[key] for key in keys] for row in csv_rows(Path("sweep", file))]
+
+    files = [("results.csv", "run", "lr", "errors"), ("tuning.csv", "run", "seed", "chosen")]
+    before = [kept(*each) for each in files]
+    assert succeeds("sweep", "sweep.yaml", "--out", "sweep").count(", 0 to run") == 2
+    assert [kept(*each) for each in files] == before
+    result = signal_task.sweep("sweep.yaml", "sweep", verbose=False)
+    apart = {
+        job: replace(x, accuracy=float(job.config.mixer == "stack"))
+        for job, x in result.outcomes.items()
+    }
+    assert starred(group_by_point(apart)) and not starred(group_by_point(apart), result.choices)
+
+
+@pytest.mark.slow
+def test_a_stored_comparison_keeps_its_runs_and_is_scored_anew(of_format_4):
+    before = {file: file.read_bytes() for file in Path("comparison").rglob("last.ckpt")}
+    flags = "--tasks prefix_parity --steps 8 --seeds 1 --rates 0.003 0.03 --plugin sigmoid.py"
+    names = "my_sigmoid", "--baseline", "rotary"
+    shown = succeeds("compare", *names, *flags.split(), "--out", "comparison", "--jobs", 1)
+    assert "2 already ended, 2 to run" in shown and "0 already ended, 2 to run" in shown
+    assert {file: file.read_bytes() for file in before} == before
+    assert len(csv_rows(Path("comparison/scorecard.csv"))) == 6

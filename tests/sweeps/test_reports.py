@@ -9,15 +9,15 @@ import pandas
 import pytest
 import pytorch_lightning as pl
 import torch
-from helpers import batches_of, flat, refused, succeeds, tiny, train, typed, untrained
+from helpers import batches_of, flat, plan_jobs, refused, succeeds, tiny, train, typed, untrained
 
 import signal_task
 from signal_task import Config, SignalData, SignalModule, load_config, make_task
 from signal_task.analysis.interpret.explain import explain
 from signal_task.sweeps import tables
-from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.outcomes import Outcome
 from signal_task.sweeps.plan import read_sweep
+from signal_task.sweeps.scores import group_by_point
 from signal_task.views import circuits
 from signal_task.views.charts.sweeps import by_length, comparison
 from signal_task.views.explanation import sentences
@@ -105,7 +105,7 @@ def test_the_true_cause_is_named(addition_run, induction_run, tmp_path):
 def test_pandas_groups_every_run_of_a_sweep(tmp_path):
     jobs = plan_jobs(read_sweep({"grid": {"heads": [None, 2]}, "seeds": 2}), tmp_path)
     outcomes = dict.fromkeys(jobs, Outcome("done", curve=[[1, 0.5, 0.5]]))
-    for rows in (tables.result_rows(outcomes), tables.curve_rows(outcomes)):
+    for rows in (tables.result_rows(group_by_point(outcomes)), tables.curve_rows(outcomes)):
         (tmp_path / "x.csv").write_text(as_csv(rows))
         for frame in (pandas.read_csv(tmp_path / "x.csv"), pandas.DataFrame(rows)):
             assert frame.groupby("heads").size().tolist() == [len(rows) // 2] * 2

@@ -20,6 +20,7 @@ from helpers import (
     cli,
     finish,
     free_port,
+    plan_jobs,
     python,
     refused,
     report,
@@ -32,10 +33,10 @@ from helpers import (
 )
 
 from signal_task.registry import SCHEMES
-from signal_task.sweeps.jobs import plan_jobs
-from signal_task.sweeps.outcomes import Outcome, group_by_point, read_outcome
+from signal_task.sweeps.outcomes import Outcome, read_outcome
 from signal_task.sweeps.plan import read_sweep
-from signal_task.sweeps.report import as_html, clear_best, length_summary, summary
+from signal_task.sweeps.report import as_html, length_summary, starred, summary
+from signal_task.sweeps.scores import group_by_point
 from signal_task.sweeps.tables import result_rows
 from signal_task.views.tables import as_csv
 
@@ -206,6 +207,9 @@ BAD = {
     "length 100,000 needs": "base: {pos_enc: t5}\nlengths: [100000]",
     "seed 2: holdout 0.7 leaves no": "base: {holdout: 0.7, max_len: 1, vocab_size: 2}\nseeds: 9",
     "a length must be": "lengths: [0]",
+    "tune cannot choose max_len": "tune: {max_len: [2, 9]}",
+    "tune cannot choose task": "tune: {task: [parity, sort]}",
+    "tune cannot choose letters": "base: {task: selective_copy}\ntune: {letters: [1, 4]}",
 }
 
 
@@ -255,7 +259,7 @@ def test_lengths_rescore_finished_runs_and_reach_every_output(tmp_path):
 
 def test_text_in_the_csv_is_not_a_formula(tmp_path):
     (job,) = plan_jobs(read_sweep(sweep(tmp_path, "seeds: 1")[1]), tmp_path)
-    assert ",'=1+1," in as_csv(result_rows({job: Outcome("failed", "=1+1")}))
+    assert ",'=1+1," in as_csv(result_rows(group_by_point({job: Outcome("failed", "=1+1")})))
 
 
 @pytest.mark.slow
@@ -300,8 +304,10 @@ def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monke
     )
     jobs = plan_jobs(read_sweep(sweep(tmp_path, text)[1]), tmp_path)
     groups = group_by_point({x: Outcome("failed", "lost") if x.config.seed else done for x in jobs})
-    assert {row[4] for row in summary(groups)[1]} == {"50.0000 (of 1)"}
-    assert length_summary(groups)[1][:4] == [
+    assert {row[4] for row in summary(groups)[1]} == {"50.0000 (1 of 2)"}
+    shown = length_summary(groups)[1][:4]
+    assert [row[1].endswith(" (1 of 2)") for row in shown] == [True, True, False, True]
+    assert [[cell.removesuffix(" (1 of 2)") for cell in row] for row in shown] == [
         ["signal: pos_enc=my one", "50.0", "10.0", "10.0"],
         ["signal: pos_enc=my two", "50.0", "10.0", "10.0"],
         ["signal: guessing", "25.0", "30.0", "30.0"],
@@ -311,7 +317,30 @@ def test_each_task_is_reported_apart_and_a_failed_run_is_missing(tmp_path, monke
     assert page.count("final scores</h2>") == 2 and "★" not in page
     assert "There are no learning curves" in page and "A line is" not in page  # One point is none.
     assert page.count("dashed limit") == 1  # Sorting has none.
-    for scores, starred in [([0.4, 0.6, 0.407, 0.607], False), ([0.4, 0.42, 0.6, 0.62], True)]:
-        ended = {job: replace(done, accuracy=x) for job, x in zip(jobs, scores, strict=False)}
-        rivals = group_by_point(ended)
-        assert clear_best(rivals) is (rivals[1] if starred else None)
+
+
+@pytest.mark.parametrize(("second", "has_star"), [
+    ([0.60, 0.61, 0.62], True),
+    ([0.45, 0.60, 0.75], False),  # It leads by more than both spreads, which luck often gives.
+    ([0.60, 0.61, None], False),
+])  # fmt: skip
+def test_a_star_needs_an_established_lead_and_every_seed(tmp_path, second, has_star):
+    jobs = plan_jobs(read_sweep({"grid": {"heads": [1, 2]}, "seeds": 3}), tmp_path)
+    ended = [Outcome("done" if x else "failed", accuracy=x) for x in (0.40, 0.41, 0.42, *second)]
+    rivals = group_by_point(dict(zip(jobs, ended, strict=True)))
+    assert starred(rivals) == starred(rivals[::-1]) == rivals[1:] * has_star
+    assert ("★" in as_html("s", rivals)) == has_star
+
+
+def test_the_unseen_mean_is_of_the_same_lengths_for_all_rows_in_any_order(tmp_path):
+    def figures(share):
+        return {"accuracy": share, "guessing": share / 2}
+
+    plan = {"grid": {"pos_enc": ["marker", "rotary"]}, "lengths": [20, 40]}
+    short = Outcome("done", accuracy=1, lengths={"20": figures(0.8), "40": None})
+    long = replace(short, lengths={"20": figures(0.8), "40": figures(0.4)})
+    jobs = plan_jobs(read_sweep(plan), tmp_path)
+    groups = group_by_point(dict(zip(jobs, [short, long], strict=True)))
+    for order in (groups, groups[::-1]):
+        unseen = {row[0].removeprefix("signal: "): row[-1] for row in length_summary(order)[1]}
+        assert unseen == {"pos_enc=marker": "-", "pos_enc=rotary": "60.0", "guessing": "30.0"}

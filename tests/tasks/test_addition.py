@@ -153,7 +153,8 @@ def test_only_the_model_that_the_config_builds_is_proved(run):
     assert "encoder is not as the config builds it" in with_model(run, hooked).prove().reason
     huge = copy.deepcopy(run.model).requires_grad_(False)
     huge.encoder.embed.weight *= 2.0**70
-    assert with_model(run, huge).prove().verdict == "refuted"
+    found = with_model(run, huge).prove()
+    assert found.verdict == "undecided" and "NaN" in found.reason
     model, task = untrained(task="addition", pos_enc="rotary")
     other = Run(replace(run.checkpoint, model=model, task=task, config=task.config))
     assert other.prove().verdict == "unsupported"

@@ -7,12 +7,23 @@ import shutil
 from statistics import mean
 
 import pytest
-from helpers import ROOT, TINY, batches_of, curve, refused, report, succeeds, train, typed, weights
+from helpers import (
+    ROOT,
+    TINY,
+    batches_of,
+    curve,
+    plan_jobs,
+    refused,
+    report,
+    succeeds,
+    train,
+    typed,
+    weights,
+)
 
 import signal_task
 from signal_task import Config, SignalData, Task, make_task
 from signal_task.config.values import scored_lengths
-from signal_task.sweeps.jobs import plan_jobs
 from signal_task.sweeps.plan import read_sweep
 from signal_task.sweeps.pools import run_here
 from signal_task.tasks.files.readers import read_lines

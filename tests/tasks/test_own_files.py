@@ -7,16 +7,15 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, as_run, refused, report, succeeds, train, true_text, untrained
+from helpers import ROOT, as_run, plan_jobs, refused, report, succeeds, train, true_text, untrained
 
 import signal_task
 from signal_task import DIGITS, Config, Machine, Numbers, Symbols, make_task
 from signal_task.analysis.batching import thread_pool
 from signal_task.config.resolve import as_config
 from signal_task.shares import percent
-from signal_task.sweeps.jobs import plan_jobs
-from signal_task.sweeps.outcomes import percents
 from signal_task.sweeps.plan import read_sweep
+from signal_task.sweeps.scores import percents
 from signal_task.sweeps.worker import run_job
 from signal_task.tasks.batches import TrainingBatches
 from signal_task.tasks.files.readers import read_lines

@@ -1,4 +1,6 @@
-"""The six skills against plain Python, the curriculum, and the parts of `ends`."""
+"""The skills against plain Python, the curriculum, and the parts of `ends`."""
+
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -17,6 +19,30 @@ def recall(row):
         labels.append(known.get(token, IGNORED))
         known |= {before: token} if token >= 65 else {}
     return labels
+
+
+def hops(row):
+    links, at = len(row) // 6, None
+    following, labels = {row[i]: row[i + 1] for i in range(0, 3 * links, 3)}, []
+    for token in row:
+        at = following[at] if token > 48 else token
+        labels.append(at if token > 48 else IGNORED)
+    return labels
+
+
+def word_problem(row):
+    """Three things are moved as each token says."""
+    elements, places, labels = list(permutations(range(3))), (0, 1, 2), []
+    for token in row:
+        places = tuple(elements[token][place] for place in places)
+        labels.append(elements.index(places))
+    return labels
+
+
+def overwrite(row):
+    given = 4 * (len(row) // 6)
+    latest = dict(zip(row[0:given:2], row[1:given:2], strict=True))
+    return [IGNORED] * given + [latest.get(token, IGNORED) for token in row[given:]]
 
 
 def flip_flop(row):
@@ -40,6 +66,9 @@ PLAIN = {
     "selective_copy": lambda row: [IGNORED] * (len(row) - 4) + [x for x in row if x < 8],
     "prefix_parity": lambda row: [sum(row[: i + 1]) % 2 for i in range(len(row))],
     "cups": cups,
+    "overwrite": overwrite,
+    "hops": hops,
+    "word_problem": word_problem,
     "first_token": lambda row: [IGNORED] + [int(x == row[0]) for x in row[1:]],
 }
 
@@ -47,7 +76,7 @@ PLAIN = {
 @pytest.mark.parametrize("name", PLAIN)
 def test_labels_equal_plain_python_and_inputs_can_be_typed_back(name):
     task = make_task(Config(task=name))
-    for length in (5, 8, 31, 256):
+    for length in (task.lengths[0], 13, 31, 8 * task.max_len):
         rows = task.source.some_rows(20, length)
         assert task.answer_kind.labels(rows).tolist() == [*map(PLAIN[name], rows.tolist())]
         tokens = task.answer_kind.inputs(rows)[0]
@@ -63,6 +92,32 @@ def test_mqar_is_drawn_as_zoology_draws_it():
     theirs = [rng.choice(28, 4, replace=False, p=chances / chances.sum()) for _ in rows]
     expected = np.bincount(np.ravel(theirs)) / len(rows)
     assert not rest[:, 1::2].any() and abs((rest[:, ::2] > 0).mean(0) - expected).max() < 0.05
+
+
+@pytest.mark.parametrize("name", ["recall", "overwrite"])
+def test_a_filler_is_random_and_asks_nothing(name):
+    task = make_task(Config(task=name, filler=True, pairs=2, min_len=32, max_len=32))
+    rows = task.source.some_rows(500)
+    assert len(np.unique(rows[:, 8:])) == 130 and (rows == 0).mean() < 0.03
+    assert ((task.label(rows) != IGNORED).sum(1) == 2).all()
+
+
+@pytest.mark.parametrize(("group", "order"), [("S3", 6), ("s4", 24), ("A5", 60), ("S5", 120)])
+def test_each_word_problem_is_of_a_group_that_does_not_commute(group, order):
+    table = make_task(Config(task="word_problem", group=group)).products
+    assert (np.sort(table) == np.arange(order)).all() and (table != table.T).any()
+    assert (table[table] == table[:, table]).all()
+
+
+def test_hops_has_one_ring_and_refuses_other_inputs():
+    task = make_task(Config(task="hops", hops=3))
+    rows = task.source.some_rows(50)
+    keys = rows[:, 0:21:3]
+    back = [(task.followed(rows, k)[:, 0:21:3] == keys).mean() for k in range(1, 8)]
+    assert back == [0] * 6 + [1]
+    for text in ("3 5 , 5 3 , 3 >1 >2 >3", "3 5 , 5 4 , 3 >1 >2 >3 5 >1 >2 >3"):
+        with pytest.raises(ValueError, match="takes an input such as"):
+            task.parse(text)
 
 
 def test_the_flip_flop_is_sparse_beyond_training_and_needs_a_mask():

@@ -48,7 +48,7 @@ def _layer_edits(model: Transformer, tokens: Tensor) -> Iterator[tuple[str, dict
     for layer in range(len(model.encoder.layers)):
         attention, ff = (f"encoder.layers.{layer}.{x}" for x in ("attention.heads", "feed_forward"))
         mixer = mixer_in(model.encoder.layers[layer])
-        if mixer.has_weights:
+        if not mixer.owns_layer:
             yield from heads(f"layer {layer}", attention)
         if other_mixers:
             yield f"layer {layer} {getattr(mixer, 'name', SOFTMAX)}", {attention: means[attention]}

@@ -8,7 +8,7 @@ import torch
 
 from signal_task import memory
 from signal_task.analysis.batching import answers, batches, read_taps
-from signal_task.analysis.causality import check_causal
+from signal_task.analysis.causality import check_no_peeking
 from signal_task.analysis.generating import wrong_answers
 from signal_task.analysis.interpret.ablation import ablate, accuracy
 from signal_task.analysis.interpret.focus import decoder_focus
@@ -60,7 +60,7 @@ def explain(
     if len(drawn) < 2:
         raise UserError("too few inputs have a label that counts; try more --samples")
     tokens, labels = torch.from_numpy(drawn), torch.from_numpy(task.answer_kind.labels(drawn))
-    check_causal(model, task, drawn)
+    check_no_peeking(model, task, drawn)
     first_scored = (labels != IGNORED).int().argmax(1, keepdim=True)
     first = labels.gather(1, first_scored)[:, 0]
     targets, skipped = {"count" if task.answer_kind.counts else "answer": first}, {}
@@ -102,7 +102,9 @@ def explain(
     heads, stages = [], []
     with_shares = weights_taps(model, shares_only=True)
     if isinstance(task, NextTokenTask) and len(with_shares) < len(model.encoder.layers):
-        skipped["head scores for some layers"] = "their weights are no shares of a whole"
+        skipped["head scores for some layers"] = (
+            "their weights are no shares, or their heads no taps"
+        )
     if isinstance(task, NextTokenTask) and with_shares:
         heads = describe_heads(model, task, tokens, labels, {k: right - v for k, v in left.items()})
         stages = formation(snapshots, task, tokens[:500])

@@ -10,8 +10,7 @@ from torch.nn import functional as F
 
 from signal_task.errors import UserError
 from signal_task.nn.attention import attention_scores
-from signal_task.nn.mixers.base import Mixer
-from signal_task.nn.mixers.recurrent import Stack
+from signal_task.nn.mixers.base import Mixer, split_heads, takes
 from signal_task.nn.positions import Placed
 from signal_task.nn.precision import in_float32, wide
 from signal_task.nn.taps import Tap
@@ -30,7 +29,8 @@ class MixerAttention(nn.Module):
             self.query_norm, self.key_norm = norm(), norm()
             self.queries, self.keys = Tap(), Tap()  # (batch, heads, n, size)
         self.value, self.values = nn.Linear(hidden, hidden, bias=False), Tap()
-        self.mixer = mixer
+        self.mixer: Any = mixer
+        self.finish_takes_x = takes(mixer.finish, "x")
         if mixer.takes_scores:
             self.scores = Tap()  # (batch, heads, n, n), before the mask
         self.weights, self.heads = Tap(), Tap()
@@ -40,27 +40,26 @@ class MixerAttention(nn.Module):
         self, x: Tensor, _key: Tensor, _value: Tensor, mask: Tensor | None, positions: Placed
     ) -> Tensor:
         """It is called as self-attention is, with the same input three times."""
-        if mask is None:
-            mask = torch.ones(1, 1, x.size(1), x.size(1), dtype=torch.bool, device=x.device)
-        mask = mask.tril() if self.mixer.left_to_right else mask
+        mask = mask_for(self.mixer, x, mask)
         v = self.values(wide(self._split(self.value(x))))
         q, k = self._queries_and_keys(x, positions) if self.mixer.uses_keys else (v, v)
         with in_float32(x) as (wide_x,):
             heads = self._mix(q, k, v, wide_x, mask, positions)
-        heads = self.heads(self.mixer.finish(heads).to(x.dtype))  # (batch, heads, n, size)
+        heads = self.mixer.finish(heads, x=x) if self.finish_takes_x else self.mixer.finish(heads)
+        heads = self.heads(heads.to(x.dtype))  # (batch, heads, n, size)
         return self.final_fc_layer(heads.transpose(1, 2).flatten(2))
 
     def _mix(
         self, q: Tensor, k: Tensor, v: Tensor, x: Tensor, mask: Tensor, positions: Placed
     ) -> Tensor:
-        if isinstance(self.mixer, Stack) and not self.weights.watched:
-            return self.mixer.tops(v, x)  # This is the same, and needs no matrix.
+        if self.mixer.skips_matrix and not self.weights.watched:
+            return self.mixer.without_matrix(v, x)
         score = [partial(self._score, positions)] if self.mixer.takes_scores else []
         weights = self.mixer.weights(q, k, x, mask, *score)
-        return self.weights(checked_shape(self.mixer, weights, (*v.shape[:-1], x.size(1)))) @ v
+        return self.weights(checked_shape(self.mixer, weights, (*q.shape[:-1], k.size(2)))) @ v
 
     def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.n_heads, -1)).transpose(1, 2)
+        return split_heads(x, self.n_heads)
 
     def _queries_and_keys(self, x: Tensor, positions: Placed) -> tuple[Tensor, Tensor]:
         q = wide(self.query_norm(self._split(self.query(x)).to(x.dtype)))
@@ -76,14 +75,36 @@ class MixerAttention(nn.Module):
 
 
 class MixerBlock(nn.Module):
-    """For a mixer with no matrix of weights. Its output has a tap as if it were one head."""
+    """For a mixer that owns its projections. Its output has a tap as if it were one head."""
 
     def __init__(self, mixer: Mixer, config: Any) -> None:
         super().__init__()
-        self.mixer, self.heads = mixer, Tap()  # (batch, 1, n, hidden)
+        self.mixer = mixer
+        self.wanted = [name for name in ("mask", "rotate", "report") if takes(mixer.forward, name)]
+        if mixer.has_weights:
+            self.weights = Tap()  # (batch, any number of heads, n, n)
+        self.heads = Tap()  # (batch, 1, n, hidden)
 
-    def forward(self, x: Tensor, *_: Tensor | None, positions: Placed) -> Tensor:
-        return self.heads(checked_shape(self.mixer, self.mixer(x), x.shape)[:, None])[:, 0]
+    def forward(
+        self, x: Tensor, _key: Tensor, _value: Tensor, mask: Tensor | None, positions: Placed
+    ) -> Tensor:
+        offered = {
+            "mask": mask_for(self.mixer, x, mask) if "mask" in self.wanted else None,
+            "rotate": positions.rotate,
+            "report": partial(self._report, x),
+        }
+        output = self.mixer(x, **{name: offered[name] for name in self.wanted})
+        return self.heads(checked_shape(self.mixer, output, x.shape)[:, None])[:, 0]
+
+    def _report(self, x: Tensor, weights: Tensor) -> Tensor:
+        shape = x.size(0), weights.size(1), x.size(1), x.size(1)
+        return self.weights(checked_shape(self.mixer, weights, shape))
+
+
+def mask_for(mixer: Mixer, x: Tensor, mask: Tensor | None) -> Tensor:
+    if mask is None:
+        mask = torch.ones(1, 1, x.size(1), x.size(1), dtype=torch.bool, device=x.device)
+    return mask.tril() if mixer.left_to_right else mask
 
 
 class ShortConvolution(nn.Conv1d):

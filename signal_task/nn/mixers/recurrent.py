@@ -5,9 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from signal_task.nn.mixers.base import Mixer, WideLinear
+from signal_task.nn.mixers.base import Mixer, WideLinear, split_heads
 from signal_task.nn.precision import no_autocast, wide
 from signal_task.nn.taps import Tap
 
@@ -16,7 +15,7 @@ class Gru(Mixer):
     """Torch's own gated recurrent unit (Cho et al. 2014). It has no matrix of weights."""
 
     name = "gru"
-    left_to_right = True
+    left_to_right, uses_heads = True, False
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
@@ -27,6 +26,9 @@ class Gru(Mixer):
         with no_autocast(x):  # Many CPUs have no kernel for it in bfloat16.
             return self.output(self.gru(x.to(self.output.weight))[0])
 
+    def state_size(self, length: int) -> int:
+        return self.gru.hidden_size
+
 
 class Bilinear(Mixer):
     """Ebrahimi and Memisevic (2025): the token chooses a matrix, as a mix of a few learned ones,
@@ -35,7 +37,7 @@ class Bilinear(Mixer):
     # With `squash`, a tanh follows each step. It pulls the state back to the nearest of a few, so
     # that a small error does not grow over a long input.
     name, options = "bilinear", {"squash": False}
-    left_to_right = True
+    left_to_right, uses_heads = True, False
     SIZE, MATRICES = 48, 8
 
     def __init__(self, config: Any) -> None:
@@ -57,33 +59,51 @@ class Bilinear(Mixer):
                 states.append(state := state.tanh() if self.options["squash"] else state)
             return self.output(self.states(torch.stack(states, 1))).to(x.dtype)
 
+    def state_size(self, length: int) -> int:
+        return self.SIZE
+
 
 class Stack(Mixer):
     """Joulin and Mikolov (2015), as attention (Li et al. 2024). Each token pushes its value, pops
     or stays, and reads what was on top before. A weight is the chance that j's value is on top.
 
-    Training mixes the three actions. In eval mode the likeliest is taken whole, so nothing blurs.
+    Training first blends the three actions, as a whole one has no gradient. In eval mode the
+    likeliest is taken whole, so nothing blurs. Late in training, the blend moves to that choice.
     """
 
-    name = "stack"
+    name, uses, defaults = "stack", ("harden",), {"harden": 0.5}
     left_to_right = gives_shares = True
     uses_keys = False
+    RISING = 0.8  # of the steps of `harden`. In the rest, the model that answers is what trains.
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         self.choose = WideLinear(config.hidden, 3 * config.heads)
         self.actions = Tap()  # (batch, heads, n, 3): the shares of push, stay and pop
 
+    @classmethod
+    def values_per_pair(cls, config: Any) -> float:
+        """Each position keeps its stack, which is n / 4 deep on average."""
+        return super().values_per_pair(config) + config.hidden / 4
+
     def weights(self, q: Tensor, k: Tensor, x: Tensor, mask: Tensor) -> Tensor:
         """The top is linear in the values, so stacks of one-hot vectors give the weights."""
-        return self.tops(torch.eye(x.size(1)).to(x), x)
+        return self.without_matrix(torch.eye(x.size(1), dtype=x.dtype, device=x.device), x)
 
-    def tops(self, values: Tensor, x: Tensor) -> Tensor:
-        actions = self.choose(x).unflatten(-1, (-1, 3)).transpose(1, 2).softmax(-1)
-        if not self.training:
-            actions = F.one_hot(actions.argmax(-1), 3).to(actions)
+    def state_size(self, length: int) -> int:
+        return int(length * self.config.hidden)  # Every token may push.
+
+    def chosen(self, x: Tensor) -> Tensor:
+        blend = split_heads(self.choose(x), self.config.heads).softmax(-1)
+        whole = (blend.argmax(-1, keepdim=True) == torch.arange(3, device=x.device)).to(blend)
+        if not (self.training and (harden := self.config.harden)):
+            return blend if self.training else whole
+        hardness = (self.share_done - 1 + harden) / (self.RISING * harden)
+        return torch.lerp(blend, whole, hardness.clamp(0, 1).to(blend))
+
+    def without_matrix(self, values: Tensor, x: Tensor) -> Tensor:
         # Positions and depths lead, so that each step works on whole blocks of memory.
-        n, actions = x.size(1), self.actions(actions)
+        n, actions = x.size(1), self.actions(self.chosen(x))
         values = values.expand(*actions.shape[:-1], -1).permute(2, 3, 0, 1).contiguous()
         stack = torch.zeros_like(values[:1])  # (depth, size, batch, heads), with the top first
         empty, tops = torch.cat([stack, stack]), []

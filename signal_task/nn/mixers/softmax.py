@@ -1,4 +1,5 @@
-"""Mixers whose weights are shares: none is negative, and a row adds up to at most 1."""
+"""Mixers that keep their keys. In all but the last, the weights are shares: none is negative, and
+a row adds up to at most 1."""
 
 import math
 from typing import Any
@@ -8,15 +9,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from signal_task.errors import UserError
-from signal_task.nn.attention import masked, softmax
+from signal_task.nn.attention import attention_scores, masked, softmax
 from signal_task.nn.mixers.base import (
     Gate,
     Mixer,
     Score,
     WideLinear,
     forget_gate,
+    keys_and_values,
     log_decay,
     solve,
+    split_heads,
+    sum_after,
     twice_sigmoid,
 )
 
@@ -26,6 +30,7 @@ class Softmax(Mixer):
 
     name = "softmax"
     sees_order, gives_shares = False, True
+    state_size = keys_and_values
 
     def weights(self, q: Tensor, k: Tensor, x: Tensor, mask: Tensor, score: Score) -> Tensor:
         return softmax(masked(score(q, k), mask), mask)
@@ -46,6 +51,9 @@ class Window(Mixer):
         reach = self.options["window"] - 1
         return masked(score(q, k), mask.tril(reach).triu(-reach)).softmax(-1)
 
+    def state_size(self, length: int) -> int:
+        return keys_and_values(self, min(length, self.options["window"]))
+
 
 class Sink(Mixer):
     """As in gpt-oss: a softmax with one more score, which is learned and has no value. So a head
@@ -53,6 +61,7 @@ class Sink(Mixer):
 
     name = "sink"
     sees_order, gives_shares = False, True
+    state_size = keys_and_values
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
@@ -77,18 +86,21 @@ class Forgetting(Mixer):
     def weights(self, q: Tensor, k: Tensor, x: Tensor, mask: Tensor, score: Score) -> Tensor:
         return (score(q, k) + log_decay(self.log_keep(x), mask)).softmax(-1)
 
+    def state_size(self, length: int) -> int:
+        return keys_and_values(self, length) + length * self.config.heads  # Each key has its D.
+
 
 class StickBreaking(Mixer):
     """Tan et al. (2024): from the nearest key back, each takes the share σ(z) of what is left."""
 
     name, options = "stick_breaking", {"attend_current": False}
     left_to_right = gives_shares = True
+    state_size = keys_and_values
 
     def weights(self, q: Tensor, k: Tensor, x: Tensor, mask: Tensor, score: Score) -> Tensor:
         z, mask = score(q, k), mask if self.options["attend_current"] else mask.tril(-1)
-        log_left = F.logsigmoid(-z) * mask
-        # The sum also has the key's own log(1 − σ(z)). Adding z turns that into log σ(z).
-        return (z + log_left.flip(-1).cumsum(-1).flip(-1)).masked_fill(~mask, -torch.inf).exp()
+        log_left = sum_after(F.logsigmoid(-z).masked_fill(~mask, 0), -1)  # by the nearer keys
+        return (z.sigmoid() * log_left.exp()).masked_fill(~mask, 0)
 
 
 class Path(Mixer):
@@ -98,6 +110,7 @@ class Path(Mixer):
     name = "path"
     left_to_right = gives_shares = True
     takes_rotation = False
+    state_size = keys_and_values
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
@@ -105,8 +118,32 @@ class Path(Mixer):
         self.beta = Gate(config, twice_sigmoid)
 
     def weights(self, q: Tensor, k: Tensor, x: Tensor, mask: Tensor) -> Tensor:
-        u = F.normalize(self.direction(x).unflatten(-1, (q.size(1), -1)).transpose(1, 2), dim=-1)
+        u = F.normalize(split_heads(self.direction(x), q.size(1)), dim=-1)
         scaled = self.beta(x)[..., None] * u
         taken_away = solve(scaled @ u.mT, (scaled @ k.mT).tril(-1))
         scores = q @ k.mT - (q @ u.mT).tril() @ taken_away
         return masked(scores / math.sqrt(q.size(-1)), mask).softmax(-1)
+
+
+class Differential(Mixer):
+    """Ye et al. (2024): softmax(z₁) − λ softmax(z₂), from the two halves of q and of k. What both
+    halves attend to cancels."""
+
+    name = "differential"
+    sees_order = False
+    state_size = keys_and_values
+
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        if config.hidden // config.heads % 2:
+            raise UserError(f"mixer {self.name} halves each head: hidden / heads must be even")
+        self.start = 0.8 - 0.6 * math.exp(-0.3 * self.layer_index)
+        self.subtracted = nn.Parameter(torch.tensor(self.start))  # λ
+
+    def weights(self, q: Tensor, k: Tensor, x: Tensor, mask: Tensor) -> Tensor:
+        scores = map(attention_scores, q.chunk(2, -1), k.chunk(2, -1))
+        first, second = (masked(z, mask).softmax(-1) for z in scores)
+        return first - self.subtracted * second
+
+    def finish(self, heads: Tensor) -> Tensor:
+        return (1 - self.start) * F.rms_norm(heads, heads.shape[-1:], eps=1e-5)

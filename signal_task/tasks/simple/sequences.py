@@ -10,6 +10,8 @@ from signal_task.tasks.contract import Task
 from signal_task.tasks.simple.recipes import FOUR_HEADS, WITH_POSITIONS
 from signal_task.tasks.text import Ids
 
+LOOKS_AHEAD = {"causal": False}  # Their answers depend on later tokens, so `compare` allows that.
+
 
 class Histogram(Task):
     """How often does each position's symbol occur? `ABBAC` gives 2, 2, 2, 2, 1."""
@@ -19,7 +21,7 @@ class Histogram(Task):
     order_matters = False
 
     def default_settings(self) -> dict[str, Any]:
-        return FOUR_HEADS | {"steps": 7800, "batchsize": 32, "val_every": 600}
+        return FOUR_HEADS | LOOKS_AHEAD | {"steps": 7800, "batchsize": 32, "val_every": 600}
 
     def label(self, tokens: Ids) -> Ids:
         rows = tokens + len(self.symbols) * np.arange(len(tokens))[:, None]
@@ -60,7 +62,7 @@ class Reverse(_Rewrite):
     name = "reverse"
 
     def default_settings(self) -> dict[str, Any]:
-        return WITH_POSITIONS | {"steps": 1000}
+        return WITH_POSITIONS | LOOKS_AHEAD | {"steps": 1000}
 
     def label(self, tokens: Ids) -> Ids:
         return tokens[:, ::-1]
@@ -72,7 +74,7 @@ class Sort(_Rewrite):
     name = "sort"
 
     def default_settings(self) -> dict[str, Any]:
-        return WITH_POSITIONS | {"num_enc_layers": 2, "steps": 1500}
+        return WITH_POSITIONS | LOOKS_AHEAD | {"num_enc_layers": 2, "steps": 1500}
 
     def label(self, tokens: Ids) -> Ids:
         return np.sort(tokens, axis=1)

@@ -1,5 +1,5 @@
-"""Six tests of one skill each, for `compare`. None has a chain of thought."""
+"""Tests of one skill each, for `compare`. None has a chain of thought."""
 
-from signal_task.tasks.skills import memory, states
+from signal_task.tasks.skills import lookups, memory, states
 
-__all__ = ["memory", "states"]
+__all__ = ["lookups", "memory", "states"]

@@ -12,61 +12,10 @@ from signal_task.labels import IGNORED
 from signal_task.tasks.answers import LeftToRight
 from signal_task.tasks.blank_slots import BlankSlotTask
 from signal_task.tasks.lessons import Lesson, flip_flop_lesson
-from signal_task.tasks.skills.base import Skill
+from signal_task.tasks.skills.base import LateSkill, Skill, distinct
 from signal_task.tasks.sources import NoSuchInputs
-from signal_task.tasks.text import BLANK, Ids, alphabet, numbers
+from signal_task.tasks.text import BLANK, Ids, alphabet
 from signal_task.tasks.typed import TypedLetters
-
-
-class Recall(Skill):
-    """Keys alternate with values. Then each key is asked, among zeros, and its value is the answer.
-    With the values from 65 on, `3 70 5 99 5 0 3 0` gives 99 and 70.
-
-    This is the multi-query associative recall of Arora et al. (2023).
-    """
-
-    name, per_position, shortest = "recall", True, 4
-    _has_few_labels = True
-    options = {"pairs": 0}  # noqa: RUF012 (with 0, a pair for every four positions)
-    recipe = {"vocab_size": 130}  # noqa: RUF012 (It has 64 keys, which 256 positions need.)
-
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self.symbols = self.class_names = numbers(config.vocab_size)
-        self.classes, self.first_value = config.vocab_size, config.vocab_size // 2
-        self.typing = TypedLetters([self.symbols])
-
-    def pairs(self, length: int) -> int:
-        wanted = self.options["pairs"] or length // 4
-        if not 1 <= wanted <= min(length // 4, self.first_value - 1):
-            raise NoSuchInputs(
-                f"{wanted:,} pairs need a length of {4 * max(1, wanted):,} and a vocab_size of "
-                f"{2 * wanted + 2:,}, or more; these are {length:,} and {self.classes:,}"
-            )
-        return int(wanted)
-
-    def sample(self, rng: Generator, size: int, length: int) -> Ids:
-        pairs, rows = self.pairs(length), np.zeros((size, length), np.int64)
-        keys = 1 + _distinct(rng, size, pairs, self.first_value - 1)
-        values = self.first_value + _distinct(rng, size, pairs, self.classes - self.first_value)
-        rows[:, 0 : 2 * pairs : 2], rows[:, 1 : 2 * pairs : 2] = keys, values
-        # The earliest of exponential clocks are a draw without replacement, by the clocks' rates.
-        rates = np.arange(1, length // 2 - pairs + 1) ** -0.99
-        gaps = (rng.exponential(size=(size, len(rates))) / rates).argsort(1)[:, :pairs]
-        np.put_along_axis(rows, 2 * pairs + 2 * gaps, keys, 1)
-        return rows
-
-    def label(self, tokens: Ids) -> Ids:
-        given = 2 * self.pairs(tokens.shape[1])
-        keys, values = tokens[:, 0:given:2], tokens[:, 1:given:2]
-        asks = tokens[:, :, None] == keys[:, None]  # (batch, n, pairs)
-        counts = asks.any(2) & (np.arange(tokens.shape[1]) >= given)
-        return np.where(counts, np.take_along_axis(values, asks.argmax(2), 1), IGNORED)
-
-
-def _distinct(rng: Generator, rows: int, count: int, below: int) -> Ids:
-    """(rows, count): numbers that differ within each row, in random order."""
-    return np.array([rng.choice(below, count, replace=False) for _ in range(rows)])
 
 
 class FlipFlop(Skill):
@@ -77,6 +26,7 @@ class FlipFlop(Skill):
     """
 
     name, symbols, classes, per_position, shortest = "flip_flop", "01wri", 2, True, 3
+    skill = "hold the last bit written, through a distraction."
     _needs_causal = True  # The token after an r is its answer.
     WRITE, READ, IGNORE = 2, 3, 4
     USUAL, SPARSE = 0.8, 0.98  # the chances of ignoring
@@ -99,6 +49,27 @@ class FlipFlop(Skill):
         reads = self.label(rows)[:, ::2]
         rows[:, 1::2] = np.where(reads == IGNORED, rows[:, 1::2], reads)
         return rows[:, :length]
+
+    def exam(self, rng: Generator, size: int, length: int) -> tuple[Ids, Ids]:
+        """Only the last read counts. The two writes before it differ, and each input has a twin in
+        which they are swapped. So a model that cannot tell which came later gets half of them."""
+        if (pairs := (length + 1) // 2) < 5:
+            raise NoSuchInputs("the exam of flip_flop needs a length of 9 or more")
+        rows = self.sample(rng, (size + 1) // 2, length).repeat(2, 0)
+        for twins in np.split(rows, len(rows) // 2):
+            orders = twins[:, : 2 * pairs - 2 : 2]  # all but the last read
+            # Two writes are added, as a sparse row may have only its first. An i follows them.
+            orders[:, 1 + rng.choice(pairs - 3, 2, replace=False)] = self.WRITE
+            orders[:, -1] = self.IGNORE
+            last_two = np.flatnonzero(orders[0] == self.WRITE)[-2:]
+            orders[:, last_two[0] :] = self.IGNORE  # A read would be followed by the answer.
+            orders[:, last_two] = self.WRITE
+            twins[:, 2 * last_two + 1] = [[0, 1], [1, 0]]
+        labels = self.label(rows)
+        reads = labels[:, :-1] != IGNORED
+        rows[:, 1:][reads] = labels[:, :-1][reads]
+        labels[:, : 2 * pairs - 2] = IGNORED
+        return rows, labels
 
     def label(self, tokens: Ids) -> Ids:
         places = np.arange(tokens.shape[1])
@@ -126,6 +97,7 @@ class SelectiveCopy(Skill, BlankSlotTask):
     """
 
     name, shortest = "selective_copy", 5
+    skill = "copy a few letters in their order, and skip the blanks."
     options = {"letters": 4}  # noqa: RUF012 (how many there are to copy)
     recipe = {"vocab_size": 8, "min_len": 5}  # noqa: RUF012
 
@@ -149,6 +121,14 @@ class SelectiveCopy(Skill, BlankSlotTask):
     def label(self, tokens: Ids) -> Ids:
         return tokens[tokens < len(self.symbols) - 2].reshape(len(tokens), self.options["letters"])
 
+    def shortcuts(self, rows: Ids) -> list[Ids]:
+        """The letters with no regard to their order: the commonest each time, or all, sorted."""
+        inputs = self.answer_kind.inputs(rows)
+        letters = np.sort(self.label(inputs), 1)
+        times = (letters[:, :, None] == letters[:, None]).sum(2)
+        commonest = np.take_along_axis(letters, times.argmax(1)[:, None], 1)
+        return [commonest, np.hstack([inputs, letters])]
+
     def parse(self, text: str) -> Ids:
         tokens, blank, count = super().parse(text), len(self.symbols) - 2, self.options["letters"]
         if (tokens < blank).sum() != count or np.flatnonzero(tokens > blank).tolist() != [
@@ -158,17 +138,23 @@ class SelectiveCopy(Skill, BlankSlotTask):
         return tokens
 
 
-class FirstToken(Skill):
+class FirstToken(LateSkill):
     """At each later position, is this letter the same as the first? `BABB` gives no, yes, yes."""
 
-    name, per_position, classes, class_names, shortest = "first_token", True, 2, ("no", "yes"), 2
+    name, classes, class_names, shortest = "first_token", 2, ("no", "yes"), 2
+    skill = "hold on to the first token."
     recipe = {"vocab_size": 8}  # noqa: RUF012
 
     def sample(self, rng: Generator, size: int, length: int) -> Ids:
         """A row has two letters, equally often. With more, the commonest would be the first."""
         return np.take_along_axis(
-            _distinct(rng, size, 2, len(self.symbols)), rng.integers(2, size=(size, length)), 1
+            distinct(rng, size, 2, len(self.symbols)), rng.integers(2, size=(size, length)), 1
         )
 
     def label(self, tokens: Ids) -> Ids:
         return np.where(np.arange(tokens.shape[1]) > 0, tokens == tokens[:, :1], IGNORED)
+
+    def shortcuts(self, rows: Ids) -> list[Ids]:
+        """The first letter is a little more often the one that has been the commoner so far."""
+        so_far = np.tril(rows[:, :, None] == rows[:, None]).sum(2)
+        return [2 * so_far > np.arange(rows.shape[1]) + tie for tie in (0, 1)]

@@ -50,11 +50,15 @@ def render(figure: Figure, form: str = "png") -> bytes:
     return buffer.getvalue()
 
 
+def ink_on(share: float) -> str:
+    return "white" if share > DARK_BLUE else "black"
+
+
 def shade(axes: Axes, shares: np.ndarray, labels: list[list[str]] | None, **options: Any) -> Any:
     """A grid of values from 0 to 1, with a label in each cell if there are any."""
     for row, texts in enumerate(labels or []):
         for column, text in enumerate(texts):
-            colour = "white" if shares[row, column] > DARK_BLUE else "black"
+            colour = ink_on(shares[row, column])
             axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
     return axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, **options)
 
@@ -62,11 +66,15 @@ def shade(axes: Axes, shares: np.ndarray, labels: list[list[str]] | None, **opti
 def length_axes(axes: Axes, lengths: list[int], trained: int) -> None:
     axes.axvline(trained, color="grey", linestyle=":", label="longest in training")
     axes.set(xscale="log", xlabel="length", ylabel="accuracy", ylim=(-0.03, 1.03))
-    ticks = [trained]  # A length gets a label if there is room for it on the logarithmic axis.
-    room = (max(trained, *lengths) / min(trained, *lengths)) ** (1 / 5) if lengths else 1
-    for length in lengths:
-        if all(max(length, tick) / min(length, tick) > room for tick in ticks):
-            ticks.append(length)
-    axes.set_xticks(ticks, [f"{length:,}" for length in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
+    log_ticks(axes, [trained, *lengths], most=5)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def log_ticks(axes: Axes, values: list[int], most: int) -> None:
+    """In their order, each value gets a label if there is room for it on the logarithmic axis."""
+    ticks, room = values[:1], (max(values) / min(values)) ** (1 / most)
+    for value in values:
+        if all(max(value, tick) / min(value, tick) > room for tick in ticks):
+            ticks.append(value)
+    axes.set_xticks(ticks, [f"{value:,}" for value in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
