@@ -18,4 +18,4 @@ def missed(answers: Any, labels: Any) -> Any:
 
 def share_right(answers: Any, labels: Any) -> Any:
     """The share of the scored inputs that are right. It is 1 if none is scored."""
-    return 1 - missed(answers, labels).sum() / max(1, int(scored(labels).sum()))
+    return 1 - missed(answers, labels).sum() / scored(labels).sum().clip(1)

@@ -48,7 +48,7 @@ def training_bytes(config: Config, task: Task) -> int:
     """The weights with their gradients and Adam's moments, a batch's values, or a picture."""
     needs = [4 * weight_bytes(config, task)]
     for rows, n in task.source.batch_shapes(config.batchsize):
-        outputs = 1 if task._has_few_labels else task.answer_kind.outputs(n)
+        outputs = 1 if task.answer_kind.has_few_labels else task.answer_kind.outputs(n)
         values: float = 2 * outputs * (task.classes if config.readout != "sum" else 1)
         if config.model == TRANSFORMER:
             values += n * config.hidden * (1 + config.num_enc_layers * (3 + config.mlp_ratio))

@@ -1,5 +1,8 @@
 """Tries the parts that a user wrote before training, so that a slip gets one line."""
 
+import sys
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 
@@ -15,20 +18,30 @@ from signal_task.nn.positions import Placed
 from signal_task.nn.taps import patch
 from signal_task.nn.wrappers import runs_our_code
 from signal_task.registry import built_in
+from signal_task.system.devices import same_chance
 from signal_task.tasks import Task
 
 TRIED_INPUTS, TRIED_POSITIONS = 3, 13
 
 
-def check_own_parts(config: Config, task: Task, causal: bool = False) -> None:
-    model = build_model(config, task)
+def check_own_parts(config: Config, task: Task, device: torch.device, causal: bool = False) -> None:
+    """They are tried on the run's device, as some layers work on no other."""
+    if runs_our_code(model := build_model(config, task)):
+        return
+    if device.type != "cpu":
+        _say_once("Trying your code on the GPU. Its first call may compile for a minute.")
+    model.to(device)
     if isinstance(model, Transformer):
-        _check_layers(model, config)
-    if not runs_our_code(model):
-        check_no_peeking(model, task, causal=causal)
+        _check_layers(model, config, device)
+    check_no_peeking(model, task, causal=causal)
 
 
-def _check_layers(model: Transformer, config: Config) -> None:
+@cache
+def _say_once(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _check_layers(model: Transformer, config: Config, device: torch.device) -> None:
     if config.pos_enc != "none" and not model.encoder.scheme.hooks:
         raise UserError(
             f"pos_enc {config.pos_enc} overrides no hook, and so would train as none; define "
@@ -36,18 +49,22 @@ def _check_layers(model: Transformer, config: Config) -> None:
         )
     layers = zip(mixers_of(config), model.encoder.layers, strict=True)
     for kind, layer in {kind: layer for kind, layer in layers if not built_in(kind)}.items():
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
-            _check_mixer(kind, layer.get_submodule("attention").eval(), config)
+        with same_chance(device), torch.inference_mode(False), torch.enable_grad():
+            _check_mixer(kind, layer.get_submodule("attention").eval(), config, device)
 
 
-def _check_mixer(kind: type[Mixer], attention: nn.Module, config: Config) -> None:
+def _check_mixer(
+    kind: type[Mixer], attention: nn.Module, config: Config, device: torch.device
+) -> None:
     """A wrong shape is refused by the layer itself."""
     n, generator = TRIED_POSITIONS, torch.Generator().manual_seed(0)
-    x, other = torch.randn(2, TRIED_INPUTS, n, config.hidden, generator=generator)
-    mask = causal_mask(n)[None, None] if config.causal else None
+    x, other = torch.randn(2, TRIED_INPUTS, n, config.hidden, generator=generator).to(device)
+    mask = causal_mask(n, device)[None, None] if config.causal else None
 
     def output(x: Tensor) -> Tensor:
-        return attention(x, x, x, mask, positions=Placed(None, torch.arange(n), checked=True))
+        return attention(
+            x, x, x, mask, positions=Placed(None, torch.arange(n, device=device), checked=True)
+        )
 
     reported: list[Tensor] = []
     with patch(attention, {"weights": reported.append} if kind.has_weights else {}):

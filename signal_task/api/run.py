@@ -34,13 +34,14 @@ from signal_task.proof.checks import Unsupported, checked_copy
 from signal_task.proof.counting.every_input import score_length
 from signal_task.proof.counting.search import bag_answer
 from signal_task.proof.prove import prove
+from signal_task.registry import own_parts
 from signal_task.results.explanations import Explanation
 from signal_task.results.predictions import FileScore
 from signal_task.results.proofs import Proof
 from signal_task.results.scores import Evaluation, Example, LengthResult
 from signal_task.runs.folders import run_folder_of, snapshots_of
 from signal_task.shares import Progress, silent
-from signal_task.system.devices import find_gpu
+from signal_task.system.devices import device_for, find_gpu
 from signal_task.system.files import user_path, write_atomically
 from signal_task.tasks import Ids, NextTokenTask, Task
 from signal_task.views import explanation, proofs
@@ -112,13 +113,13 @@ class Run:
     @one_thread()
     def predict(self, text: str) -> list[int]:
         """The answers to one input, typed as for test.py."""
-        return predict(self._on(None), self.task, self._typed(text))
+        return predict(self.model_on(), self.task, self._typed(text))
 
     @one_thread()
     def generate(self, text: str, progress: Progress = silent) -> str:
         """The answer that the model writes after this prompt, each token the likeliest."""
         task, prompt = self._next_token_task(), self._typed(text)
-        return task.answer_kind.text(generate(self._on(None), task, prompt, progress), prompt)
+        return task.answer_kind.text(generate(self.model_on(), task, prompt, progress), prompt)
 
     @one_thread()
     def example(
@@ -127,7 +128,7 @@ class Run:
         """All there is to see of one input: the typed one, or a random one with that signal."""
         tokens = example_tokens(self.task, text, signal, coerce("seed", seed))
         return run_example(
-            self._ours() if maps else self._on(None), self.task, self._checked(tokens, maps), maps
+            self._ours() if maps else self.model_on(), self.task, self._checked(tokens, maps), maps
         )
 
     def plot(self, text: str | None = None) -> "Figure":
@@ -140,7 +141,7 @@ class Run:
     def tokens(self, text: str) -> Tokens:
         """The row that the model reads. A prompt is followed by its true answer or, where the
         task knows none, by the model's own."""
-        row, _, _ = row_and_labels(self._on(None), self.task, self._typed(text))
+        row, _, _ = row_and_labels(self.model_on(), self.task, self._typed(text))
         symbols = [self.task.answer_kind.vocabulary[token] for token in row]
         return Tokens(torch.from_numpy(row[None]), symbols)
 
@@ -200,7 +201,7 @@ class Run:
     ) -> Evaluation | FileScore:
         """An `Evaluation` on every input, or on `samples` of them if there are too many. With
         `data`, it is a `FileScore` on every line of that file."""
-        model, task = self._on(gpus), self.task
+        model, task = self.model_on(gpus), self.task
         if data is None:
             self._require_memory(task.source.scored_length)
             return evaluate(model, task, _samples(samples), coerce("seed", seed), progress)
@@ -222,7 +223,7 @@ class Run:
     ) -> list[LengthResult]:
         """Scores samples of each length. A counting model is also scored on every input, by way of
         bags."""
-        model, task = self._on(gpus), self.task
+        model, task = self.model_on(gpus), self.task
         lengths = scored_lengths([lengths]) if isinstance(lengths, str) else lengths
         lengths = [number("a length", str(n), int, 1, MAX_LENGTH) for n in lengths]
         for length in lengths:
@@ -309,9 +310,13 @@ class Run:
         needed = max(needed, memory.map_bytes(self.config, positions) if maps else 0)
         memory.require(needed, f"length {length:,}", "try a shorter input")
 
-    def _on(self, gpus: int | None) -> Any:
-        """The model without any compiling; or a copy on one GPU, if one is asked for and works."""
+    def model_on(self, gpus: int | None = None) -> Any:
+        """The model without any compiling; or a copy on one GPU, if one is asked for and works.
+        A user's layers stay on the GPU that trained them, as they may work on nothing else."""
         model = uncompiled(self.model)
+        if gpus is None and self.config.wants_gpu and own_parts(vars(self.config)):
+            device = device_for(self.config)
+            return model if device == device_of(model) else copy.deepcopy(model).to(device)
         return copy.deepcopy(model).to(self._gpu) if coerce("gpus", gpus) and self._gpu else model
 
     def _ours(self, gpus: int | None = None) -> Transformer:
@@ -319,7 +324,7 @@ class Run:
             raise UserError(
                 "this needs the attention of our transformer, and the run has another model"
             )
-        return self._on(gpus)
+        return self.model_on(gpus)
 
     @cached_property
     def _gpu(self) -> str | None:

@@ -88,15 +88,16 @@ def planned(
 def checked_task(config: Config, is_new: bool, causal: bool = False) -> Task:
     """`causal` forbids any model to look ahead."""
     task = make_task(config)
-    if not config.gpus and config.accelerator in (None, "cpu"):  # Only torch knows a GPU's memory.
+    if not config.wants_gpu:  # Only torch knows a GPU's memory.
         memory.require_for_training(config, task)
     check_task(config, task)
     if is_new:
         check_ids_are_read(config, task)
     if is_new and (config.mixer != SOFTMAX or sources(vars(config)).keys() - {"task"}):
         from signal_task.analysis.parts import check_own_parts  # These have loaded torch already.
+        from signal_task.system.devices import device_for
 
-        check_own_parts(config, task, causal)
+        check_own_parts(config, task, device_for(config), causal)
     return task
 
 

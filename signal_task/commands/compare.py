@@ -5,11 +5,13 @@ from argparse import Namespace
 from pathlib import Path
 
 from signal_task.commands import flags
-from signal_task.commands.sweep import add_shared_flags, exit_code, list_runs, pool_of
+from signal_task.commands.sweep import add_shared_flags, exit_code, list_runs
 from signal_task.config.settings import SOFTMAX
 from signal_task.errors import UserError
+from signal_task.sweeps.cards import usable_gpus
 from signal_task.sweeps.comparing import scored
-from signal_task.sweeps.comparison import LENGTHS, RATES, SEEDS, SKILLS, plan_comparison
+from signal_task.sweeps.comparison import GPU_SEEDS, LENGTHS, RATES, SEEDS, SKILLS, plan_comparison
+from signal_task.sweeps.running import pool_of_workers
 from signal_task.tasks.skills.base import SIZES
 from signal_task.views.terminal import say, table
 
@@ -40,7 +42,7 @@ def add_flags(parser: flags.Parser) -> None:
         "--rates", nargs="+", default=RATES, metavar="X",
         help=f"to choose among (default: {' '.join(map(str, RATES))})",
     )  # fmt: skip
-    add("--seeds", metavar="N", help=f"seeds to score (default: {SEEDS})")
+    add("--seeds", metavar="N", help=f"seeds to score (default: {SEEDS}, or {GPU_SEEDS} on a GPU)")
     add("--steps", metavar="N", help=f"of each run (default: {SIZES['steps']}, or a skill's own)")
     add(
         "--lengths", nargs="+", default=LENGTHS, metavar="N",
@@ -59,12 +61,13 @@ def add_flags(parser: flags.Parser) -> None:
 def run(args: Namespace) -> int:
     if len(vary := dict(args.vary)) < len(args.vary):
         raise UserError("--vary names a setting twice; list its values once, as in hidden=16,32")
-    plan = plan_comparison(args.names, vary=vary, **{x: getattr(args, x) for x in OF_THE_PLAN})
+    gpus, given = usable_gpus(args.gpus, args.scheduler), {x: getattr(args, x) for x in OF_THE_PLAN}
+    plan = plan_comparison(args.names, vary=vary, gpus=gpus, scheduler=args.scheduler, **given)
     for remark in plan.remarks:
         say(remark)
     if args.dry_run:
         return list_runs(plan.sweep, args.out)
-    card = scored(plan, args.out, pool_of(args), args.charts)
+    card = scored(plan, args.out, pool_of_workers(args.jobs, args.scheduler, gpus), args.charts)
     say(table(*card.table))
     for text in (*card.legend, *card.notes):
         say(textwrap.fill(text, 100, subsequent_indent="  "))

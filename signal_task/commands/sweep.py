@@ -1,18 +1,17 @@
 """Train and test a grid of settings over several seeds."""
 
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from signal_task.commands import flags
-from signal_task.errors import RunError, UserError
+from signal_task.errors import RunError
 from signal_task.runs.config_files import PRESETS, find_config
+from signal_task.sweeps.cards import gpus_of, on_gpus
 from signal_task.sweeps.jobs import plan_trials
 from signal_task.sweeps.outcomes import read_outcome
 from signal_task.sweeps.plan import Sweep, read_sweep
-from signal_task.sweeps.pools import run_on_dask
 from signal_task.sweeps.result import SweepResult
-from signal_task.sweeps.running import FORMATS, Pool, carry_out, local_pool, write_files
+from signal_task.sweeps.running import FORMATS, carry_out, pool_of_workers, write_files
 from signal_task.sweeps.tuning import Choice
 from signal_task.system.stopping import Stopped
 from signal_task.views.terminal import say, table
@@ -20,13 +19,22 @@ from signal_task.views.terminal import say, table
 
 def add_flags(parser: flags.Parser) -> None:
     parser.add_argument("file", metavar="FILE.yaml", help="a sweep file, or a shipped one's name")
-    parser.add_argument("--out", type=flags.path, metavar="DIR", help="folder for the results")
+    parser.add_argument(
+        "--out",
+        type=flags.path,
+        metavar="DIR",
+        help="folder for the results (default: sweeps/NAME)",
+    )
     parser.add_argument("--dry_run", action="store_true", help="check and list the runs only")
     add_shared_flags(parser)
 
 
 def add_shared_flags(parser: flags.Parser) -> None:
     parser.add_argument("--charts", type=str.lower, choices=FORMATS, help="also write the charts")
+    parser.add_argument(
+        "--gpus", type=flags.whole("gpus", 0, 1024), metavar="N",
+        help="train many runs at once on each of so many GPUs; with none, on the CPU",
+    )  # fmt: skip
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "--jobs", type=flags.whole("jobs", 1, 1024), metavar="N",
@@ -35,20 +43,14 @@ def add_shared_flags(parser: flags.Parser) -> None:
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
-def pool_of(args: Namespace) -> Pool:
-    if args.scheduler:
-        return partial(run_on_dask, address=args.scheduler)
-    return partial(local_pool, args.jobs)
-
-
 def run(args: Namespace) -> int:
     args.file = find_config(args.file, presets=PRESETS / "sweeps")
-    plan = read_sweep(args.file)
+    args.out = args.out or Path("sweeps", args.file.stem)
+    gpus = gpus_of(plan := read_sweep(args.file), args.gpus, args.scheduler)
+    plan = on_gpus(plan, gpus, args.scheduler)
     if args.dry_run:
-        return list_runs(plan, args.out or args.file)
-    if not args.out:
-        raise UserError("--out DIR is required, unless with --dry_run")
-    result = carry_out(plan, args.out, pool_of(args))
+        return list_runs(plan, args.out)
+    result = carry_out(plan, args.out, pool_of_workers(args.jobs, args.scheduler, gpus))
     write_files(result, args.file.name, args.charts)
 
     from signal_task.sweeps import hierarchy, report

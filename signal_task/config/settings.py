@@ -145,6 +145,8 @@ class Settings:
     num_nodes: int = _setting("hardware", 1, "machines", 1, 1024)
     precision: str = _setting(
         "hardware", "32-true", "number format", "32-true", "32", "bf16-mixed")
+    deterministic: bool = _setting(
+        "hardware", True, "on a GPU, use only algorithms that give the same sums each time")
     threads: int | None = _setting(
         "hardware", None, "CPU threads a process; unset, one unless the model is large", 1, 1024)
     # fmt: on
@@ -156,6 +158,10 @@ class Settings:
 
     def __repr__(self) -> str:
         return f"Config({', '.join(f'{k}={v!r}' for k, v in self.flat().items())})"
+
+    @property
+    def wants_gpu(self) -> bool:
+        return bool(self.gpus) or self.accelerator not in (None, "cpu")
 
     def in_use(self, *groups: str) -> dict[str, Any]:
         """The settings that the run reads, of these groups or of all. The options are one."""

@@ -73,7 +73,8 @@ class Attention(nn.Module):
             mask = checked_call(query, key, value, mask, self.n_heads, self.embedding_dim)
 
         with in_float32(*self.to_heads(query, key, value)) as (q, k, v):
-            q, k, v = self.queries(place.rotate(q)), self.keys(place.rotate(k)), self.values(v)
+            q = self.queries(place.aids.queries(place.rotate(q)))
+            k, v = self.keys(place.rotate(k)), self.values(v)
             if self.log_length:  # rivals for attention grow with the length, so sharpen the scores
                 q = q * math.log(k.size(-2))
             if return_attention or not self._may_fuse(k, place):
@@ -85,7 +86,8 @@ class Attention(nn.Module):
             else:
                 heads = fused_attention(q, k, v, mask, place.bias(q))
 
-        output = self.from_heads(self.heads(heads.to(query.dtype)))  # (batch, q_len, hidden)
+        heads = self.heads(place.aids.heads(heads.to(query.dtype)))
+        output = self.from_heads(heads)  # (batch, q_len, hidden)
         return (output, weights.to(query.dtype)) if return_attention else output
 
     def to_heads(self, query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, ...]:

@@ -96,5 +96,7 @@ class Summer(nn.Module):
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Smooth L1 on the sum. Cross-entropy stops pulling once the rounding is right, and
         what it leaves on each gate adds up over a long input."""
-        miss = logits.gather(-1, labels.relu().unsqueeze(-1))[labels != IGNORED] / self.SHARPNESS
-        return F.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.1) if len(miss) else miss.sum()
+        counts = labels != IGNORED
+        miss = logits.gather(-1, labels.relu().unsqueeze(-1))[..., 0] * counts / self.SHARPNESS
+        mean = F.smooth_l1_loss(miss, torch.zeros_like(miss), beta=0.1)
+        return mean / (counts.sum().clamp(min=1) / counts.numel())

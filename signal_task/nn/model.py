@@ -12,7 +12,8 @@ from signal_task.errors import UserError
 from signal_task.nn.attention import causal_mask
 from signal_task.nn.decoders import Classifier, Summer, Tagger
 from signal_task.nn.placing import GivenIds, RandomIds
-from signal_task.nn.positions import Placed, Positions
+from signal_task.nn.positions import NO_AIDS, NoAids, Placed, Positions
+from signal_task.nn.precision import without_tf32
 from signal_task.nn.shapes import check_batch, check_table, checked_tokens, likeliest
 from signal_task.nn.taps import Tap
 
@@ -85,25 +86,25 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(layers)
         self.last_norm = layer_norm(embed.embedding_dim, norm == "pre")  # or none would come last
 
-    def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
+    def forward(self, tokens: Tensor, ids: Tensor | None = None, aids: NoAids = NO_AIDS) -> Tensor:
         x = self.embed(tokens)  # (batch, n, hidden)
         ids = self.number(tokens) if ids is None else ids
-        place = Placed(self.scheme, ids.to(x.device), checked=True)
+        place = Placed(self.scheme, ids.to(x.device), checked=True, aids=aids)
         x = self.embeddings(x + self.positions(place.vectors(x)))
         mask = causal_mask(x.size(1), x.device)[None, None] if self.causal else None
         for layer in self.layers:
             x = layer(x, mask, place)
         return self.last_norm(x)
 
-    def number(self, tokens: Tensor) -> Tensor:
-        """(n,): the position ids. Random ones are repeatable when the model is answering."""
+    def number(self, tokens: Tensor, draw: int | None = None) -> Tensor:
+        """(n,): the position ids. Random ones are repeatable in eval mode, or with a `draw`."""
         n = tokens.size(1)
         if self.given_ids and (given := self.given_ids(tokens)) is not None:
             check_table(int(given.max()) + 1, self.scheme.max_steps)
             return given
         check_table(n, self.scheme.max_steps)
         if ids := self.random_ids:
-            return ids.draw(n, None) if self.training else ids.for_answering(n)
+            return ids.draw(n, draw) if self.training else ids.for_answering(n)
         return torch.arange(n, device=tokens.device)
 
 
@@ -122,15 +123,16 @@ class Transformer(nn.Module):
         self.marked = marked
         self.trained_lengths = trained_lengths
 
-    def forward(self, tokens: Tensor, ids: Tensor | None = None) -> Tensor:
-        """`ids` (n,) are position numbers to use in place of the model's own."""
+    def forward(
+        self, tokens: Tensor, ids: Tensor | None = None, where: Tensor | None = None, **more: NoAids
+    ) -> Tensor:
+        """`ids` (n,) are position numbers to use in place of the model's own. `where` (batch, k)
+        picks the positions to answer at. Training may also give the encoder its `aids`."""
         check_batch(tokens)
-        return self.decoder(self.encoder(tokens) if ids is None else self.encoder(tokens, ids))
-
-    def logits_at(self, tokens: Tensor, where: Tensor) -> Tensor:
-        """(batch, k, classes), at the positions `where` (batch, k). With thousands of classes, the
-        logits that no label needs would be most of a step's work."""
-        return self.decoder(self.encoder(tokens).take_along_dim(where[..., None], 1))
+        x = self.encoder(tokens, **more) if ids is None else self.encoder(tokens, ids, **more)
+        if where is not None:
+            x = x[torch.arange(x.size(0), device=x.device)[:, None], where]  # (batch, k, hidden)
+        return self.decoder(x)
 
     @torch.no_grad()
     def predict(self, tokens: Any) -> Tensor:
@@ -156,7 +158,8 @@ def eval_mode(model: nn.Module) -> Iterator[None]:
     if training:
         model.eval()
     try:
-        yield
+        with without_tf32():
+            yield
     finally:
         for part in training:
             part.training = True

@@ -75,13 +75,37 @@ def _takes_ids(hook: Any) -> bool:
 NOWHERE = Positions(0, 0, 0, 0)
 
 
+class NoAids:
+    """Training may change three values in attention, as in `training/aids.py`. This does not."""
+
+    changes_scores = False
+
+    def queries(self, queries: Tensor) -> Tensor:
+        return queries
+
+    def scores(self, scores: Tensor) -> Tensor:
+        return scores
+
+    def heads(self, heads: Tensor) -> Tensor:
+        return heads
+
+
+NO_AIDS = NoAids()
+
+
 class Placed:
     """A scheme with the position ids of one batch: all that attention needs to know of it."""
 
-    def __init__(self, scheme: Positions | None, ids: Tensor | None, checked: bool = False) -> None:
+    def __init__(
+        self,
+        scheme: Positions | None,
+        ids: Tensor | None,
+        checked: bool = False,
+        aids: NoAids = NO_AIDS,
+    ) -> None:
         """`checked` says that the model itself made attention's inputs, so their shapes fit."""
         self.scheme = NOWHERE if scheme is None else scheme
-        self.ids, self.checked = ids, checked
+        self.ids, self.checked, self.aids = ids, checked, aids
 
     @staticmethod
     def of(positions: "Positions | Placed | None", x: Tensor) -> "Placed":
@@ -100,11 +124,12 @@ class Placed:
 
     def scores(self, scores: Tensor, query: Tensor) -> Tensor:
         bias = self.bias(query)
-        return self._call("rescore", scores if bias is None else scores + bias, query)
+        scores = self._call("rescore", scores if bias is None else scores + bias, query)
+        return self.aids.scores(scores)
 
     @property
     def reads_scores(self) -> bool:
-        return "rescore" in self.scheme.hooks
+        return "rescore" in self.scheme.hooks or self.aids.changes_scores
 
     def _call(self, name: str, *values: Tensor) -> Tensor:
         hook = getattr(self.scheme, name)

@@ -30,3 +30,16 @@ def no_autocast(x: Tensor) -> AbstractContextManager:
     device = x.device.type
     on = device != "meta" and torch.is_autocast_enabled(device)
     return torch.autocast(device, enabled=False) if on else nullcontext()
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Unless told not to, cuDNN keeps only 10 bits of each float32 in a convolution or a GRU."""
+    if not (torch.cuda.is_initialized() and torch.backends.cudnn.allow_tf32):
+        yield
+        return
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = True

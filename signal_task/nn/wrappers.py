@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from signal_task.nn.decoders import cross_entropy
 from signal_task.nn.mixers.base import describes_its_code
 from signal_task.nn.mixers.softmax import Softmax
-from signal_task.nn.model import Transformer
+from signal_task.nn.model import Encoder, Transformer
 from signal_task.nn.placing import RandomIds
 from signal_task.nn.taps import uncompiled
 from signal_task.registry import MixerTraits, built_in
@@ -17,6 +17,15 @@ from signal_task.registry import MixerTraits, built_in
 def is_ours(model: nn.Module) -> bool:
     """Whether it has our parts and taps, under their usual names."""
     return isinstance(uncompiled(model), Transformer)
+
+
+def has_our_forward(model: nn.Module) -> bool:
+    """Whether it takes all that a step of training may give it."""
+    inner: Any = uncompiled(model)
+    if not is_ours(inner):
+        return False
+    methods = [getattr(part.forward, "__func__", None) for part in (inner, inner.encoder)]
+    return methods == [Transformer.forward, Encoder.forward]
 
 
 def runs_our_code(model: nn.Module) -> bool:

@@ -130,13 +130,14 @@ def _from_format_1(content: dict[str, Any], config: Config) -> dict[str, Any]:
         "params": list(range(len(weights))),
         "initial_lr": config.lr,
     }
-    return content | {
-        "epoch": step // config.val_every,
-        "loops": {f"{name}_loop": {} for name in ("validate", "test", "predict")}
-        | {"fit_loop": fit_loop_at(step, config.val_every)},
-        "optimizer_states": [{"state": state, "param_groups": [group]}],
-        "lr_schedulers": [{"last_epoch": step, "lr_lambdas": [None]}],
-    }
+    return (
+        content
+        | counters_at(step, config.val_every)
+        | {
+            "optimizer_states": [{"state": state, "param_groups": [group]}],
+            "lr_schedulers": [{"last_epoch": step, "lr_lambdas": [None]}],
+        }
+    )
 
 
 def earlier_meanings(config: Config, layers: list[Layer], version: int) -> list[Config]:
@@ -186,6 +187,15 @@ def scores_have_changed(result: Mapping[str, Any], task: Any) -> bool:
     scored_the_working = version < 3 and kind.has_working and set(shares) != {1}
     runs_or_chomsky = (kind.open_ended or not task.source.balances) and not task.source.has_list
     return scored_the_working or (version < 4 and runs_or_chomsky)
+
+
+def counters_at(step: int, epoch_steps: int) -> dict[str, Any]:
+    """The parts of a checkpoint that say where Lightning's loops stand."""
+    loops: dict[str, Any] = {f"{name}_loop": {} for name in ("validate", "test", "predict")}
+    return {
+        "epoch": step // epoch_steps,
+        "loops": loops | {"fit_loop": fit_loop_at(step, epoch_steps)},
+    }
 
 
 def fit_loop_at(step: int, epoch_steps: int) -> dict[str, Any]:

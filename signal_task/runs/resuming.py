@@ -11,7 +11,7 @@ DEVICE_CHOICE = ("gpus", "accelerator", "devices")
 REPORTING = ("save_every", "log_every", "val_every", "heatmaps", "snapshots")
 NOT_LEARNED = (*REPORTING, "max_tokens")
 APART = ("options", "savepath")  # A run goes on where it is, wherever it was made.
-FREE_ON_RESUME = (*DEVICE_CHOICE, "num_nodes", "threads", *NOT_LEARNED)
+FREE_ON_RESUME = (*DEVICE_CHOICE, "num_nodes", "threads", "deterministic", *NOT_LEARNED)
 
 
 def resumed_config(stored: Config, *layers: Layer) -> Config:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from signal_task.config.settings import SOFTMAX
+from signal_task.sweeps.cards import usable_gpus
 from signal_task.sweeps.comparison import LENGTHS, RATES, SKILLS, Comparison, plan_comparison
 from signal_task.sweeps.rows import Names
 from signal_task.sweeps.running import Pool, carry_out, check_charts, finished, pool_for
@@ -30,6 +31,7 @@ def compare(
     match_parameters: bool = False,
     quick: bool = False,
     charts: str | None = None,
+    gpus: int | None = None,
     scheduler: str | None = None,
     verbose: bool = True,
 ) -> Scorecard:
@@ -40,14 +42,17 @@ def compare(
     same call continues it, and reuses finished rows.
     """
     check_charts(charts)
+    gpus = usable_gpus(gpus, scheduler)
     plan = plan_comparison(
         names, baseline=baseline, tasks=tasks, vary=vary, seeds=seeds, steps=steps, rates=rates,
         lengths=lengths, samples=samples, match_parameters=match_parameters, quick=quick,
+        gpus=gpus, scheduler=scheduler,
     )  # fmt: skip
     for remark in plan.remarks if verbose else ():
         say(remark)
     folder = user_path(out or Path("sweeps", "compare"))
-    return finished(scored(plan, folder, pool_for(plan.sweep, jobs, scheduler), charts, verbose))
+    pool = pool_for(plan.sweep, jobs, scheduler, gpus)
+    return finished(scored(plan, folder, pool, charts, verbose))
 
 
 def scored(

@@ -9,6 +9,7 @@ from signal_task.config.settings import OPTION, SETTINGS, SOFTMAX, Settings, gro
 from signal_task.config.values import check_commas, coerce
 from signal_task.errors import UserError, naming, quoted
 from signal_task.registry import MIXERS, SCHEMES
+from signal_task.sweeps.cards import on_gpus
 from signal_task.sweeps.columns import Column, column_for, read_lengths
 from signal_task.sweeps.matching import matched
 from signal_task.sweeps.plan import (
@@ -26,7 +27,7 @@ from signal_task.sweeps.rows import FLAG_OF, Names, Row, flattened, is_of_a_row,
 
 SKILLS = ("recall", "flip_flop", "selective_copy", "prefix_parity", "cups", "first_token")
 RATES, LENGTHS = (0.003, 0.01, 0.03), ("4x", "8x")
-SEEDS, QUICK_SEEDS, QUICK_STEPS = 3, 1, 300
+SEEDS, GPU_SEEDS, QUICK_SEEDS, QUICK_STEPS = 3, 10, 1, 300
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,16 @@ def plan_comparison(
     samples: int | None = None,
     match_parameters: bool = False,
     quick: bool = False,
+    gpus: int = 0,
+    scheduler: str | None = None,
 ) -> Comparison:
     tasks = [tasks] if isinstance(tasks, str | type) else tasks
     tasks = list(dict.fromkeys(coerce("task", task) for task in tasks))
     rates = sorted({coerce("lr", rate) for rate in rates} - {None})
     if not ((named := read_rows(names)) and tasks and rates):
         raise UserError("a comparison needs a name, a task and a rate, or more of each")
-    seeds = (QUICK_SEEDS if quick else SEEDS) if seeds is None else seeds
+    if seeds is None:
+        seeds = QUICK_SEEDS if quick else GPU_SEEDS if gpus else SEEDS
     seeds = read_seeds(str(seeds) if isinstance(seeds, int | str) else list(seeds))
     of_rows, of_columns = _varied(vary or {})
     if steps is not None and "steps" in of_columns:
@@ -92,9 +96,8 @@ def plan_comparison(
     every = [point for each in points.values() for point in each]
     for point in every:
         check_lengths(point.config, point.exam.lengths if point.exam else ())
-    return replace(
-        plan, sweep=Sweep(every, seeds, samples=read_samples(samples), tune={"lr": rates})
-    )
+    sweep = Sweep(every, seeds, samples=read_samples(samples), tune={"lr": rates})
+    return replace(plan, sweep=on_gpus(sweep, gpus, scheduler))
 
 
 def _with_baseline(rows: list[Row], baseline: Any) -> list[Row]:

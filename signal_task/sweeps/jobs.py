@@ -28,7 +28,7 @@ from signal_task.runs.migrations import (
     stored_config,
     tuning_seed,
 )
-from signal_task.runs.resuming import NOT_LEARNED, REPORTING
+from signal_task.runs.resuming import DEVICE_CHOICE, NOT_LEARNED, REPORTING
 from signal_task.sweeps.outcomes import Outcome, read_outcome
 from signal_task.sweeps.plan import GRID, SWEEP_DEFAULTS, Exam, Point, Sweep, identity
 from signal_task.tasks import make_task
@@ -108,16 +108,11 @@ class Begun:
         return config
 
     def placed(self, job: Job, seed: int) -> Job:
-        """The job on that seed, in its folder. A run that has ended keeps its own record of how it
-        was logged."""
+        """The job on that seed, in its folder."""
         config = job.config.changed("the sweep", seed=seed)
         if found := self.runs.get(identity(config)):
-            folder, recorded = found
-            kept = {name: getattr(recorded, name) for name in (*NOT_LEARNED, "begun_in")}
-            has_ended = read_outcome(folder).settled
-            return replace(
-                job, config=config.changed("", **kept) if has_ended else config, folder=folder
-            )
+            job = replace(job, config=config, folder=found[0])
+            return as_recorded(job, found[1]) if read_outcome(job.folder).settled else job
         paths = (job.folder / x for x in _names(identity(config) + job.code, job.run_label, seed))
         return replace(job, config=config, folder=next(x for x in paths if x not in self.taken))
 
@@ -138,6 +133,12 @@ class Begun:
 
             check_same_task(make_task(config), read_content(folder / CHECKPOINT)[1])
         return True
+
+
+def as_recorded(job: Job, recorded: Config) -> Job:
+    """A run that has ended says for itself how it was logged, and on which device it ran."""
+    names = (*NOT_LEARNED, *DEVICE_CHOICE, "deterministic", "begun_in")
+    return replace(job, config=job.config.changed("", **{x: getattr(recorded, x) for x in names}))
 
 
 def recorded_config(folder: Path) -> Config:
@@ -198,10 +199,11 @@ def plan_trials(sweep: Sweep, out: Path) -> list[Trial]:
         tuned_once = tuned_once and all(read_outcome(job.folder).settled for job in once)
         seeds = [[begun.placed(job, seed) for job in runs] for seed in sweep.seeds]
         trials += [Trial(jobs, once if tuned_once else jobs) for jobs in seeds]
-        for config, jobs in zip(choices, zip(*seeds, strict=True), strict=True):
-            if not (config.begun_in or all(job.folder in begun.taken for job in jobs)):
-                with naming(label):
-                    checked_task(config, True, causal=bool(point.exam and point.exam.causal))
+        new = (job.config for jobs in seeds for job in jobs if job.folder not in begun.taken)
+        # Neither the seed nor the rate can change what the checks find.
+        for config in {x.changed("", seed=0, lr=1.0) for x in new if not x.begun_in}:
+            with naming(label):
+                checked_task(config, not sweep.is_remote, bool(point.exam and point.exam.causal))
     return trials
 
 

@@ -16,7 +16,7 @@ from signal_task.config.yaml_files import read_mapping
 from signal_task.errors import UserError, did_you_mean, naming, quoted
 from signal_task.registry import TASKS
 from signal_task.runs.config_files import find_config, read_layer
-from signal_task.runs.resuming import NOT_LEARNED
+from signal_task.runs.resuming import DEVICE_CHOICE, NOT_LEARNED
 from signal_task.system.machine import free_bytes
 from signal_task.tasks import make_task
 from signal_task.tasks.checks import check_task
@@ -59,6 +59,7 @@ class Sweep:
     samples: int | None = None  # inputs of each score
     tune: Mapping[str, list[Any]] = field(default_factory=dict)  # to choose among, on validation
     unread: Sequence[str] = ()  # about each setting that the plan gives, and that no run reads
+    is_remote: bool = False  # whether it needs a GPU that only its workers have
 
     def candidates(self, point: Point) -> list[Point]:
         """The point with each choice of the tuned settings, but for those that its row gives."""
@@ -149,9 +150,9 @@ def _content(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def identity(config: Config) -> str:
-    """All that can change what a run learns. A setting at its default counts as one that an
-    earlier release lacked."""
-    apart = ("savepath", *NOT_LEARNED)
+    """All that can change what a run learns, but for its device. A setting at its default counts as
+    one that an earlier release lacked."""
+    apart = ("savepath", *NOT_LEARNED, *DEVICE_CHOICE, "deterministic")
     learned = {k: v for k, v in config.in_use().items() if v != getattr(Settings, k, None)}
     return repr([{k: v for k, v in learned.items() if k not in apart}, config.file.get("content")])
 
@@ -192,6 +193,8 @@ def _axes(grid: Any, key_of_plan: str) -> dict[str, list[Any]]:
             raise UserError(
                 f"{name} cannot be in the grid: use {'seeds' if name == 'seed' else '--out'}"
             )
+        if name in DEVICE_CHOICE and len(_as_list(values)) > 1:
+            raise UserError(f"all runs of a sweep share a device; give {name} one value")
         if values == []:
             raise UserError(f"the grid has no values for {name}")
         axes[name] = [coerce(name, x) if name in SETTINGS else x for x in _as_list(values)]
@@ -218,7 +221,7 @@ def checked_point(layers: list[Layer], name: str = "", exam: Exam | None = None)
     """A setting need not apply to every point. The report shows which rows have it."""
     config = resolve(SWEEP_DEFAULTS, *(replace(x, optional=True) for x in layers), reread=True)
     if max(config.gpus or 1, config.devices or 1, config.num_nodes) > 1:
-        raise UserError("a sweep gives each run one process; use --jobs for more")
+        raise UserError("a sweep gives each run one process; use --jobs or --gpus for more")
     memory.require_for_training(config, make_task(config))
     return Point(config, layers, name, exam)
 

@@ -2,7 +2,7 @@
 
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,8 @@ from signal_task.errors import RunError, UserError, quoted
 from signal_task.registry import sources
 from signal_task.runs.config_files import PRESETS, find_config
 from signal_task.runs.folders import locked
-from signal_task.sweeps.jobs import Job, plan_trials
+from signal_task.sweeps.cards import gpus_of, on_gpus
+from signal_task.sweeps.jobs import Job, as_recorded, plan_trials, recorded_config
 from signal_task.sweeps.outcomes import (
     PENDING,
     Outcome,
@@ -24,7 +25,7 @@ from signal_task.sweeps.outcomes import (
     write_outcome,
 )
 from signal_task.sweeps.plan import Sweep, read_sweep
-from signal_task.sweeps.pools import run_here, run_locally, run_on_dask
+from signal_task.sweeps.pools import Results, run_here, run_locally, run_on_dask
 from signal_task.sweeps.result import SweepResult
 from signal_task.sweeps.tuning import Choice, tuning_rows
 from signal_task.sweeps.two_axes import two_axis_files
@@ -41,7 +42,6 @@ from signal_task.tasks import make_task
 from signal_task.views.tables import as_csv
 from signal_task.views.terminal import printable, progress_bar, say
 
-Results = Iterator[tuple[Job, Outcome]]
 Pool = Callable[[list[Job], Path, StopRequest], Results]
 Result = TypeVar("Result", bound=SweepResult)
 FORMATS = ("png", "svg", "pdf")
@@ -53,10 +53,12 @@ def sweep(
     jobs: int | None = None,
     *,
     charts: str | None = None,
+    gpus: int | None = None,
     verbose: bool = True,
 ) -> SweepResult:
     """Train and test a grid of settings. `plan` is a shipped sweep's name, a file, or a dict with
-    a file's keys. `out` is by default `sweeps/NAME`, and `charts` is png, svg or pdf."""
+    a file's keys. `out` is by default `sweeps/NAME`, and `charts` is png, svg or pdf. With
+    `gpus`, the runs train in groups on so many cards."""
     if not isinstance(plan, str | Path | Mapping):
         raise UserError(f"a plan is a name, a file or a dict, not {quoted(plan)}")
     check_charts(charts)
@@ -64,7 +66,8 @@ def sweep(
     name = source.stem if isinstance(source, Path) else "sweep"
     folder = user_path(out or Path("sweeps", name))
     runs = read_sweep(source)
-    result = carry_out(runs, folder, pool_for(runs, jobs), verbose)
+    gpus = gpus_of(runs, gpus, None)
+    result = carry_out(on_gpus(runs, gpus, None), folder, pool_for(runs, jobs, None, gpus), verbose)
     write_files(result, name, charts)
     return finished(result)
 
@@ -74,13 +77,25 @@ def check_charts(charts: str | None) -> None:
         raise UserError(f"charts must be one of {', '.join(FORMATS)}, not {quoted(charts)}")
 
 
-def pool_for(plan: Sweep, jobs: int | None, scheduler: str | None = None) -> Pool:
+def pool_for(plan: Sweep, jobs: int | None, scheduler: str | None, gpus: int) -> Pool:
+    pool = pool_of_workers(jobs, scheduler, gpus)
+    files = {Path(x) for point in plan.points for x in sources(vars(point.config)).values()}
+    if scheduler:
+        return pool
+    # A class from a notebook or a script exists in this process alone.
+    is_portable = files <= plugins.LOADED.keys()
+    return partial(_apart_from_main, pool) if is_portable else partial(run_here, gpus=gpus)
+
+
+def pool_of_workers(jobs: int | None, scheduler: str | None, gpus: int) -> Pool:
     asked = None if jobs is None else number("jobs", str(jobs), int, 1, 1024)
     if scheduler:
-        return partial(run_on_dask, address=scheduler)
-    files = {Path(x) for point in plan.points for x in sources(vars(point.config)).values()}
-    # A class from a notebook or a script exists in this process alone.
-    return partial(_apart_from_main, asked) if files <= plugins.LOADED.keys() else run_here
+        return partial(run_on_dask, address=scheduler, gpus=gpus)
+    if gpus and asked not in (None, gpus):
+        raise UserError(
+            f"each GPU gets one process, so jobs ({asked}) does not apply; leave it out"
+        )
+    return partial(run_locally, workers=gpus, gpus=gpus) if gpus else partial(local_pool, asked)
 
 
 def finished(result: Result) -> Result:
@@ -103,6 +118,11 @@ def carry_out(plan: Sweep, out: Path, pool: Pool, verbose: bool = True) -> Sweep
             noun = "chosen runs to score" if rivals else "runs"
             _run_unsettled(chosen, known, noun, out, pool, stop, verbose)
     outcomes = {choice.job: _current(choice.job, known[choice.job.folder]) for choice in choices}
+    if plan.is_remote:  # A worker may have had no GPU.
+        outcomes = {
+            as_recorded(job, recorded_config(job.folder)) if x.settled else job: x
+            for job, x in outcomes.items()
+        }
     return SweepResult(out, outcomes, choices, stop.requested())
 
 
@@ -142,12 +162,12 @@ def write_tables(result: SweepResult, others: dict[str, str]) -> None:
             (result.path / file).unlink(missing_ok=True)
 
 
-def _apart_from_main(asked: int | None, *work: Any) -> Results:
+def _apart_from_main(pool: Pool, *work: Any) -> Results:
     """A new process would run the caller's script again, and inherit a notebook's backend."""
     main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
         with without("MPLBACKEND"):
-            yield from local_pool(asked, *work)
+            yield from pool(*work)
     finally:
         sys.modules["__main__"] = main
 

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -31,6 +32,15 @@ def find_gpu(wanted: str | None) -> tuple[str, str | None]:
             os.environ.pop("PYTORCH_NVML_BASED_CUDA_CHECK", None)
             return "cpu", f"the one found cannot be used: {_first_line(error)}"
     return kind, None
+
+
+def count_of(kind: str) -> int:
+    return torch.cuda.device_count() if kind == "cuda" else 1
+
+
+def device_for(config: Any) -> torch.device:
+    """The one that a run with these settings would get here."""
+    return torch.device(find_gpu(config.accelerator)[0] if config.wants_gpu else "cpu")
 
 
 @contextmanager

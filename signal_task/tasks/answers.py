@@ -23,6 +23,7 @@ class Answers:
     longest_row = math.inf  # positions
     has_working = False  # whether an answer can be right though some of the outputs are wrong
     open_ended = False  # whether only the model decides how long an answer is
+    has_few_labels = False  # If so, training works out the logits at the labels alone.
     notice: str | None = None  # It is printed once, when training starts.
 
     def __init__(self, task: "Task") -> None:
@@ -181,6 +182,13 @@ class EachPosition(Answers):
     @property
     def queries(self) -> list[str]:
         return []
+
+
+class FewPositions(EachPosition):
+    """Most positions have no answer. With thousands of classes, their logits would be most of a
+    step's work."""
+
+    has_few_labels = True
 
 
 class LeftToRight(EachPosition):

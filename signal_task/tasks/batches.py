@@ -6,12 +6,18 @@ import numpy as np
 
 from signal_task.config import Config
 from signal_task.config.seeds import stream
+from signal_task.config.settings import SETTINGS
+from signal_task.registry import TASKS
 from signal_task.tasks.checks import training_labels
 from signal_task.tasks.contract import Task
 from signal_task.tasks.text import Ids
 
 CHUNK_TOKENS = 100_000  # drawing many steps at once spreads numpy's cost per call
 FIRST_SHARE = 0.15  # of the lengths, with which a curriculum starts
+OF_THE_DATA = (
+    "seed", "steps", "ramp_steps", "batchsize", "balanced", "curriculum", "readout",
+    "random_positions",
+)  # fmt: skip
 
 
 class TrainingBatches:
@@ -46,3 +52,10 @@ class TrainingBatches:
         done = np.minimum(1, steps / span) if span else np.ones(len(steps))
         share = FIRST_SHARE + (1 - FIRST_SHARE) * done**2
         return lengths[np.ceil(share * len(lengths)).astype(int).clip(1, len(lengths)) - 1]
+
+
+def data_key(config: Config) -> str:
+    """Runs with the same key train and validate on the same batches, whatever their models are."""
+    own = TASKS[config.task]._declared_options()
+    of_the_task = {k: v for k, v in config.flat("task").items() if k in own or k in SETTINGS}
+    return repr([of_the_task, [getattr(config, name) for name in OF_THE_DATA]])

@@ -35,7 +35,6 @@ class Task(NamedTask, Portable):
     uses: tuple[str, ...] = ("vocab_size",)  # beside those of `_settings_read`
     _config: Config | None = None
     _needs_causal = False
-    _has_few_labels = False  # whether most positions have none, and the classes may be very many
 
     def __init_subclass__(cls) -> None:
         """As in a dataclass, `__post_init__` ends construction, after any subclass's `__init__`."""

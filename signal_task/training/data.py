@@ -17,15 +17,16 @@ from signal_task.tasks.batches import TrainingBatches
 from signal_task.tasks.checks import check_task
 from signal_task.tasks.sources import Selection
 from signal_task.training.schedule import ramp_steps
+from signal_task.training.step import Batch
 
 SCORED_TOKENS = 4096  # in a batch of a validation
-Batch = tuple[Tensor, Tensor]  # tokens (batch, positions), labels (batch, outputs)
+Pair = tuple[Tensor, Tensor]  # tokens (batch, positions), labels (batch, outputs)
 
 
-def batches_in(batch: Any) -> list[Batch]:
+def batches_in(batch: Any) -> list[Any]:
     """From several loaders, Lightning gives a list or a dictionary of their batches."""
-    if isinstance(batch, Sequence) and isinstance(batch[0], Tensor):
-        return [(batch[0], batch[1])]
+    if isinstance(batch, Sequence | Batch) and isinstance(batch[0], Tensor):
+        return [batch]
     parts = batch.values() if isinstance(batch, Mapping) else batch or ()
     return [each for part in parts for each in batches_in(part)]
 
@@ -52,8 +53,7 @@ class SignalData(LightningDataModule):
         return Epochs(self)
 
     def val_dataloader(self) -> "Batches":
-        chosen = self.task.source.for_validation(stream(self.config.seed, "val"))
-        return Batches(list(self._split(chosen)).__iter__)
+        return Batches(validation_batches(self.config, self.task).__iter__)
 
     def test_dataloader(self) -> "Batches":
         """The inputs of test.py: all of them, if there are few enough."""
@@ -62,16 +62,21 @@ class SignalData(LightningDataModule):
     def predict_dataloader(self) -> "Batches":
         return self.test_dataloader()
 
-    def _test_batches(self) -> Iterator[Batch]:
-        return self._split(inputs_to_test(self.task))
+    def _test_batches(self) -> Iterator[Pair]:
+        return _split(self.config, self.task, inputs_to_test(self.task), SCORED_TOKENS)
 
-    def _split(self, chosen: Selection) -> Iterator[Batch]:
-        """Batches of a size that suits scoring. Each has one draw of random positions."""
-        for tokens in chosen.blocks:
-            rows = max(1, SCORED_TOKENS // tokens.shape[1])
-            rows = min(rows, 20) if self.config.random_positions else rows
-            both = tokens, self.task.answer_kind.labels(tokens)
-            yield from zip(*(torch.from_numpy(x).split(rows) for x in both), strict=True)
+
+def validation_batches(config: Config, task: Task, size: int = SCORED_TOKENS) -> list[Pair]:
+    return list(_split(config, task, task.source.for_validation(stream(config.seed, "val")), size))
+
+
+def _split(config: Config, task: Task, chosen: Selection, size: int) -> Iterator[Pair]:
+    """Batches of so many tokens. Each has one draw of random positions."""
+    for tokens in chosen.blocks:
+        rows = max(1, size // tokens.shape[1])
+        rows = min(rows, 20) if config.random_positions else rows
+        both = tokens, task.answer_kind.labels(tokens)
+        yield from zip(*(torch.from_numpy(x).split(rows) for x in both), strict=True)
 
 
 class Epochs:
@@ -84,15 +89,16 @@ class Epochs:
     def __len__(self) -> int:
         return self.data.config.val_every
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Pair | Batch]:
         trainer: Any = self.data.trainer
-        config, group = self.data.config, torch.distributed
+        config, group, module = self.data.config, torch.distributed, None
         if trainer and trainer.training:
+            if hasattr(trainer.lightning_module, "prepared"):
+                module = trainer.lightning_module
             # Batches, not updates: accumulation takes several to an update.
             done = trainer.fit_loop.epoch_loop.batch_progress
             self.drawn = (done.current if trainer.overfit_batches else done.total).processed
-            trained = getattr(trainer.lightning_module, "config", None)
-            steps = ramp_steps(trainer, trained if isinstance(trained, Config) else config)
+            steps = ramp_steps(trainer, module.config if module else config)
             steps *= trainer.accumulate_grad_batches
             if config.curriculum and steps != self.batches.config.ramp_steps:
                 longer = config.changed("the Trainer", ramp_steps=steps)
@@ -104,7 +110,8 @@ class Epochs:
         for _ in range(len(self)):
             tokens, labels = self.batches[self.drawn]
             self.drawn += 1  # Every rank makes the whole batch, and takes its share.
-            yield torch.from_numpy(tokens[rank::ranks]), torch.from_numpy(labels[rank::ranks])
+            pair = torch.from_numpy(tokens[rank::ranks]), torch.from_numpy(labels[rank::ranks])
+            yield module.prepared(pair) if module else pair
 
     def state_dict(self) -> dict[str, Any]:
         return {"drawn": self.drawn}
@@ -116,10 +123,10 @@ class Epochs:
 class Batches:
     """Every rank scores all of them. A DataLoader would be split and padded, and skew the score."""
 
-    def __init__(self, make: Callable[[], Iterator[Batch]]) -> None:
+    def __init__(self, make: Callable[[], Iterator[Pair]]) -> None:
         self.make = make
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Pair]:
         return self.make()
 
     def __len__(self) -> int:

@@ -23,7 +23,7 @@ from signal_task.config import Config
 from signal_task.config.parts import mixers_of
 from signal_task.errors import UserError
 from signal_task.registry import built_in
-from signal_task.system.devices import find_gpu
+from signal_task.system.devices import count_of, find_gpu
 from signal_task.tasks import Task
 from signal_task.training.reproducibility import useful_threads
 
@@ -55,14 +55,14 @@ class Hardware:
 def choose_hardware(config: Config, task: Task) -> Hardware:
     """It removes variables that belong to no launcher, so the caller must restore them."""
     accelerator, asked, notice = config.accelerator or "cpu", config.gpus or config.devices, None
-    if accelerator != "cpu" or config.gpus:
+    if config.wants_gpu:
         accelerator, problem = find_gpu(config.accelerator)
         if problem and config.accelerator:
             raise UserError(f"accelerator {config.accelerator} was asked for, but {problem}")
         if problem:
             asked, notice = None, f"No GPU to use, as {problem}. Training on the CPU."
     devices, nodes, cluster = _launch(asked, config.num_nodes)
-    present = torch.cuda.device_count() if accelerator == "cuda" else 1
+    present = count_of(accelerator)
     if accelerator != "cpu" and devices > present:
         raise UserError(f"{devices} {accelerator} device(s) asked for; this machine has {present}")
     if config.batchsize % (devices * nodes):

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -33,10 +34,12 @@ from signal_task.training.hardware import Hardware, choose_hardware, strategy_fo
 from signal_task.training.heatmaps import Heatmaps
 from signal_task.training.module import SignalModule
 from signal_task.training.progress import StepProgress
-from signal_task.training.reproducibility import CpuSettings
+from signal_task.training.replay import Lane, lane_for
+from signal_task.training.replaying import ReplayingModule, would_bypass_hooks
+from signal_task.training.reproducibility import DeviceSettings
 from signal_task.training.saving import RunCheckpointIO, Saver
 from signal_task.training.schedule import ValidateLastStep
-from signal_task.views.terminal import say
+from signal_task.views.terminal import remark, say
 
 _ONE_AT_A_TIME = threading.RLock()  # a run borrows the process's threads, generator and variables
 # Warnings that our users can do nothing about, or that our flags have already answered.
@@ -45,6 +48,7 @@ NOISE = (
     r"GPU available but not used",
     r"The `srun` command is available",
     r"The number of training batches",
+    r"This instance was constructed with capturable=True",
 )
 
 
@@ -61,7 +65,9 @@ def launch(
     """The trained run, and its last metrics. Those are None on all ranks but the main one."""
     with _ONE_AT_A_TIME, without("PL_TRAINER_", "PL_GLOBAL_SEED"), torch_defaults():
         hardware = choose_hardware(config, task)
-        module = SignalModule(config, task, model=model)
+        lane = _lane(config, hardware, model, callbacks)
+        make = partial(ReplayingModule, lane) if lane.can_capture else SignalModule
+        module = make(config, task, model=model)
         module.step_reached = start.step if start else 0
         if not module.model.training:  # as the model of an earlier run is
             module.train()
@@ -98,7 +104,8 @@ def launch(
                     else f"Training in {folder}"
                 )
             try:
-                fit(module, folder, start, hardware, stop, callbacks)
+                with lane.entered():
+                    fit(module, folder, start, hardware, stop, callbacks)
             except Stopped as stopped:
                 raise Interrupted(stopped, folder, module.step, config.steps) from None
             if verbose and (note := still_improving(folder, order_blind_limit(config, task))):
@@ -106,6 +113,15 @@ def launch(
     return _trained(module, folder), {
         tag: float(value) for tag, value in module.trainer.callback_metrics.items()
     }
+
+
+def _lane(
+    config: Config, hardware: Hardware, model: nn.Module | None, callbacks: Sequence[Callback]
+) -> Lane:
+    """A step is replayed only where that would bypass nothing."""
+    is_plain = hardware.processes == 1 and config.precision.startswith("32") and not callbacks
+    device = torch.device(hardware.accelerator)
+    return (lane_for if is_plain and not would_bypass_hooks(model) else Lane)(device, remark)
 
 
 def _trained(module: SignalModule, folder: Path) -> Checkpoint:
@@ -126,10 +142,10 @@ def fit(
     """Train to the configured step. The caller holds the lock. Only the main rank needs to know
     the folder, and all get it back."""
     config = module.config
-    with _borrowed_process(hardware), strategy_for(hardware, config) as strategy:
+    with borrowed_process(hardware.is_main), strategy_for(hardware, config) as strategy:
         logger = RunLogger(folder, module.step)
         saver = Saver(module, folder, stop, logger.flush)
-        callbacks = [CpuSettings(hardware.threads), ValidateLastStep(), saver, *extra_callbacks]
+        callbacks = [DeviceSettings(hardware.threads), ValidateLastStep(), saver, *extra_callbacks]
         if hardware.is_main:
             callbacks.append(Board(module, logger))
             drawn = not is_ours(module.model) or any(isinstance(x, Heatmaps) for x in callbacks)
@@ -168,6 +184,9 @@ def _named_failures(folder: Path) -> Iterator[None]:
             raise
         raise RunError(f"cannot write in {folder}: {error.strerror}") from None
     except RuntimeError as error:
+        if "deterministic implementation" in str(error):
+            operation = str(error).partition(" does not have")[0]
+            raise UserError(f"{operation} cannot repeat exactly; give --deterministic no") from None
         if "gloo" in str(error).lower() or isinstance(error, torch.distributed.DistError):
             cause = str(error).strip().partition("\n")[0]
             raise RunError(f"the processes of this run cannot communicate: {cause}") from error
@@ -179,7 +198,7 @@ def _named_failures(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _borrowed_process(hardware: Hardware) -> Iterator[None]:
+def borrowed_process(is_main: bool) -> Iterator[None]:
     """Sets up what is global to the process, and puts it all back."""
     with ExitStack() as undo:
         for package in ("pytorch_lightning", "lightning_fabric"):  # banners and adverts are INFO
@@ -195,7 +214,7 @@ def _borrowed_process(hardware: Hardware) -> Iterator[None]:
         threading.excepthook = lambda x: None if isinstance(x.exc_value, OSError) else report(x)
         # Lightning guesses the rank from variables that SLURM also sets for independent runs.
         undo.callback(setattr, rank_zero_only, "rank", getattr(rank_zero_only, "rank", 0))
-        rank_zero_only.rank = int(not hardware.is_main)  # type: ignore[attr-defined]
+        rank_zero_only.rank = int(not is_main)  # type: ignore[attr-defined]
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         undo.enter_context(torch.random.fork_rng(devices=[]))
         yield

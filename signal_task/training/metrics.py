@@ -22,6 +22,14 @@ def is_logged(trainer: Any) -> bool:
     return last or step % trainer.log_every_n_steps == 0
 
 
+def about_the_step(task: Task, tokens: Tensor, rate: float) -> dict[str, float]:
+    """The loss and the accuracy of a step are of one length only, so that is logged with them."""
+    if len(task.lengths) == 1:
+        return {"learning_rate": rate}
+    length = task.answer_kind.length_of(tokens[:1].cpu().numpy())
+    return {"train_length": float(length), "learning_rate": rate}
+
+
 class Scores(nn.ModuleDict):
     """Keeps separate scores for each loader. With several, the tags end as Lightning's do."""
 

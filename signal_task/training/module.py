@@ -11,18 +11,21 @@ from torch import Tensor, nn
 from signal_task.build import build_model
 from signal_task.checkpoints import Checkpoint
 from signal_task.config.resolve import Config, as_config
-from signal_task.labels import IGNORED, share_right
-from signal_task.nn.mixers.base import Mixer
-from signal_task.nn.model import Transformer
 from signal_task.nn.shapes import checked_logits, likeliest
-from signal_task.nn.wrappers import is_ours, loss_of
+from signal_task.nn.wrappers import is_ours
 from signal_task.tasks import Task, make_task
-from signal_task.training.attention_edits import attention_edits
-from signal_task.training.data import Batch, batches_in
-from signal_task.training.metrics import Scores, is_logged
+from signal_task.training.data import batches_in
+from signal_task.training.metrics import Scores, about_the_step, is_logged
 from signal_task.training.recorded import ChecksBeforeUse, RecordedModule
-from signal_task.training.reproducibility import CpuSettings, SeededBatches
-from signal_task.training.schedule import Schedule, ScheduleFollows, ramp_steps
+from signal_task.training.reproducibility import DeviceSettings, SeededBatches
+from signal_task.training.schedule import (
+    Schedule,
+    ScheduleFollows,
+    adamw,
+    batches_drawn,
+    ramp_steps,
+)
+from signal_task.training.step import Batch, prepare, step
 from signal_task.training.stock_trainer import TrainerDefaults
 
 
@@ -50,42 +53,48 @@ class SignalModule(TrainerDefaults, RecordedModule):
         # Logging takes a fifth of a small model's step. Turn this off if no callback reads it.
         self.log_every_step = True
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.model(tokens)
+    def forward(self, tokens: Tensor, *ids: Tensor, **more: Any) -> Tensor:
+        """In training it may be given more than the tokens, all of it for the model."""
+        return self.model(tokens, *ids, **more)
 
-    def model_step(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The logits (batch, outputs, classes) and the labels (batch, outputs)."""
-        tokens, labels = batch[0], batch[1].reshape(len(batch[1]), -1).long()
-        if self.training and self.task._has_few_labels and type(self.model) is Transformer:
-            where = (labels != IGNORED).int().topk(int((labels != IGNORED).sum(1).max())).indices
-            return self.model.logits_at(tokens, where), labels.gather(1, where)
-        classes = self.task.classes if not is_ours(self.model) else None
-        return checked_logits(self(tokens), tokens, labels.size(1), classes), labels
+    def prepared(self, batch: Any) -> Batch:
+        """From `(tokens, labels)`. `SignalData` does this early, while they are on the host."""
+        if isinstance(batch, Batch):
+            return batch
+        config, model = self.config, self.model if self.passes_on_more else None
+        done = self.step / ramp_steps(self._trainer, config)
+        return prepare(config, self.task, model, batch, batches_drawn(self._trainer), done)
+
+    def take_step(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return step(self.model, batch, self.task.classes, forward=self)
 
     def training_step(self, batch: Any, _index: int = 0) -> Tensor:
         """With several loaders, the loss and the accuracy are the means of theirs."""
-        done = self.step / ramp_steps(self._trainer, self.config)
-        for mixer in (x for x in self.model.modules() if isinstance(x, Mixer)):
-            mixer.share_done.fill_(min(1, done))
-        answered = [self.model_step(each) for each in batches_in(batch)]
-        losses = [loss_of(self.model)(logits, labels) for logits, labels in answered]
-        loss = torch.stack(losses).mean() if len(losses) > 1 else losses[0]
+        batches = [self.prepared(each) for each in batches_in(batch)]
+        loss, accuracy = (
+            torch.stack(x).mean() for x in zip(*map(self.take_step, batches), strict=True)
+        )
         if self._trainer and (self.log_every_step or is_logged(self.trainer)):
-            right = sum(share_right(x.argmax(-1), labels) for x, labels in answered) / len(answered)
-            shared = self.trainer.world_size > 1
+            shared, rate = (
+                self.trainer.world_size > 1,
+                self.trainer.optimizers[0].param_groups[0]["lr"],
+            )
             self.log("loss/train", loss, prog_bar=True, sync_dist=shared)
-            self.log("accuracy/train", right, sync_dist=shared)
-            if len(self.task.lengths) > 1:  # The two figures above are of this length only.
-                first = batches_in(batch)[0][0][:1].cpu().numpy()
-                self.log("train_length", float(self.task.answer_kind.length_of(first)))
-            self.log("learning_rate", self.trainer.optimizers[0].param_groups[0]["lr"])
+            self.log("accuracy/train", accuracy, sync_dist=shared)
+            self.log_dict(about_the_step(self.task, batches[0].tokens, rate))
         return loss
 
-    def validation_step(self, batch: Batch, _index: int = 0, dataloader_idx: int = 0) -> None:
-        self.scores.add(self.model, batch[0], *self.model_step(batch), dataloader_idx)
+    def validation_step(self, batch: Any, _index: int = 0, dataloader_idx: int = 0) -> None:
+        self._score(batch, dataloader_idx)
 
-    def test_step(self, batch: Batch, _index: int = 0, dataloader_idx: int = 0) -> None:
-        self.scores.add(self.model, batch[0], *self.model_step(batch), dataloader_idx)
+    def _score(self, batch: Any, dataloader_idx: int) -> None:
+        tokens, labels = batch[0], batch[1].reshape(len(batch[1]), -1).long()
+        classes = None if is_ours(self.model) else self.task.classes
+        logits = checked_logits(self(tokens), tokens, labels.size(1), classes)
+        self.scores.add(self.model, tokens, logits, labels, dataloader_idx)
+
+    def test_step(self, batch: Any, _index: int = 0, dataloader_idx: int = 0) -> None:
+        self._score(batch, dataloader_idx)
 
     def predict_step(self, batch: Any, _index: int = 0, dataloader_idx: int = 0) -> Tensor:
         """The answers, (batch, outputs)."""
@@ -99,12 +108,9 @@ class SignalModule(TrainerDefaults, RecordedModule):
         self.scores.log_to(self, "test")
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        config, weights = self.config, list(self.parameters())
+        config = self.config
         mixed = self._trainer and "mixed" in self.trainer.precision  # it will not clip if fused
-        optimizer = torch.optim.AdamW(
-            weights, config.lr, (config.beta1, config.beta2), config.eps, config.weight_decay,
-            fused=not mixed and all(weight.is_floating_point() for weight in weights),
-        )  # fmt: skip
+        optimizer = adamw(config, list(self.parameters()), config.lr, may_fuse=not mixed)
         schedule = Schedule(optimizer, config, self._trainer.max_steps if self._trainer else 0)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
@@ -116,6 +122,5 @@ class SignalModule(TrainerDefaults, RecordedModule):
 
     def configure_callbacks(self) -> list[Callback]:
         """Gives those of our callbacks that the Trainer does not have yet."""
-        ours = [ChecksBeforeUse(), ScheduleFollows(), SeededBatches(), CpuSettings()]
-        ours += attention_edits(self.config, is_ours(self.model))
+        ours = [ChecksBeforeUse(), ScheduleFollows(), SeededBatches(), DeviceSettings()]
         return [x for x in ours if type(x) not in map(type, self.trainer.callbacks)]

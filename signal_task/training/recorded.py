@@ -4,6 +4,7 @@ of the data and of a checkpoint that is resumed."""
 import inspect
 import io
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,14 +16,14 @@ from torch import nn
 from signal_task.analysis.causality import check_no_peeking
 from signal_task.analysis.parts import check_own_parts
 from signal_task.checkpoints import Checkpoint, check_same_task, description, read_content, upgraded
-from signal_task.config.resolve import Config, as_config
-from signal_task.config.settings import SETTINGS, TASK_OF_SETTING, group_of, names_in
+from signal_task.config.resolve import Config, as_config, layer_of
+from signal_task.config.settings import AIDS, SETTINGS, TASK_OF_SETTING, group_of, names_in
 from signal_task.config.task_files import same_content
 from signal_task.config.values import coerce_all
 from signal_task.errors import DivergedError, UserError
 from signal_task.nn.model import eval_mode
 from signal_task.nn.taps import uncompiled
-from signal_task.nn.wrappers import is_ours, plain_name
+from signal_task.nn.wrappers import has_our_forward, is_ours, plain_name
 from signal_task.registry import MODELS, built_in, own_parts
 from signal_task.runs.folders import find_checkpoint
 from signal_task.runs.migrations import checkpoint_config
@@ -80,6 +81,11 @@ class RecordedModule(LightningModule):
         """Whether the settings cannot rebuild it."""
         named = type(uncompiled(self.model)) is MODELS.get(self._config.model)
         return self._foreign or not (named or is_ours(self.model))
+
+    @property
+    def passes_on_more(self) -> bool:
+        """Whether `forward` takes more than the tokens. That of a subclass may not."""
+        return _takes_any_argument(type(self).forward)
 
     def follow_plan(self, steps: int) -> None:
         """If a `fit` extends an earlier one, the curriculum and the aids keep their pace."""
@@ -154,16 +160,37 @@ class ChecksBeforeUse(Callback):
         if isinstance(data, Config):  # Scores may be of other lengths and other draws.
             drawn = [*names_in("task"), "seed", "batchsize", "balanced"]
             _compare(module.config, data, "data", drawn if stage == "fit" else QUESTION)
+        if stage == "fit":
+            _check_aids(module)
         if stage == "fit" and not (trainer.ckpt_path or module.own_model or module.step):
             check_ids_are_read(module.config, module.task)
             if own_parts(vars(module.config)):
-                check_own_parts(module.config, module.task)
+                check_own_parts(module.config, module.task, trainer.strategy.root_device)
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         """A model can learn to look at later tokens, so that is checked before each score."""
         check_no_peeking(module.model, module.task)
 
     on_validation_start = on_test_start = on_predict_start = on_train_start  # type: ignore[assignment]
+
+
+@cache
+def _takes_any_argument(function: Any) -> bool:
+    kinds = {x.kind for x in inspect.signature(function).parameters.values()}
+    return kinds >= {inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD}
+
+
+def _check_aids(module: RecordedModule) -> None:
+    """What a task's recipe brought is left out if the model is not ours, and so cannot have it."""
+    config, model = module.config, module.model
+    asked = config.in_use() if is_ours(model) else layer_of(config).values
+    for aid in filter(asked.get, AIDS):
+        if not has_our_forward(model):
+            raise UserError(f"{aid} needs our model, whose attention it changes")
+        if not module.passes_on_more:
+            raise UserError(
+                f"{aid} needs forward to pass on all its arguments: (tokens, *ids, **more)"
+            )
 
 
 def _compare(config: Config, other: Config, owner: str, names: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from pytorch_lightning import Callback, Trainer
-from torch.optim import Optimizer
+from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 
 from signal_task.config import Config
@@ -19,6 +19,16 @@ def rate_share(config: Config, steps: float, step: int) -> float:
     rising = (step + 1) / max(1, config.warmup * span)
     falling = 1 if steps == math.inf else (span - step) / max(1, config.decay * span)
     return max(0, min(1, rising, falling))
+
+
+def adamw(
+    config: Config, weights: list[Any], rate: Any, may_fuse: bool = True, capturable: bool = False
+) -> AdamW:
+    return AdamW(
+        weights, rate, (config.beta1, config.beta2), config.eps, config.weight_decay,
+        fused=may_fuse and all(weight.is_floating_point() for weight in weights),
+        capturable=capturable,
+    )  # fmt: skip
 
 
 class Schedule(LambdaLR):
@@ -47,6 +57,11 @@ def planned_steps(trainer: Trainer | None, config: Config) -> int:
 def ramp_steps(trainer: Trainer | None, config: Config) -> int:
     """The steps of which the curriculum and the aids take shares."""
     return config.ramp_steps or planned_steps(trainer, config)
+
+
+def batches_drawn(trainer: Any) -> int | None:
+    """The number of the training batch that is under way, or is about to be."""
+    return trainer.fit_loop.epoch_loop.batch_progress.total.processed if trainer else None
 
 
 class ScheduleFollows(Callback):

@@ -21,7 +21,7 @@ from signal_task.errors import UserError
 from signal_task.registry import MIXERS, MODELS, SCHEMES, TASKS
 from signal_task.runs.config_files import write_config
 from signal_task.sweeps.plan import read_sweep
-from signal_task.training.attention_edits import attention_edits
+from signal_task.training.aids import aids_at
 
 load_built_in_parts()
 FILES = {
@@ -71,7 +71,7 @@ def what_it_does(config):
     for mode in (True, False):
         torch.manual_seed(0)
         seen.append(model.train(mode)(tokens[:2]))
-    edits = [(x.setting, getattr(config, x.setting)) for x in attention_edits(config, True)]
+    edits = repr([aids_at(config, task, done / 20, 4, None) for done in range(20)])
     return [np.asarray(x).tobytes() for x in seen], edits, list(task.lengths), task.source.holdout
 
 

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from signal_task.errors import UserError
 from signal_task.nn.attention import attention_scores
 from signal_task.nn.mixers.base import Mixer, split_heads, takes
-from signal_task.nn.positions import Placed
+from signal_task.nn.positions import NO_AIDS, NoAids, Placed
 from signal_task.nn.precision import in_float32, wide
 from signal_task.nn.taps import Tap
 
@@ -42,11 +42,12 @@ class MixerAttention(nn.Module):
         """It is called as self-attention is, with the same input three times."""
         mask = mask_for(self.mixer, x, mask)
         v = self.values(wide(self._split(self.value(x))))
-        q, k = self._queries_and_keys(x, positions) if self.mixer.uses_keys else (v, v)
+        aids = positions.aids if self.mixer.takes_scores else NO_AIDS
+        q, k = self._queries_and_keys(x, positions, aids) if self.mixer.uses_keys else (v, v)
         with in_float32(x) as (wide_x,):
             heads = self._mix(q, k, v, wide_x, mask, positions)
         heads = self.mixer.finish(heads, x=x) if self.finish_takes_x else self.mixer.finish(heads)
-        heads = self.heads(heads.to(x.dtype))  # (batch, heads, n, size)
+        heads = self.heads(aids.heads(heads.to(x.dtype)))  # (batch, heads, n, size)
         return self.final_fc_layer(heads.transpose(1, 2).flatten(2))
 
     def _mix(
@@ -61,13 +62,15 @@ class MixerAttention(nn.Module):
     def _split(self, x: Tensor) -> Tensor:
         return split_heads(x, self.n_heads)
 
-    def _queries_and_keys(self, x: Tensor, positions: Placed) -> tuple[Tensor, Tensor]:
+    def _queries_and_keys(
+        self, x: Tensor, positions: Placed, aids: NoAids
+    ) -> tuple[Tensor, Tensor]:
         q = wide(self.query_norm(self._split(self.query(x)).to(x.dtype)))
         k = wide(self.key_norm(self._split(self.key(x)).to(x.dtype)))
         q, k = self.mixer.features(q), self.mixer.features(k)
         if self.mixer.takes_rotation:
             q, k = positions.rotate(q), positions.rotate(k)
-        return self.queries(q), self.keys(k)
+        return self.queries(aids.queries(q)), self.keys(k)
 
     def _score(self, positions: Placed, q: Tensor, k: Tensor) -> Tensor:
         q = q * math.log(k.size(-2)) if self.log_length else q

@@ -55,7 +55,8 @@ class Clipped(Positions):
         keys = own_ids(query, None).int() if ids is None else ids.int()
         q, n = query.size(-2), keys.size(0)
         entries = self.entries(keys[-q:], keys)
-        in_sight = torch.arange(n - q + 1, n + 1) if self.causal else torch.full([q], n)
+        in_sight = torch.arange(n - q + 1, n + 1, device=query.device)
+        in_sight = in_sight if self.causal else torch.full_like(in_sight, n)
         return look_up(self.exponents(), entries) * in_sight.to(wide(query)).log()[:, None]
 
 
@@ -105,5 +106,5 @@ class ClippedLines(Clipped):
         of_the_end = usual[:, 1:2].flip(-1).cummax(-1).values.flip(-1)
         table = torch.cat([usual, of_the_end], 1).flatten(1)
         exponents = look_up(table, line * usual.size(2) + column)
-        in_sight = torch.arange(n - q + 1, n + 1).to(wide(query))
+        in_sight = torch.arange(n - q + 1, n + 1, device=query.device).to(wide(query))
         return exponents[0].transpose(0, 1) * in_sight.log()[:, None]  # (batch, heads, q, n)

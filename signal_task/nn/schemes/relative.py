@@ -24,14 +24,15 @@ class T5(Positions):
 
     name = "t5"
     STARTS = (*range(1, 8), *(8 * 16 ** (i / 8) for i in range(8)))  # of buckets 1 to 15
+    starts: Tensor
 
     def build(self, heads: int, head_size: int) -> None:
         self.table = nn.Parameter(torch.zeros(heads, 32))
+        self.register_buffer("starts", torch.tensor(self.STARTS).ceil().long(), persistent=False)
 
     def bias(self, query: Tensor, ids: Tensor | None = None) -> Tensor:
         offsets = offsets_between(query, ids)
-        starts = torch.tensor(self.STARTS, device=query.device, dtype=torch.float32)
-        buckets = torch.bucketize(offsets.abs(), starts, right=True) + 16 * (offsets > 0)
+        buckets = torch.bucketize(offsets.abs(), self.starts, right=True) + 16 * (offsets > 0)
         return look_up(self.table, buckets).to(wide_dtype(query))
 
 

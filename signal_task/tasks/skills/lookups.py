@@ -1,5 +1,6 @@
 """Skills that look up pairs which the input has given."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.random import Generator
 from signal_task.config import Config
 from signal_task.errors import UserError, quoted
 from signal_task.labels import IGNORED
+from signal_task.tasks.answers import FewPositions
 from signal_task.tasks.skills.base import Skill, distinct
 from signal_task.tasks.sources import NoSuchInputs
 from signal_task.tasks.text import Ids, numbers
@@ -23,7 +25,6 @@ class Recall(Skill):
 
     name, per_position, shortest = "recall", True, 4
     skill = "look up a value by its key."
-    _has_few_labels = True
     # With 0 pairs, there are as many as fit. A filler is random tokens in place of the zeros.
     options = {"pairs": 0, "filler": False}  # noqa: RUF012
     writes, spacing = 1, 4  # for each key: the times that it is written, and the positions in all
@@ -34,6 +35,10 @@ class Recall(Skill):
         self.symbols = self.class_names = numbers(config.vocab_size)
         self.classes, self.first_value = config.vocab_size, config.vocab_size // 2
         self.typing = TypedLetters([self.symbols])
+
+    @cached_property
+    def answer_kind(self) -> FewPositions:
+        return FewPositions(self)
 
     def default_settings(self) -> dict[str, Any]:
         """A set number of pairs brings rows that are long enough, and keys enough."""
