@@ -8,7 +8,9 @@ hidden: 32
 heads: 4
 steps: 1800
 batchsize: 64
-lr: 0.002
+lr: 0.0015
+# Without it, the states of `bilinear` are less clean, and drift over a long input.
+weight_decay: 0.6
 warmup: 0.02
 decay: 0.35
 beta2: 0.95
