@@ -24,6 +24,7 @@ nav:
       - positions.md
       - mixers.md
       - compare.md
+      - gpu.md
       - chomsky.md
       - machines.md
       - arithmetic.md
@@ -44,4 +45,5 @@ nav:
       - performance.md
       - code.md
       - api.md
+      - results.md
       - changelog.md

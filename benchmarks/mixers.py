@@ -15,8 +15,8 @@ from torch import Tensor
 from signal_task.system.machine import tune_process
 
 NAMES = (
-    "forgetting", "stick_breaking", "path", "linear", "decay", "delta", "delta_negative",
-    "gated_delta",
+    "forgetting", "stick_breaking", "path", "linear", "decay", "gla", "delta", "delta_negative",
+    "gated_delta", "kda",
 )  # fmt: skip
 BATCH, POSITIONS, ROUNDS = 32, 64, 30
 TESTS = runpy.run_path("tests/nn/test_mixers.py")

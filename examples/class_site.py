@@ -45,7 +45,8 @@ REMEMBERING = replace(
         "past them, and tell the latest write from older ones. Both models were trained on at "
         "most 32 symbols. Drag the slider, and watch the blue and the orange bars.",
         "Rotary positions turn each key by its distance. At a distance that training never had, "
-        "an older write can come out on top. In PaTH, each token decides what it does to the keys "
+        "an older write can get too much. So the slips come and go as you drag, and one can come "
+        "while blue is still the taller bar. In PaTH, each token decides what it does to the keys "
         "before it. So it can learn that a write erases older ones, and that an i changes nothing.",
     ],
 )

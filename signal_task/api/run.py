@@ -55,7 +55,14 @@ if TYPE_CHECKING:  # Matplotlib is slow to import, so that waits for the first f
 
 
 class Tokens(NamedTuple):
-    ids: Tensor  # (1, positions), which the model takes as it is
+    """What `Run.tokens` returns.
+
+    Attributes:
+        ids: (1, positions), which the model takes as it is.
+        symbols: the name of each.
+    """
+
+    ids: Tensor
     symbols: list[str]
 
 

@@ -25,8 +25,9 @@ CHOICES: dict[str, list[Any]] = {
     "num_enc_layers": [1, 2, 3, 4, 5, 6],
     "heads": [None, 1, 2, 4, 8],
     "mixer": [
-        "softmax", "window", "sink", "forgetting", "stick_breaking", "path", "linear", "decay",
-        "delta", "delta_negative", "gated_delta", "gru", "bilinear", "stack",
+        "softmax", "window", "sink", "forgetting", "stick_breaking", "path", "differential",
+        "linear", "decay", "gla", "delta", "delta_negative", "gated_delta", "kda", "delta_product",
+        "gru", "bilinear", "stack",
     ],
 }  # fmt: skip
 

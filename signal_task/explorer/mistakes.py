@@ -9,7 +9,6 @@ from numpy.random import Generator
 from signal_task.analysis.batching import batch_rows
 from signal_task.analysis.causality import check_no_peeking
 from signal_task.checkpoints import Checkpoint
-from signal_task.explorer.timeline import MAX_POSITIONS
 from signal_task.labels import missed
 from signal_task.nn.shapes import likeliest
 from signal_task.tasks import Ids
@@ -19,11 +18,10 @@ SAMPLED = 2000  # random inputs come first, so that a model with many mistakes s
 
 
 class Search:
-    def __init__(self, name: str, checkpoint: Checkpoint, rng: Generator) -> None:
+    def __init__(self, name: str, checkpoint: Checkpoint, length: int, rng: Generator) -> None:
         self.name, self.task, self.rng = f"{name} at step {checkpoint.step}", checkpoint.task, rng
         self.model = copy.deepcopy(checkpoint.model).eval()  # other requests hook the original
-        source, kind = self.task.source, self.task.answer_kind
-        length = min(source.typical_length, kind.length(MAX_POSITIONS))
+        source = self.task.source
         chosen = source.select_at(lambda: rng, min(SAMPLED // 2, source.default_samples()), length)
         self.parts = list(chosen.values())
         if (source.count(length) or MAX_EXHAUSTIVE + 1) <= MAX_EXHAUSTIVE:

@@ -68,7 +68,7 @@ def make_app(session: Session, inputs: list[str], token: str) -> Flask:
 
     @app.post("/api/wrong")
     def wrong() -> dict[str, Any]:
-        return session.wrong(model(), step())
+        return session.wrong(model(), step(), field("input", str, needed=False))
 
     @app.post("/api/<any(run, random, state, train, open, continue, stop, cancel):route>")
     def answer(route: str) -> dict[str, Any]:

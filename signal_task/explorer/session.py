@@ -14,6 +14,7 @@ from signal_task.config.seeds import stream
 from signal_task.errors import UserError, quoted
 from signal_task.explorer import export
 from signal_task.explorer.bench import CHOICES, Bench, earlier_runs, preset
+from signal_task.explorer.claims import about_mixer, drawbacks_with
 from signal_task.explorer.mistakes import Search
 from signal_task.explorer.teaching import invitation, key_of, lesson_of
 from signal_task.explorer.timeline import MAX_POSITIONS, Timeline, distinct_names
@@ -112,6 +113,11 @@ class Session:
             "classes": task.class_names and list(task.class_names),
             "choices": CHOICES if self.benches else None,
         }
+        if self.benches:
+            boot["advice"] = {
+                name: {"does": about_mixer(name), "drawbacks": drawbacks_with(name)}
+                for name in CHOICES["mixer"]
+            }
         if not live:
             boot |= (
                 export.stored(self.cards, tokens, progress)
@@ -167,13 +173,20 @@ class Session:
     def random(self, step: int | None = None) -> dict[str, Any]:
         return self._reply(self._drawn(), step)
 
-    def wrong(self, index: int, step: int | None = None) -> dict[str, Any]:
-        """An input that model `index` gets wrong. Other questions are answered meanwhile."""
+    def wrong(self, index: int, step: int | None = None, like: str | None = None) -> dict[str, Any]:
+        """An input that model `index` gets wrong, of the length of `like` or else of training.
+        Other questions are answered meanwhile."""
         with self.turn:
-            if not (checkpoint := self.cards[index].at(step)):
+            card = self.cards[index]
+            if not (checkpoint := card.at(step)):
                 raise UserError("there is no model yet; press Train")
+            tokens = self._drawn() if like is None else self.task.parse(like)
+            self._readable(tokens)
+            if problem := card.problem(tokens):
+                raise UserError(problem)
             self.cancel()
-            self.search = search = Search(self.cards[index].name, checkpoint, self.rng.spawn(1)[0])
+            length = self.task.answer_kind.input_length(len(tokens))
+            self.search = search = Search(card.name, checkpoint, length, self.rng.spawn(1)[0])
         try:
             found = search.run()
         finally:

@@ -1,16 +1,11 @@
-"""A page's words about its task and its models. Those about a model follow from measurements."""
+"""A page's words about its task, and the roles that its models' heads are measured to have."""
 
 from typing import Any
 
 import torch
 
 from signal_task.analysis.interpret.heads import head_scores, joint_shares, landmark_shares
-from signal_task.config import Config
-from signal_task.config.settings import SOFTMAX
 from signal_task.nn.wrappers import weights_taps
-from signal_task.results.proofs import Proof
-from signal_task.results.scores import Limit
-from signal_task.shares import percent
 from signal_task.tasks import BlankSlotTask, Lesson, NextTokenTask, Task
 from signal_task.tasks.files.task import FileTask
 from signal_task.tasks.rules.grid_layout import GridLayout
@@ -20,31 +15,6 @@ from signal_task.tasks.rules.turing_layout import TuringLayout
 from signal_task.views.circuits import READ, SCORE
 
 Role = dict[str, str] | None  # a `name` for a head, and the `detail` behind it
-
-POSITIONS = {
-    "learned": "learns a vector for each position",
-    "sinusoidal": "adds fixed waves that show each position",
-    "marker": "marks the signal, and no other position",
-    "rotary": "sees how far apart two tokens are (rotary positions)",
-    "alibi": "prefers near tokens to far ones (ALiBi)",
-    "t5": "learns how much to prefer each distance (T5)",
-    "cope": "counts tokens to measure distance (CoPE)",
-    "clipped": "learns which nearby places to read",
-    "ends": "counts each position from both ends",
-}
-
-MIXERS = {
-    "window": "attends only to near tokens",
-    "sink": "may attend to nothing",
-    "forgetting": "lets each token fade those before it",
-    "stick_breaking": "gives its attention to the nearest match first",
-    "path": "lets each token change the keys before it",
-    "linear": "has no softmax, and a memory of a fixed size",
-    "decay": "has a memory of a fixed size, which fades",
-    "delta": "has a memory of a fixed size, which it can overwrite",
-    "delta_negative": "has a memory of a fixed size, which it can overwrite or flip",
-    "gated_delta": "has a memory of a fixed size, which fades and which it can overwrite",
-}
 
 KEYS = {
     Multiplication: "a7 is a 7 in the first number, and b7 in the second; 42 is a cell with the "
@@ -62,7 +32,7 @@ def lesson_of(task: Task, examples: list[str], public: bool) -> Lesson:
     if isinstance(task, FileTask) and not (task.source.public if public else task.source.answers):
         labels = [f"{x} {task.unit}, not from the file" for x in ("Random", "Other random")]
     tries = dict(zip(labels, examples, strict=True))
-    how = "The model reads the whole input at once. Attention decides which parts it uses."
+    how = "The model reads the input, and answers at once."
     if isinstance(task, NextTokenTask):
         how = "The model reads the prompt, and writes its answer one token at a time."
     return task.lesson or Lesson(title, [how], tries)
@@ -80,34 +50,6 @@ def key_of(task: Task) -> str:
         }
         return "; ".join(text for text, applies in parts.items() if applies)
     return next((text for kind, text in KEYS.items() if isinstance(task, kind)), "")
-
-
-def proved_text(proof: Proof) -> str:
-    against = f"to follow {proof.equals}. That holds" if proof.equals else "right"
-    empty = "" if proof.shortest else ", the empty one too"
-    assumed = f" The proof assumes that {proof.assumes}." if proof.assumes else ""
-    inputs = f"every input of every length{empty}"
-    return f"It is proved {against} on {inputs}, in exact arithmetic.{assumed}"
-
-
-def about_model(config: Config, task: Task, limit: Limit) -> str:
-    if config.order_blind and task.signals:
-        best = f" Its order-blind limit is {percent(limit.accuracy, 1)}." if limit.accuracy else ""
-        return f"This model cannot tell which letter is first.{best}"
-    if config.order_blind:
-        return "This model cannot see the order of its input."
-    mixers = [x for x in dict.fromkeys(config.mixer.split(",")) if x != SOFTMAX]
-    does = "".join(f" Its mixer {x} {MIXERS.get(x, 'replaces softmax')}." for x in mixers)
-    if config.pos_enc != "none":
-        return (
-            f"This model {POSITIONS.get(config.pos_enc, f'has {config.pos_enc} positions')}.{does}"
-        )
-    masked = ", but each token sees only those before it" if config.causal else ""
-    return f"This model has no positions{masked}.{does}"
-
-
-def mixer_of(traits: Any) -> dict[str, Any]:
-    return {"name": getattr(traits, "name", SOFTMAX), "shares": traits.gives_shares}
 
 
 def invitation(task: Task, most: str) -> str:

@@ -19,14 +19,8 @@ from signal_task.config.parts import mixers_of
 from signal_task.config.seeds import stream
 from signal_task.config.settings import TRANSFORMER
 from signal_task.errors import UserError
-from signal_task.explorer.teaching import (
-    Role,
-    about_model,
-    counting_roles,
-    head_roles,
-    mixer_of,
-    proved_text,
-)
+from signal_task.explorer.claims import about_model, limit_name, name_of, proved_text
+from signal_task.explorer.teaching import Role, counting_roles, head_roles
 from signal_task.explorer.working import working_of
 from signal_task.nn.wrappers import weights_taps
 from signal_task.proof.prove import prove
@@ -99,7 +93,9 @@ class Timeline:
             "plain": about_model(self.config, self.task, self.limit),
             "blind": self.config.order_blind,
             "proved": self._proof(progress),
-            "mixers": [mixer_of(traits) for traits in mixers_of(self.config)],
+            "mixers": [
+                {"name": name_of(x), "shares": x.gives_shares} for x in mixers_of(self.config)
+            ],
             "gated": self.config.readout == "sum",
             "steps": list(self.paths),
             "total": self.config.steps,
@@ -107,6 +103,7 @@ class Timeline:
             "scored": self.scored_on,
             "sampled": self.sampled,
             "limit": asdict(self.limit) if self.limit.loss else None,
+            "limitName": limit_name(self.limit),
         }
 
     def problem(self, tokens: Ids) -> str | None:

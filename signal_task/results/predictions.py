@@ -5,22 +5,51 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
+    """The model's answer to one line of a file.
+
+    Attributes:
+        line: its number, from 1.
+        prompt: as the file gives it.
+        answer: as the file gives it.
+        prediction: as the model generates it.
+        right: whether the two agree.
+        length: of the prompt.
+        tokens: of the true answer, or 0 if the task has no tokens for that text.
+        right_tokens: among those, each predicted after the true ones before it.
+        cut: whether the model had not ended its answer at the limit.
+        right_working: None if the task has no working.
+        rule_gives: the task's own answer, if it has a rule and the file differs from it.
+        trained_on: whether training had this prompt, or None if that is not known.
+    """
+
     line: int
     prompt: str
-    answer: str  # as the file gives it
-    prediction: str  # as the model generates it
+    answer: str
+    prediction: str
     right: bool
     length: int
-    tokens: int  # of the true answer; 0 if the task has no tokens for that text
-    right_tokens: int  # among those, each predicted after the true ones before it
-    cut: bool  # whether the model had not ended its answer at the limit
-    right_working: bool | None  # None if the task has no working
-    rule_gives: str | None  # the task's own answer, if it has a rule and the file differs from it
-    trained_on: bool | None = None  # None if that is not known
+    tokens: int
+    right_tokens: int
+    cut: bool
+    right_working: bool | None
+    rule_gives: str | None
+    trained_on: bool | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class FileScore:
+    """What `Run.evaluate(data=...)` returns.
+
+    Attributes:
+        predictions: one for each line.
+        inputs: how many lines there are.
+        errors: those with a wrong answer.
+        accuracy_with_working: the share with all the working right too, if the task has any.
+        cut: lines whose answer had not ended at the limit.
+        token_accuracy: the share of right tokens, each predicted after the true ones before it.
+        by_length: the same scores for each length of prompt.
+    """
+
     predictions: list[Prediction]
 
     def __repr__(self) -> str:

@@ -40,6 +40,14 @@ class Limit:
 
 @dataclass(frozen=True)
 class Failure:
+    """An input that the model gets wrong.
+
+    Attributes:
+        input: as it is typed.
+        prediction: the model's answers.
+        truth: the right ones.
+    """
+
     input: str
     prediction: list[int]
     truth: list[int]
@@ -47,27 +55,54 @@ class Failure:
 
 @dataclass(frozen=True)
 class HeldOut:
+    """The score on the inputs that training never saw.
+
+    Attributes:
+        inputs: how many were scored.
+        errors: those with a wrong answer.
+        accuracy: None if no input was held out.
+    """
+
     inputs: int
     errors: int
-    accuracy: float | None  # None if no input was held out
+    accuracy: float | None
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What `evaluate` and `Run.evaluate` return. All shares are from 0 to 1.
+
+    Attributes:
+        inputs: how many were scored.
+        exhaustive: whether those are all the inputs that there are.
+        errors: inputs with a wrong answer.
+        loss: the cross-entropy an output, or None if a true count has no class.
+        beyond_classes: inputs with such a count, all of them wrong.
+        confusion: for each pair of a truth and a prediction, how many outputs had it.
+        failures: some of the wrong inputs.
+        held_out: the part of these inputs that training never saw.
+        token_accuracy: the share of right positions, if each has an answer.
+        draws: of random positions, among which the inputs were shared.
+        scored_on: the kind of inputs, in words.
+        accuracy_with_working: the share with all the working right too, if the model writes any.
+        guess: the commonest answer of other inputs, or None for that of these.
+        accuracy: the share of inputs whose whole answer is right.
+        per_count: for each true answer, a dict of `count`, `inputs`, `errors` and `accuracy`.
+    """
+
     inputs: int
     exhaustive: bool
-    errors: int  # inputs with a wrong answer
-    loss: float | None  # cross-entropy an output; None if a true count has no class
-    beyond_classes: int  # inputs with such a count, all of them wrong
-    confusion: dict[tuple[int, int], int]  # (truth, prediction): outputs
+    errors: int
+    loss: float | None
+    beyond_classes: int
+    confusion: dict[tuple[int, int], int]
     failures: list[Failure]
-    held_out: HeldOut | None = None  # the part of these inputs that training never saw
-    token_accuracy: float | None = None  # share of right positions, if each has an answer
-    draws: int | None = None  # of random positions, among which the inputs were shared
+    held_out: HeldOut | None = None
+    token_accuracy: float | None = None
+    draws: int | None = None
     scored_on: str = "a random sample"
-    # If the model writes its working: the share of inputs on which all of that is right too.
     accuracy_with_working: float | None = None
-    guess: int | None = None  # the commonest answer of other inputs; None for that of these
+    guess: int | None = None
 
     def __repr__(self) -> str:
         parts = [f"{self.errors:,} wrong of {self.inputs:,} ({self.scored_on})"]
@@ -121,31 +156,62 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Written:
-    answer: str  # what the model generates
-    truth: str | None = None  # None if the task does not know it
-    right: bool | None = None  # in every token, the end mark too
-    working: str | None = None  # what the model wrote on the way, such as a grid
-    cut: int | None = None  # the limit of tokens, if the model had not ended by then
-    tokens: Sequence[int] = field(default=(), repr=False)  # all that it wrote, by number
+    """The answer that a next-token model writes.
+
+    Attributes:
+        answer: what the model generates.
+        truth: None if the task does not know it.
+        right: in every token, the end mark too.
+        working: what the model wrote on the way, such as a grid.
+        cut: the limit of tokens, if the model had not ended by then.
+        tokens: all that it wrote, by number.
+    """
+
+    answer: str
+    truth: str | None = None
+    right: bool | None = None
+    working: str | None = None
+    cut: int | None = None
+    tokens: Sequence[int] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
 class Example:
+    """What `Run.example` returns: all that there is to see of one input.
+
+    Attributes:
+        input: as it is typed.
+        signals: how many of its first letters are signals.
+        output_names: one for each answer.
+        prediction: the model's answers.
+        truth: the right ones.
+        probabilities: (outputs, classes).
+        decoder_attention: (heads, outputs, positions). It has no heads if each position answers.
+        self_attention: for each layer, (heads, positions, positions).
+        position_norms: (positions,), or None if the scheme adds no vectors.
+        symbols: the input, one by one.
+        gated: whether the decoder's weights are gates, and not shares of a whole.
+        class_names: those of the answers, unless they are numbers.
+        mixers: each layer's. One with no weights has no heads in `self_attention`.
+        length: of the input, after its signals.
+        written: a next-token model's answer. The rest is then of the prompt and the true answer.
+    """
+
     input: str
     signals: int
     output_names: list[str]
     prediction: list[int]
     truth: list[int]
-    probabilities: np.ndarray  # (outputs, classes)
-    decoder_attention: np.ndarray  # (heads, outputs, positions); no heads if each position answers
-    self_attention: list[np.ndarray]  # a layer: (heads, positions, positions)
-    position_norms: np.ndarray | None  # (positions,); None if the scheme adds no vectors
-    symbols: list[str]  # the input, one by one
-    gated: bool  # whether the decoder's weights are gates, and not shares of a whole
+    probabilities: np.ndarray
+    decoder_attention: np.ndarray
+    self_attention: list[np.ndarray]
+    position_norms: np.ndarray | None
+    symbols: list[str]
+    gated: bool
     class_names: list[str] | None
-    mixers: Sequence[str] = ()  # each layer's; one with no weights has no heads above
+    mixers: Sequence[str] = ()
     length: int = 0
-    written: Written | None = None  # the rest is then of the prompt followed by the true answer
+    written: Written | None = None
 
     @property
     def attention(self) -> np.ndarray:
@@ -166,9 +232,20 @@ class Example:
 
 @dataclass(frozen=True)
 class LengthResult:
+    """`Run.evaluate_lengths` returns one of these for each length.
+
+    Attributes:
+        length: of the inputs, after their signals.
+        scores: on "uniform" and "balanced" inputs. It is empty if the model cannot run.
+        note: why it cannot, or what else to know.
+        every_input: a counting model's exact score.
+        every_input_note: why there is none.
+        broke: whether the logits were NaN, so that there are no scores.
+    """
+
     length: int
-    scores: dict[str, Evaluation]  # on "uniform" and "balanced" inputs; empty if it cannot run
+    scores: dict[str, Evaluation]
     note: str | None
     every_input: EveryInput | None = None
-    every_input_note: str | None = None  # why there is none
-    broke: bool = False  # whether the logits were NaN, so that there are no scores
+    every_input_note: str | None = None
+    broke: bool = False

@@ -19,12 +19,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class SweepResult:
-    """Its rows are plain dicts, which `pandas.DataFrame` takes as they are."""
+    """What `sweep` returns. Its rows are plain dicts, which `pandas.DataFrame` takes as they are.
+
+    Attributes:
+        path: the sweep's folder.
+        outcomes: for each run, what its `result.json` holds.
+        choices: of the tuned settings, for each seed of each point.
+        stopped: the number of the signal that stopped it, or 0.
+        groups: the runs of each point of the grid.
+        rows: one for each run, as in `results.csv`.
+        curves: one for each validation, as in `curves.csv`.
+        lengths: one for each run and scored length, as in `lengths.csv`.
+    """
 
     path: Path
     outcomes: dict[Job, Outcome]
-    choices: list[Choice]  # of the tuned settings, for each seed of each point
-    stopped: int  # the number of the signal that stopped it, or 0
+    choices: list[Choice]
+    stopped: int
 
     def __repr__(self) -> str:
         from signal_task.sweeps.report import summary

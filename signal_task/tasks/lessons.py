@@ -16,11 +16,11 @@ def signal_lesson(length: int, letters: int) -> Lesson:
     text = text if letters > 2 else text.replace("C", "A")
     place = max(text.find("C"), 1)
     return Lesson(
-        "Counting: why a transformer needs positions",
+        "Counting: why a transformer needs to see order",
         [
-            "Attention takes averages, so without positions a model sees how often each letter "
-            "occurs, but not where. The best score that it can then reach is called the "
-            "order-blind limit."
+            "Plain attention takes averages, so it sees how often each letter occurs, but not "
+            "where. The best score that this allows is called the order-blind limit. Positions "
+            "let a model pass it, and so does a mixer that reads from left to right."
         ],
         {
             "An example": text,
@@ -33,9 +33,9 @@ def signal_lesson(length: int, letters: int) -> Lesson:
 INDUCTION = Lesson(
     "Induction heads: how a transformer copies",
     [
-        "The stretch can stand anywhere, so two heads must work together. One looks one position "
-        "back, and so marks each letter with the letter before it. An induction head in the next "
-        "layer finds the letter that is marked with the present one, and copies it.",
+        "The stretch can stand anywhere, so plain attention needs two heads. One looks one "
+        "position back, and so marks each letter with the letter before it. An induction head in "
+        "the next layer finds the letter that is marked with the present one, and copies it.",
         "That fails if a letter has had two followers. In HELLOHELLO, one L is followed by L and "
         "one by O, so the present letter does not say which to copy.",
     ],
@@ -124,9 +124,9 @@ def flip_flop_lesson(longest: int) -> Lesson:
         "Remembering: holding one bit through a distraction",
         [
             "The pairs that start with i are the distraction. To answer the last r, a model must "
-            "look past all of them, and tell the latest write from the earlier ones.",
-            f"Training had at most {longest} symbols. Stretch the distraction, and watch where "
-            "the last r looks.",
+            "get past all of them, and tell the latest write from the earlier ones.",
+            f"Training had at most {longest} symbols. Stretch the distraction, and watch the "
+            "last r. A mistake at one length may be gone at the next.",
         ],
         {
             "A short distraction": stretched(3),

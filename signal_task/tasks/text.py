@@ -1,6 +1,6 @@
 """Symbols and answers as people read them."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from itertools import chain, count
 from string import ascii_uppercase
 
@@ -30,6 +30,27 @@ def joint(symbols: Sequence[str], avoid: str = "") -> str:
     used = set("".join(symbols) + avoid)
     mark = next(x for x in chain(" ,;/·", map(chr, count(0x2500))) if x not in used)
     return mark if " " in mark + avoid else f"{mark} "
+
+
+def readings(pieces: Sequence[str], between: str, symbols: Collection[str]) -> list[list[str]]:
+    """Up to two ways of joining neighbouring pieces into symbols. With two, the text is unclear."""
+    longest = max(map(len, symbols), default=0)
+    # For each end, the last symbol of up to two readings, and which reading of the rest it follows.
+    steps: list[list[tuple[int, int]]] = [[(0, 0)]]
+    for end in range(1, len(pieces) + 1):
+        starts = range(max(0, end - longest), end)
+        fitting = (start for start in starts if between.join(pieces[start:end]) in symbols)
+        steps.append([(start, way) for start in fitting for way in range(len(steps[start]))][:2])
+
+    def reading(way: int) -> list[str]:
+        found, end = [], len(pieces)
+        while end:
+            start, way = steps[end][way]
+            found.append(between.join(pieces[start:end]))
+            end = start
+        return found[::-1]
+
+    return [reading(way) for way in range(len(steps[-1]))]
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from signal_task.config.settings import MAX_LENGTH
 from signal_task.errors import UserError, quoted
-from signal_task.tasks.text import BLANK, Ids, joint
+from signal_task.tasks.text import BLANK, Ids, joint, readings
 
 MARKS = ",;[]()'\"‘’“”\ufeff\u200b"  # These may stand between letters.
 # The wide digits and signs of East Asian keyboards, and the dashes that stand for a minus.
@@ -69,7 +69,23 @@ class TypedSymbols:
         between = self.joints[part]
         if between == " ":  # No symbol holds a space, so two spaces mean no more than one.
             return self._numbered(text.split(), part)
-        return self._numbered(text.split(between) if between and text else text, part)
+        if not (between and text):
+            return self._numbered(text, part)
+        pieces = (x for piece in text.split(between) for x in piece.split(between[0]))
+        return self._numbered([x for piece in pieces for x in self._symbols_of(piece, part)], part)
+
+    def _symbols_of(self, piece: str, part: int) -> Sequence[str]:
+        """What stands between two marks. It may lack marks of its own, if that leaves no doubt."""
+        if piece in self.numbers[part]:
+            return [piece]
+        if len(ways := readings(piece.split(), " ", self.alphabets[part])) > 1:
+            raise UserError(f"{quoted(piece)} can be read in two ways{self._how_to_part(part)}")
+        return ways[0] if ways else [piece.strip()]
+
+    def _how_to_part(self, part: int) -> str:
+        between = self.joints[part]
+        named = {" ": "a space", ", ": "a comma and a space"}.get(between, repr(between))
+        return f"; put {named} between symbols" if between else ""
 
     def _numbered(self, symbols: Sequence[str], part: int) -> list[int]:
         known = self.alphabets[part]
@@ -79,7 +95,8 @@ class TypedSymbols:
                 shown = known if len(known) < 30 else [*known[:5], "…", known[-1]]
                 raise UserError(
                     f"unknown {noun} {quoted(symbol)}: this model knows "
-                    f"{', '.join(x if x.strip(' ,') else repr(x) for x in shown)}{self.advice}"
+                    f"{', '.join(x if x.strip(' ,') else repr(x) for x in shown)}"
+                    f"{self._how_to_part(part)}{self.advice}"
                 )
         return [self.numbers[part][symbol] for symbol in symbols]
 

@@ -149,7 +149,7 @@ def test_the_page_offers_every_mixer_and_trains_one(classroom, visit):
     card.locator("[name=positions]").uncheck()
     card.locator("[name=mixer]").select_option("delta_negative")
     card.locator(".train").click()
-    expect(card.locator(".result")).to_contain_text("delta_negative may be negative")
+    expect(card.locator(".result")).to_contain_text("delta_negative are negative")
     expect(card.locator(".command")).to_contain_text("--mixer delta_negative")
     card.locator(".stop").click()
     expect(card.locator(".outcome")).to_contain_text("Stopped at step")

@@ -123,8 +123,9 @@ def test_the_other_sheets_name_the_cells_that_decide(lesson):
     page.fill("#sequence", "1−999")
     expect(page.locator(".truth")).to_contain_text("002 − 1000 = −998")
     page = lesson("multiplication")
-    shares = [int(x.strip("%")) for x in page.locator(".source small").all_inner_texts()]
-    assert len(shares) == 3 and min(shares) > 90
+    shares = sorted(int(x[:-1] or 0) for x in page.locator(".source small").all_inner_texts())
+    assert len(shares) == 4 and min(shares[1:]) > 90  # The carry's cell is the one that looks.
+    expect(page.locator(".picked + button")).to_contain_class("source")
 
 
 def test_an_untrained_sheet_shows_what_the_model_wrote(trained, visit, tmp_path):

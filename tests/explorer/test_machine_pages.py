@@ -82,6 +82,10 @@ def test_any_step_is_picked_by_the_picture_the_keys_and_the_buttons(show, beaver
     for button, step in [(".forward", 62), (".back", 61)]:
         page.click(button)
         assert_shows_step(page, table, step)
+    page.fill(".machine-steps input", "80")
+    page.mouse.move(0, 0)
+    page.press(".run", "ArrowRight")  # The keys go on from the step on show, however it was picked.
+    assert_shows_step(page, table, 81)
     page.fill(".machine-steps input", "105")
     page.click(".run-on")
     expect(page.locator(".machine-steps span")).to_have_text("the halt")
@@ -111,11 +115,23 @@ def test_the_page_runs_as_far_as_test_does_and_takes_the_empty_tape(show, beaver
 
 
 def test_a_run_that_was_cut_is_not_called_right(show, beavers_page, tmp_path):
-    html = beavers_page.read_text("utf-8").replace('"limit":10000', '"limit":100')
+    html = beavers_page.read_text("utf-8").replace('"limit":10000', '"limit":103')
     (tmp_path / "page.html").write_text(html, "utf-8")
     page = show(tmp_path / "page.html")
     verdict = page.inner_text(".model .verdict")
     assert "unfinished" in verdict and "✓" not in verdict and "halt" not in verdict
+    steps = page.inner_text(".prediction").split()[0]
+    assert page.inner_text(".machine-steps span") == f"machine step 1 of {steps}"
+    page.press(".machine-steps input", "End")
+    assert page.inner_text(".machine-steps span") == "a step that was cut off"
+
+
+def test_a_click_on_a_cell_never_loses_it(show, beavers_page):
+    page = show(beavers_page)
+    page.fill("#sequence", "11@011")
+    shown_input(page)
+    page.click("#letter-0")
+    assert shown_input(page) == "01@011" and page.locator("#letter-2").is_disabled()
 
 
 def test_a_wrong_run_opens_at_its_first_wrong_token(show, beaver, tmp_path):

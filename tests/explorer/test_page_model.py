@@ -239,7 +239,20 @@ def test_what_only_python_can_run_is_stored_and_drawn(opened, settings, reason, 
     expect(page.locator(".cells")).to_have_count(maps)
     text = page.inner_text("body")
     assert reason in page.inner_text("#question")
-    assert ("gru has no weights" in text) == ("gru" in reason)
+    assert ("gru has no attention weights" in text) == ("gru" in reason)
     signed = [x.startswith("−") for x in page.locator(".map .legend").all_text_contents()]
-    assert signed == ["mixer" in settings] * maps and ("may be negative" in text) == signed[0]
+    assert signed == ["mixer" in settings] * maps and ("are negative" in text) == signed[0]
     assert not page.locator(".readers li").count()  # It would speak of shares.
+
+
+def test_symbols_with_spaces_need_their_commas_only_if_there_is_doubt(opened, tmp_path):
+    moves = "{coin: p, push bar: p, push: p, bar coin: p}"
+    (tmp_path / "m.yaml").write_text(f"start: p\naccept: [p]\ntransitions: {{p: {moves}}}")
+    page, session = opened(machine=tmp_path / "m.yaml")
+    for text in ("coin, push bar", "coin push bar", "coin,push bar", " coin ,  push  bar"):
+        found = page.evaluate("x => backend.run(x, null)", text)
+        assert found["input"] == session.run(text)["input"] == "coin, push bar"
+    assert "two ways" in page.evaluate("backend.run('push bar coin', null)")["error"]
+    for text in ("push bar coin", "coin bar"):
+        with pytest.raises(UserError, match="put a comma and a space between symbols"):
+            session.run(text)

@@ -79,11 +79,13 @@ def test_a_chart_is_saved_as_a_picture_that_looks_like_it(written, solved_run, c
     with page.expect_download() as download:
         shown.locator(".save").click()
     saved = Image.open(download.value.path()).convert("L")
-    saved = saved.crop((48, 48, saved.width - 48, saved.height - 48))  # without its margin
     page.mouse.move(0, 0)
     page.add_style_tag(content=".save { visibility: hidden }")
     seen = Image.open(io.BytesIO(shown.screenshot())).convert("L")
-    assert saved.width == pytest.approx(3 * seen.width, abs=9)
+    top = saved.height - 48 - 3 * seen.height  # It has a margin, and above it a title.
+    assert top > 150 and saved.crop((48, 48, saved.width, top - 20)).getextrema()[0] < 100
+    assert saved.width - 96 >= 3 * seen.width - 9
+    saved = saved.crop((48, top, 48 + 3 * seen.width, saved.height - 48))
     small = [np.ravel(picture.resize((20, 10))) for picture in (saved, seen)]
     assert np.corrcoef(*small)[0, 1] > 0.9
 

@@ -243,3 +243,17 @@ def test_a_file_is_a_sweeps_axis_and_a_changed_one_makes_new_runs(tmp_path):
 def test_a_users_text_stays_text_in_tables():
     assert r"| a\|b\<i\> | 1 ± 2 |" in as_markdown(["x", "y"], [["a|b<i>", "1 ± 2"]])
     assert r"5\% \& \textbackslash{}x & 1 $\pm$ 2" in as_latex(["x", "y"], [["5% & \\x", "1 ± 2"]])
+
+
+@pytest.mark.parametrize(("odd", "words", "said"), [
+    ("cafe\u0301", False, "line 3 spells é as U+0065 U+0301, and line 2 as U+00E9"),
+    ("a\xa0b", False, "line 3 has a no-break space (U+00A0)"),
+    ("a\u200bb", True, "line 3 has a zero width space"),
+    ("a\xa0b", True, None),
+    ("thé", False, None),
+])  # fmt: skip
+def test_symbols_that_look_alike_are_named_by_their_line(tmp_path, odd, words, said):
+    file = write(tmp_path / "a.txt", [("a b", "1"), ("café", "1"), (odd, "1"), ("cab", "0")])
+    flags = "--data", file, "--option", f"words={words}", "--steps", 1, "--savepath", tmp_path
+    printed = succeeds("train", *flags, *SMALL)
+    assert f"warning: {file}: {said}" in printed if said else "warning" not in printed

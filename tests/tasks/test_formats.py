@@ -117,6 +117,15 @@ FILES = {
         jflap_8(["if", "x"], [(0, "if x", 1)]),
         {"if x": "accept", "x": "reject"},
     ),
+    "jflap 8 with words that touch": (
+        jflap_8(["coin", "push bar"], [(0, "coinpush bar", 1), (1, "push bar", 1)]),
+        {
+            "coin, push bar": "accept",
+            "coin push bar push bar": "accept",
+            "coin,push bar": "accept",
+            "push bar ,coin": "reject",
+        },
+    ),
     "an empty move in every state": (
         "start: p\naccept: [q]\ntransitions:\n  p: {x: p, ε: q}\n  q: {y: q, ε: p}\n",
         {"xy": "accept", "yx": "accept", "": "accept"},
@@ -176,6 +185,7 @@ def test_a_deterministic_automaton_keeps_its_names_and_a_dialect_settles_a_label
     (jflap("turing", [START], [(0, 0, does(x, "a", y)) for x, y in ["~L", "aR"]]), "nondeterm"),
     (jflap_8("a", [], "pda"), "finite automata only"),
     (jflap_8("a", [(0, "b", 1)]), "not in its alphabet"),
+    (jflap_8(["a", "b", "ab"], [(0, "abb", 1)]), "can be read as 'ab b' or as 'a b b'"),
     (jflap_8("a", [(0, "a", 2)]), "damaged"),
     ("<html/>", "not JFLAP's"),
     (" \n", "the file is empty"),

@@ -18,6 +18,7 @@ export const page = {
   playing: 0, // a number for each press of Play, and 0 while paused
   stepping: 0, // the same for the steps of a Turing machine
   runs: boot.state,
+  opening: boot.state.models.map(() => null), // for each card, the earlier run that it is loading
   search: null,
   shown: null, // the latest reply that had numbers, with the `names` of its runs
   answered: null, // what the latest reply was to, and its `error` if it was a refusal

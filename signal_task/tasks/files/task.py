@@ -13,6 +13,7 @@ from signal_task.errors import UserError
 from signal_task.labels import IGNORED
 from signal_task.system.files import is_file, user_path
 from signal_task.tasks.files.corpus import KEPT_CHARACTERS, corpus_of, split_of
+from signal_task.tasks.files.look_alikes import look_alikes
 from signal_task.tasks.files.readers import read_lines
 from signal_task.tasks.files.source import FileLines
 from signal_task.tasks.next_token import NextTokens, NextTokenTask
@@ -91,8 +92,11 @@ class FileTask(NextTokenTask):
 
 def _summary(config: Config) -> dict[str, Any]:
     path = user_path(str(config.data))
-    corpus = corpus_of(read_lines(path), config.options["words"])
+    lines = read_lines(path)
+    corpus = corpus_of(lines, config.options["words"])
     stored = {"content": corpus.content, "usual": corpus.usual, "path": str(path.absolute())}
+    if found := look_alikes(lines, corpus.words):
+        stored["look_alikes"] = found
     if config.keep_lines:
         holdout = config.holdout if "holdout" in config.origins else RECIPE["holdout"]
         split = split_of(corpus, holdout, corpus.usual["line"])
@@ -113,12 +117,14 @@ class OpenEnded(NextTokens):
         self.longest_row = max(self.longest_row, self.places + task.lengths[-1] + 1)
         # Random ids show how wide a row is, and must not show how long its answer is.
         self.narrowest = task.usual_answer if config.random_positions else 0
+        notices = [f"warning: {config.data}: {x}" for x in config.file.get("look_alikes", ())]
         if (kept := len(config.file.get("lines", ()))) < config.keep_lines:
-            self.notice = (
+            notices.append(
                 f"The run keeps {kept} of the {config.keep_lines} lines that keep_lines allows: "
                 "only validation lines of the commonest length, up to "
                 f"{KEPT_CHARACTERS:,} characters."
             )
+        self.notice = "\n".join(notices)
 
     @cached_property
     def most_positions(self) -> int:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from signal_task.errors import UserError, quoted
 from signal_task.tasks.formats.content import Content, automaton, distinct_names, spelled_out
+from signal_task.tasks.text import readings
 
 WRAPPERS = ("editor_panel", "transition_graph")
 
@@ -39,13 +40,19 @@ def read_jflap_8(root: Element, symbols: str) -> Content:
 
 
 def _string(label: str, alphabet: list[str]) -> Sequence[str]:
-    """The symbols of a label. If some have several characters, spaces stand between them."""
+    """The symbols of a label, which JFLAP 8 writes with nothing between them."""
     if re.fullmatch(r"\[.-.\]", label):
         raise UserError(
             f"the label {quoted(label)} is ambiguous in JFLAP 8, as a range or as a string; "
             "give each symbol a transition of its own"
         )
-    string = label.split() if any(len(symbol) > 1 for symbol in alphabet) else label
-    if unknown := [symbol for symbol in string if symbol not in alphabet]:
-        raise UserError(f"the label {quoted(label)} has {quoted(unknown[0])}, not in its alphabet")
-    return string
+    if label in alphabet:
+        return [label]
+    if " " not in alphabet and all(word in alphabet for word in label.split()):
+        return label.split()  # A person may have typed spaces between them.
+    if len(ways := readings(label, "", alphabet)) > 1:
+        spelled = " or as ".join(quoted(" ".join(way)) for way in ways)
+        raise UserError(f"the label {quoted(label)} can be read as {spelled}; rename a symbol")
+    if not ways:
+        raise UserError(f"the label {quoted(label)} has a symbol that is not in its alphabet")
+    return ways[0]

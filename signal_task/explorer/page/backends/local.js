@@ -159,7 +159,7 @@ async function result(index, step, tokens) {
   return { ...found, prediction, probabilities, notes, step: frameAt(index, step).step };
 }
 
-const drawn = (pick = () => below(boot.symbols.length)) => task.draw(boot.length, pick);
+const anySymbol = () => below(boot.symbols.length);
 
 export const models = {
   async run(input, step) {
@@ -175,13 +175,15 @@ export const models = {
       throw error;
     }
   },
-  random: () => ({ input: task.format(drawn()) }),
+  random: () => ({ input: task.format(task.draw(boot.length, anySymbol)) }),
   cancel() {
     searching = null;
   },
 
   // Every other input favours one symbol, as rare counts are where mistakes are left.
-  async wrong(index, step) {
+  async wrong(index, step, input) {
+    const length = input === undefined ? boot.length : task.length(task.parse(input));
+    if (boot.specs[index].refusals[length]) return { error: boot.specs[index].refusals[length] };
     const mine = { name: `${page.runs.models[index].name} at step ${frameAt(index, step).step}` };
     searching = mine;
     const [tried, tries] = [new Set(), task.lines?.length ?? task.search?.inputs ?? SEARCHED];
@@ -192,9 +194,9 @@ export const models = {
         paused = performance.now();
       }
       if (searching !== mine) return { message: "The search was cancelled." };
-      const [favourite, share] = [below(boot.symbols.length), (done % 2) * Math.random()];
-      const pick = () => (Math.random() < share ? favourite : below(boot.symbols.length));
-      const tokens = task.lines?.[done] ?? task.search?.draw(done) ?? drawn(pick);
+      const [favourite, share] = [anySymbol(), (done % 2) * Math.random()];
+      const pick = () => (Math.random() < share ? favourite : anySymbol());
+      const tokens = task.lines?.[done] ?? task.search?.draw(done) ?? task.draw(length, pick);
       if (tried.has(String(tokens))) continue;
       tried.add(String(tokens));
       const [row, labels] = rowAndLabels(tokens, undefined, task.search?.places);
@@ -203,9 +205,10 @@ export const models = {
         return { input: task.format(tokens) };
     }
     if (!tries) return { message: "This page holds no line of the data file to try." };
+    const random = `random inputs of length ${length}${boot.signals ? " after the signal" : ""}`;
     const what = task.lines
       ? "lines that this page holds"
-      : `different ${task.search?.name ?? "random inputs"}`;
+      : `different ${task.search?.name ?? random}`;
     return {
       message: `None found: ${mine.name} was right on ${tried.size.toLocaleString("en")} ${what}.`,
     };

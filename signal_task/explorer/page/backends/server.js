@@ -54,7 +54,7 @@ async function watch() {
 export const models = {
   run: (input, step) => post("run", { input, step }),
   random: () => post("random"),
-  wrong: (model, step) => post("wrong", { model, step }),
+  wrong: (model, step, input) => post("wrong", { model, step, input }),
   cancel: () => update("cancel"),
   update,
 };

@@ -149,5 +149,5 @@ export function heatmap({ id, name, detail, weights, signed, top, symbols, isAns
   );
   if (detail) map.append(sentence(detail));
   map.style.width = `${width}px`;
-  return saveable(map, name);
+  return saveable(map, `Self-attention (${name})`);
 }

@@ -18,7 +18,8 @@ const line = (name, [x1, y1], [x2, y2]) =>
 const dot = ([x, y], r, attributes) =>
   shape("circle", { cx: across(x), cy: up(y), r, ...attributes });
 
-function plot(name, [low, high], [left, middle, right], marks) {
+// `key` names the dashed line. It stands under the plot, where no mark can run into it.
+function plot(name, [low, high], [left, middle, right], marks, key) {
   const area = div("area", shape("svg", {}, ...marks));
   const ends = div("ends", div("", left), div("", middle), div("", right));
   const figure = element(
@@ -28,8 +29,9 @@ function plot(name, [low, high], [left, middle, right], marks) {
     div("scale", div("", high), div("", low)),
     area,
     ends,
+    key ? div("key", key) : "",
   );
-  return [saveable(figure, name.split(/[.:]/)[0]), area];
+  return [saveable(figure, name.split(/[;:]/)[0], false), area];
 }
 
 // Makes each point readable over the stretch that is nearest to it.
@@ -53,14 +55,7 @@ export function curves(id, model, shownStep) {
     const marks = points.slice(1).map((point, i) => line("curve", points[i], point));
     if (model.limit) {
       const y = model.limit[name] / top;
-      // The label takes the side of the line that the end of the loss curve leaves free.
-      const below = name === "loss" && points.at(-1)?.[1] > y;
-      const label = shape(
-        "text",
-        { x: "100%", "text-anchor": "end", y: up(y), dy: below ? "1.2em" : "-.4em" },
-        `order-blind limit ${format(model.limit[name])}`,
-      );
-      marks.unshift(line("limit", [0, y], [1, y]), label);
+      marks.unshift(line("limit", [0, y], [1, y]));
     }
     const now = rows.findIndex((row) => row[0] === shownStep);
     if (now >= 0) marks.push(dot(points[now], 4.5, { class: "now" }));
@@ -73,6 +68,7 @@ export function curves(id, model, shownStep) {
       ["0", name === "loss" ? String(top) : "100%"],
       ["0", "training step", String(model.total)],
       marks,
+      model.limit && `${model.limitName} ${format(model.limit[name])}`,
     );
     if (rows.length)
       readablePoints(
@@ -88,15 +84,6 @@ export function curves(id, model, shownStep) {
   return [title("Learning", `on ${model.scored}`), div("pair", ...charts)];
 }
 
-function guide(from, to, text) {
-  const label = shape(
-    "text",
-    { x: "100%", y: "100%", dy: "-.4em", "text-anchor": "end" },
-    `- - ${text}`,
-  );
-  return [line("limit", from, to), label];
-}
-
 // `own` is the count and the share of the input on show.
 export function mechanismPlots(id, { ladder, answers, positions }, own) {
   const most = Math.max(1, ladder.at(-1).count, own.count);
@@ -107,7 +94,7 @@ export function mechanismPlots(id, { ladder, answers, positions }, own) {
     dot([x(count), mean], 3.5, { class: "mean" }),
   ]);
   const marks = [
-    ...guide([x(0), 0], [x(last), last / positions], "even attention"),
+    line("limit", [x(0), 0], [x(last), last / positions]),
     ...rungs,
     dot([x(own.count), own.share], 7, { class: "own" }),
   ];
@@ -116,6 +103,7 @@ export function mechanismPlots(id, { ladder, answers, positions }, own) {
     ["0", "100%"],
     ["0", "true count", String(most)],
     marks,
+    "even attention",
   );
   const describe = ({ count, mean, low, high }) =>
     `count ${count}: ${percent(mean, 1)}, from ${percent(low, 1)} to ${percent(high, 1)}`;
@@ -132,7 +120,8 @@ export function mechanismPlots(id, { ladder, answers, positions }, own) {
     "Plot 2. The mean answer if we give it another count's attention",
     ["0", String(most)],
     ["0", "that count", String(most)],
-    [...guide([x(0), 0], [x(most), 1], "if it counts so"), ...dots],
+    [line("limit", [x(0), 0], [x(most), 1]), ...dots],
+    "if it counts so",
   );
   if (answers.length)
     readablePoints(

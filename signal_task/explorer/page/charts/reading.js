@@ -7,7 +7,8 @@ const cursor = element("div", { className: "cursor" });
 let reading = null; // { id, at }: it outlives the chart's elements, which each update replaces
 
 // `node` is a grid of equal cells, unless `edges` gives each column's left and right as shares.
-// If it has an `onchoose(row, column)`, a click or an arrow key calls that too.
+// If it has an `onchoose(row, column)`, a click or an arrow key calls that too. The keys
+// then start from its `chosenColumn`.
 export function readable(
   node,
   id,
@@ -37,7 +38,7 @@ export function readable(
     read(Math.floor((rows * (event.clientY - box.top)) / box.height), column);
   };
   node.onclick = () => reading && node.onchoose?.(...reading.at);
-  node.onfocus = () => reading?.id === id || read(0, 0);
+  node.onfocus = () => reading?.id === id || read(0, node.chosenColumn ?? 0);
   node.onpointerleave = (event) => {
     // a finger leaves at once, so its value stays for a moment
     const last = reading;
@@ -57,7 +58,7 @@ export function readable(
     if (!move) return;
     event.preventDefault();
     const [row, column] = reading?.id === id ? reading.at : [0, 0];
-    read(row + move[0], column + move[1]);
+    read(row + move[0], (node.chosenColumn ?? column) + move[1]);
     node.onchoose?.(...reading.at);
   };
   return node;

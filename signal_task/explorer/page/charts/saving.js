@@ -1,16 +1,20 @@
 // Saves a chart as a PNG. An SVG image may hold HTML, so the browser draws it as it does the page.
 
-import { element, rem } from "../dom.js";
+import { div, element, rem } from "../dom.js";
 
 const [MARGIN, SHARPEST, LARGEST] = [16, 3, 16_000]; // pixels; times the screen's size; pixels
 
-// Gives the chart a button that saves it.
-export function saveable(chart, name) {
+// Gives the chart a button that saves it. Away from the page, a picture must say what it is of.
+export function saveable(chart, name, ofTheInput = true) {
   const button = element("button", { className: "save", title: "Save as a picture" }, "↓");
   button.ariaLabel = `Save as a picture: ${name}`;
   button.onclick = async () => {
-    const download = `${name.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase()}.png`;
-    element("a", { download, href: await pictureOf(chart) }).click();
+    const card = chart.closest(".model");
+    const model = `${card.querySelector("h2").textContent}, training step ${card.dataset.step}`;
+    const shows = ofTheInput && card.dataset.input ? `${name}. Input: ${card.dataset.input}` : name;
+    const download = `${`${model} ${name}`.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase()}.png`;
+    const heading = div("saved-title", element("b", {}, model), div("", shows));
+    element("a", { download, href: await pictureOf(chart, heading) }).click();
   };
   chart.classList.add("saveable");
   chart.append(button);
@@ -26,7 +30,7 @@ function stillCopy(chart) {
     image.style.cssText = canvas.style.cssText;
     canvas.replaceWith(image);
   }
-  for (const part of copy.querySelectorAll(".save, .cursor")) part.remove();
+  for (const part of copy.querySelectorAll(".save, .cursor, .cut")) part.remove();
   const hidden = [...chart.querySelectorAll(".paper, .track")].map(
     (part) => part.scrollWidth - part.clientWidth,
   );
@@ -34,8 +38,8 @@ function stillCopy(chart) {
   return copy;
 }
 
-async function pictureOf(chart) {
-  const frame = element("div", {}, stillCopy(chart));
+async function pictureOf(chart, heading) {
+  const frame = element("div", {}, heading, stillCopy(chart));
   frame.style.cssText = `width: max-content; padding: ${MARGIN}px; background: white`;
   await Promise.all([...frame.querySelectorAll("img")].map((image) => image.decode()));
   document.body.append(frame); // Only a part of the page has a size.

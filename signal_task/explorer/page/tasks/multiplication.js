@@ -109,7 +109,7 @@ function multiplicationSheet(truth, first) {
     const carry = column > 1 ? Math.floor(truth[at(row, column - 1)] / base) : 0;
     const cell = truth[at(row, column)];
     const text = [
-      `Three cells give this one: the first number's digit ${a},`,
+      `This cell needs the first number's digit ${a},`,
       `the second number's digit ${b}, and, above and to the right,`,
       column > 1 ? `the digit ${above}.` : "the mark of a row, which counts as 0.",
       column > 1
@@ -118,7 +118,10 @@ function multiplicationSheet(truth, first) {
       `That makes ${a} × ${b} + ${above} + ${carry} = ${cell.toString(base)},`,
       `so the cell has the digit ${cell % base} and the small carry ${Math.floor(cell / base)}.`,
     ];
-    return { text: text.join(" "), sources };
+    return {
+      text: text.join(" "),
+      sources: column > 1 ? [...sources, at(row, column - 1)] : sources,
+    };
   }
 
   const firstNumber = times(width, (position) => ({ position, text: digit })).reverse();

@@ -22,6 +22,7 @@ export function turingTask() {
     ends: true,
     limit,
     gloss: inWords,
+    tapeSymbols: boot.typing.alphabets[0].slice(0, width), // without the mark of the tape head
     rename: (name) => shortName(boot.classes.indexOf(name)),
     search: {
       inputs: 40,

@@ -19,8 +19,36 @@ function symbolIndex(symbol, symbols) {
   throw new Refusal(`unknown ${noun} '${symbol}': this model knows ${shown.join(", ")}`);
 }
 
+// Up to two ways of joining neighbouring words into symbols.
+function readings(words, symbols) {
+  const ways = [[[]]];
+  for (let end = 1; end <= words.length; end++) {
+    const found = ways.flatMap((before, start) => {
+      const symbol = words.slice(start, end).join(" ");
+      return symbols.includes(symbol) ? before.map((way) => [...way, symbol]) : [];
+    });
+    ways.push(found.slice(0, 2));
+  }
+  return ways.at(-1);
+}
+
+// What stands between two marks. It may lack marks of its own, if that leaves no doubt.
+function symbolsOfPiece(piece, symbols, joint) {
+  if (symbols.includes(piece)) return [piece];
+  const ways = readings(piece.split(/\s+/).filter(Boolean), symbols);
+  if (ways.length > 1)
+    throw new Refusal(`'${piece}' can be read in two ways; put '${joint}' between symbols`);
+  return ways[0] ?? [piece.trim()];
+}
+
+function splitAtMarks(text, symbols, joint) {
+  const loose = pieces(text, joint).flatMap((piece) => piece.split(joint[0]));
+  return loose.flatMap((piece) => symbolsOfPiece(piece, symbols, joint));
+}
+
 function asWritten(text, symbols, joint) {
-  const written = joint === " " ? text.split(/\s+/).filter(Boolean) : pieces(text, joint);
+  const atSpaces = joint === " " ? text.split(/\s+/).filter(Boolean) : [...text];
+  const written = joint.trim() ? splitAtMarks(text, symbols, joint) : atSpaces;
   return written.map((symbol) => symbolIndex(symbol, symbols));
 }
 

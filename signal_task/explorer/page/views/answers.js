@@ -28,7 +28,7 @@ export function answer(id, result, output, width) {
     verdict,
     barChart("distribution", chances, {
       id: `${id}-answer-${output}`,
-      name: "Probabilities",
+      name: "The probability of each answer",
       width: width - beside * 10 * rem(),
       top: 1,
       topLabel: "100%",

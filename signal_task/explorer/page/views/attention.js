@@ -14,7 +14,7 @@ import {
 import { mechanismPlots } from "../charts/plots.js";
 import { saveable } from "../charts/saving.js";
 import { div, element, rem, sentence, title } from "../dom.js";
-import { clamp, highest, percent } from "../lists.js";
+import { clamp, highest, percent, total, weightPercent } from "../lists.js";
 
 // Each map has a scale of its own, on which even attention is pale.
 const topOf = (weights, symbols) => Math.max(highest(weights), Math.min(1, 3 / symbols.length));
@@ -74,6 +74,7 @@ export function headName(roles, layer, head, layers) {
 export function selfAttention(id, result, roles, mixers, width) {
   const [layers, symbols] = [result.self_attention, result.tokens];
   if (!layers.length) return [title("Self-attention", "none: this model has no encoder layer")];
+  if (!layers.flat().length) return mixerNotes(layers, mixers);
   const columns = clamp(Math.floor(width / (15 * rem())), 1, layers.flat().length || 1);
   const usual = boot.choices ? 11.5 : 18; // in rem; a page that trains also needs room for curves
   const widest = symbols.length > 20 ? 34 : usual;
@@ -102,12 +103,26 @@ export function selfAttention(id, result, roles, mixers, width) {
   return [title("Self-attention", hint), div("maps", ...maps), ...mixerNotes(layers, mixers)];
 }
 
+// What the maps of one mixer show on this input, where that is not what softmax would show.
+function unusual(name, maps) {
+  if (!maps.length)
+    return [`The mixer ${name} has no attention weights, so there is no map of it.`];
+  const weights = maps.flat(2);
+  const sums = maps.flat().map(total);
+  const [low, high] = [Math.min(...sums), Math.max(...sums)];
+  const isBlank = (map) => map.every((row) => row.every((weight) => Math.abs(weight) < boot.faint));
+  return [
+    weights.some((weight) => weight < -1e-5) && `Some weights of ${name} are negative, and orange.`,
+    (low < 0.995 || high > 1.005) &&
+      `On this input, the rows of ${name} add up to between ${weightPercent(low)} and ${weightPercent(high)}.`,
+    maps.some(isBlank) && "A blank map means that this head reads next to nothing here.",
+  ].filter(Boolean);
+}
+
 function mixerNotes(layers, mixers) {
-  const notes = mixers.flatMap(({ name, shares }, layer) => {
-    if (!layers[layer].length) return [`The mixer ${name} has no weights to draw.`];
-    return shares ? [] : [`The weights of ${name} may be negative, and need not add up to 1.`];
-  });
-  return [...new Set(notes)].map(sentence);
+  const names = [...new Set(mixers.map(({ name }) => name))];
+  const mapsOf = (name) => layers.filter((_, layer) => mixers[layer].name === name).flat();
+  return names.flatMap((name) => unusual(name, mapsOf(name))).map(sentence);
 }
 
 const matchesSignal = (symbols, i) => i >= boot.signals && symbols[i] === symbols[0];
@@ -182,10 +197,12 @@ export function mechanismView(id, mechanism, result, model) {
   const choice =
     `Plot 1 is about one head of the ${layers.flat().length}: ${head}. At this step of training, ` +
     `its attention changes most with the count${layers.length > 1 ? " in that layer" : ""}.`;
+  const heads = layers[mechanism.layer].length;
+  const changed = ` Plot 2 changes all ${heads} heads of ${layers.length > 1 ? "that" : "the"} layer together.`;
   const several = layers.flat().length > 1;
   return [
     title("Mechanism", "does the signal count by how much it looks at its own letter?"),
-    ...(several ? [sentence(choice)] : []),
+    ...(several ? [sentence(choice + (heads > 1 ? changed : ""))] : []),
     mechanismPlots(id, mechanism, own),
     workedLine(mechanism, own, result.prediction[0], several ? ` in ${head}` : ""),
     howToRead(mechanism, model),

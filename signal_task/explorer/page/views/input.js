@@ -18,7 +18,7 @@ const edit = (letters) => press({ letters, input: joinTiles(letters) });
 function alphabetAt(letters, place) {
   const { alphabets, separator } = boot.typing;
   const part = letters.slice(0, place).filter((letter) => letter === separator).length;
-  return alphabets[Math.min(part, alphabets.length - 1)];
+  return task?.tapeSymbols ?? alphabets[Math.min(part, alphabets.length - 1)];
 }
 
 function clicked(letters, place) {
@@ -39,6 +39,7 @@ function slot(letter, place, letters) {
     {
       id: `letter-${place}`,
       className: "letter",
+      tabIndex: -1,
       disabled: !boot.editable || !alphabetAt(letters, place).includes(letter),
       ariaLabel: `Position ${place}: ${visible(letter)}. Change it.`,
       onclick: () => edit((task?.clicked ?? clicked)(letters, place)),
@@ -54,6 +55,7 @@ function slot(letter, place, letters) {
     {
       id: `front-${place}`,
       className: "to-front",
+      tabIndex: -1,
       ariaLabel: `Move position ${place} to the front`,
       title: "Move to the front",
       onclick: () => edit([letter, ...letters.toSpliced(place, 1)]),
@@ -76,7 +78,27 @@ export function showLetters() {
   tiles = JSON.stringify(page.letters);
   byId("letters").classList.toggle("many", page.letters.length > 24);
   keepingPlace(() => byId("letters").replaceChildren(...page.letters.map(slot)));
+  const buttons = tileButtons();
+  stopAt(buttons.includes(document.activeElement) ? document.activeElement : buttons[0]);
 }
+
+const tileButtons = () =>
+  [...byId("letters").querySelectorAll("button:enabled")].filter((button) => button.offsetParent);
+
+// Tab stops once among the tiles, and the arrow keys move between them.
+function stopAt(chosen) {
+  for (const button of tileButtons()) button.tabIndex = button === chosen ? 0 : -1;
+}
+
+byId("letters").onkeydown = (event) => {
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  const buttons = tileButtons();
+  const next = step && buttons[buttons.indexOf(event.target) + step];
+  if (!next) return;
+  event.preventDefault();
+  stopAt(next);
+  next.focus();
+};
 
 // For a press whose input the backend has yet to find.
 async function take(finding) {
@@ -91,7 +113,7 @@ let searches = 0;
 async function findMistake(model) {
   const mine = ++searches;
   press({ search: { name: page.runs.models[model].name, share: 0 } });
-  const finding = backend.wrong(model, page.step).then((reply) => {
+  const finding = backend.wrong(model, page.step, page.shown?.input).then((reply) => {
     // A search tries other inputs, so it may miss the mistake that is on show.
     const onShow = page.shown?.models[model];
     return reply.message?.startsWith("None found") && onShow && !isRight(onShow)

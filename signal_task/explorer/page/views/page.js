@@ -29,7 +29,7 @@ export function drawPage() {
   showLetters();
   showDistraction();
   for (const [i, card] of cards.entries()) {
-    showRun(card, page.runs.models[i]);
+    showRun(card, page.runs.models[i], page.opening[i]);
     showMachineStep(card, i);
   }
   const from = [
@@ -58,6 +58,7 @@ function drawCard(card, i) {
   const shown = page.shown?.names[i] === model.name ? page.shown : null; // never another run's numbers
   const now = shown?.models[i]?.step;
   card.querySelector("h2").textContent = model.name;
+  Object.assign(card.dataset, { step: now ?? 0, input: shown?.input ?? "" }); // for saved pictures
   card.querySelector(".about").textContent = now === undefined ? "" : model.plain;
   const otherStep = page.step !== null && now !== undefined && now !== page.step;
   card.querySelector(".other-step").textContent = otherStep

@@ -40,7 +40,7 @@ function headView(id, name, weights, tokens, width) {
   const kinds = kindsOf(tokens);
   const chart = barChart("looks", weights, {
     id,
-    name: `The last read, ${name}`,
+    name: `Where the last r looks, ${name}`,
     width,
     top: highest(weights),
     topLabel: weightPercent(highest(weights)),
@@ -82,9 +82,13 @@ export function lastRead(id, result, mixers, width) {
     }),
   );
   const chance = percent(result.probabilities[read][truth]);
+  const caution = heads.length
+    ? "The bars show where it looks, and not what it makes of that: it can be wrong while blue leads."
+    : "Its mixer gives no shares of attention, so there are no bars to show where it looks.";
   return [
     div("answer", verdict),
     sentence(`It gives the right bit a chance of ${chance}.`),
     ...heads,
+    sentence(caution),
   ];
 }

@@ -43,6 +43,7 @@ export function runPicture(id, lines, steps, now, last) {
   marker.style.width = `${100 / lines.length}%`;
   const picture = div("run", canvas, marker);
   readable(picture, `${id}-run`, "The run", cells, lines.length, describe);
+  picture.chosenColumn = now;
   picture.onchoose = (_, step) =>
     change({ pick: steps.indexOf(clamp(step, 1, last)), stepping: 0 });
   const size = clamp(200 / cells, 2, 28);

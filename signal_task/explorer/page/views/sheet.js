@@ -31,7 +31,7 @@ function sheetCell(id, cell, { own, truth, first, picked, sources, shareAt }) {
       id: `${id}-cell-${position}`,
       disabled: pick === undefined,
       tabIndex: position === first + picked ? 0 : -1, // Tab stops once, and the arrows move.
-      title: `${weightPercent(share)} of a head's attention`,
+      title: share > 0 ? `${weightPercent(share)} of a head's attention` : "",
       onclick: () => change({ pick, stepping: 0 }),
     },
     position < own.length ? text(own[position]) : "?",
@@ -97,16 +97,19 @@ export function sheetView(id, result, roles, pick) {
     own[first + picked] !== truth[first + picked]
       ? ` The model wrote ${shown(first + picked)}, which is ${which}.`
       : "";
-  const { steps } = sheet;
+  const [{ steps }, attends] = [sheet, readers.length > 0];
   const strayed = sources.some((position) => own[position] !== truth[position]);
   const heading = strayed ? "The rule, if the model had made no mistake so far. " : "The rule. ";
   return [
     title(
       "What the model wrote",
       "Click a cell, or use the arrow keys. The rule needs the dashed cells, " +
-        "the blue shows where attention went, and a mistake is struck out.",
+        `${attends ? "the blue shows where attention went, " : ""}and a mistake is struck out.`,
     ),
-    saveable(div("whole", div("paper", grid), legend("attention 0%", "100%")), "The working"),
+    saveable(
+      div("whole", div("paper", grid), div("cut"), attends ? legend("attention 0%", "100%") : ""),
+      `What the model wrote${steps ? ` in machine step ${steps.of(picked)}` : ""}`,
+    ),
     element("p", { className: "rule" }, element("b", {}, heading), text + wrong),
     element("ul", { className: "readers" }, ...readers),
     ...(steps ? runPicture(id, task.linesOf(own), steps, steps.of(picked), steps.of(last)) : []),

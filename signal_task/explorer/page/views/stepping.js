@@ -10,17 +10,19 @@ import { workingOf } from "./picking.js";
 function placeIn(index) {
   const result = page.shown?.models[index];
   if (!task?.linesOf || !result?.own_tokens) return null;
-  const { sheet, picked, last } = workingOf(result, page.pick);
-  return { ...sheet.steps, now: sheet.steps.of(picked), last: sheet.steps.of(last) };
+  const { truth, first, sheet, picked, last } = workingOf(result, page.pick);
+  const whole = task.linesOf(truth.slice(0, first + last + 1)).length - 1;
+  return { ...sheet.steps, now: sheet.steps.of(picked), last: sheet.steps.of(last), whole };
 }
 
 export function showMachineStep(card, index) {
   const [bar, place] = [card.querySelector(".machine-steps"), placeIn(index)];
   bar.hidden = !place;
   if (!place) return;
-  const { now, last, halts } = place;
-  const steps = (halts(last) ? last - 1 : last).toLocaleString("en");
-  const text = halts(now) ? "the halt" : `machine step ${now.toLocaleString("en")} of ${steps}`;
+  const { now, last, whole, halts } = place;
+  const [step, steps] = [now, whole].map((n) => n.toLocaleString("en"));
+  const ending = halts(now) ? "the halt" : "a step that was cut off";
+  const text = now > whole ? ending : `machine step ${step} of ${steps}`;
   Object.assign(bar.querySelector("input"), { max: last, value: now, ariaValueText: text });
   setText(bar.querySelector("span"), text);
   setText(bar.querySelector(".run-on"), page.stepping ? "❚❚ Pause" : "▶ Run");

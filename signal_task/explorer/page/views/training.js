@@ -4,22 +4,22 @@ import { boot } from "../boot.js";
 import { cards, setText } from "../dom.js";
 import { backend, change, page, press } from "../state.js";
 
-const LIMITS = {
-  rotary:
-    "Rotary positions give only offsets, and the signal is a place. " +
-    "The model must first find the letter with nothing to its left, " +
-    "which is easier with more layers and heads.",
-  t5:
-    "T5 gives only offsets, and the signal is a place. " +
-    "The model must first find the letter with nothing to its left, " +
-    "which is harder than reading an added vector.",
-  alibi:
-    "ALiBi gives only distances, which are the same in an input and its reverse. " +
-    "So no training can make it exact here.",
-};
 const chosenScheme = (form) => (form.positions.checked ? form.pos_enc.value : "none");
 
-export function showRun(card, { name, run, steps, total }) {
+// It is about the form's choice. The card's heading is about the run on show.
+function advice(form, run) {
+  const { does, drawbacks } = boot.advice[form.mixer.value];
+  const isNew = form.mixer.value !== (run?.settings.mixer ?? boot.choices.mixer[0]);
+  return [isNew && does, drawbacks[chosenScheme(form)]].filter(Boolean).join(" ");
+}
+
+function outcome(run, steps, total, opening) {
+  if (opening) return `Opening ${opening}…`;
+  if (!run) return "Choose a model and press Train.";
+  return run.outcome ?? `Training: step ${steps.at(-1) ?? 0} of ${total}`;
+}
+
+export function showRun(card, { name, run, steps, total }, opening) {
   const form = card.querySelector("form");
   const training = Boolean(run && !run.outcome);
   if (boot.editable) card.querySelector(".find-wrong").disabled = !steps.length;
@@ -34,10 +34,8 @@ export function showRun(card, { name, run, steps, total }) {
   card.querySelector(".train").disabled = form.earlier.disabled = training;
   card.querySelector(".stop").hidden = !training;
   card.querySelector(".continue").hidden = !run?.resume;
-  card.querySelector(".outcome").textContent = run
-    ? (run.outcome ?? `Training: step ${steps.at(-1) ?? 0} of ${total}`)
-    : "Choose a model and press Train.";
-  card.querySelector(".limits").textContent = LIMITS[chosenScheme(form)] ?? "";
+  setText(card.querySelector(".outcome"), outcome(run, steps, total, opening));
+  setText(card.querySelector(".limits"), advice(form, run));
   setText(card.querySelector(".command"), run?.command ?? "");
   setText(card.querySelector(".resume"), run?.resume ?? "");
   form.earlier.hidden = !page.runs.earlier.length;
@@ -60,10 +58,16 @@ cards.forEach((card, model) => {
     await backend.update(route, { model, ...body });
     waiting = false;
   };
-  form.positions.onchange = form.pos_enc.onchange = () => change({});
-  form.earlier.onchange = () => {
-    begin("open", { run: form.earlier.value });
+  form.positions.onchange = form.pos_enc.onchange = form.mixer.onchange = () => change({});
+  let opened = Promise.resolve(); // A second choice waits for the first, and then replaces it.
+  form.earlier.onchange = async () => {
+    const run = form.earlier.value;
     form.earlier.value = "";
+    if (run === page.opening[model]) return;
+    press({ step: null, playing: 0, opening: page.opening.with(model, run) });
+    opened = opened.then(() => backend.update("open", { model, run }));
+    await opened;
+    if (run === page.opening[model]) change({ opening: page.opening.with(model, null) });
   };
   card.querySelector(".stop").onclick = () => backend.update("stop", { model });
   card.querySelector(".continue").onclick = () => {
