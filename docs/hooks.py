@@ -13,14 +13,19 @@ import signal_task
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
 PAGES = {ROOT / "README.md": "index.md", ROOT / "CHANGELOG.md": "changelog.md"}
+RESULTS = (
+    "results.scores", "results.predictions", "results.proofs", "results.explanations",
+    "api.run.Tokens", "sweeps.result.SweepResult", "sweeps.scorecard.Scorecard",
+)  # fmt: skip
 LINK = re.compile(r"(?<=\]\()(?!http)[^)#\s]+(?=[)#])")
 
 
 def on_files(files: Any, config: Any) -> Any:
-    """Adds the README, the changelog and the API, and each other file that a page links to."""
+    """Adds the README, the changelog, the API and its results, and each other file that a page links to."""
     texts = {name: path.read_text("utf-8") for path, name in PAGES.items()}
     names = (f"::: signal_task.{name}" for name in signal_task.__all__)
     texts["api.md"] = "\n\n".join(["# API", *names])
+    texts["results.md"] = "\n\n".join(["# Results", *(f"::: signal_task.{x}" for x in RESULTS)])
     for name, text in texts.items():
         files.append(File.generated(config, name, content=text))
     pages = [*PAGES, *DOCS.glob("*.md")]

@@ -22,9 +22,11 @@ ABLATED_LENGTH, ABLATED_INPUTS, SHOWN_LENGTH = 101, 100, 9
 
 
 def scores() -> Section:
+    """The last row, of seconds, is left out, as it belongs to one machine at one time."""
     groups = finished("chomsky")
     header, rows, _ = hierarchy.table(groups)
-    return markdown(header, rows), length_chart(groups)
+    hybrids = [group for group in groups if hierarchy.model_name(group) == "hybrid"]
+    return markdown(header, rows[:-1]), length_chart(hybrids)
 
 
 def solved() -> Iterator[Checkpoint]:

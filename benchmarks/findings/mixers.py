@@ -19,15 +19,16 @@ from signal_task.analysis.example import run_example
 from signal_task.checkpoints import read_checkpoint
 from signal_task.explorer.bench import CHOICES
 from signal_task.sweeps.scorecard import Scorecard
-from signal_task.sweeps.scorecard_report import overview
+from signal_task.sweeps.scorecard_report import overview, state_panels
 from signal_task.sweeps.scores import Group
 from signal_task.views.charts.base import new_figure
+from signal_task.views.charts.scorecard import by_state
 
 SHARED_INPUT = "w0i1w1i0i0r1i0r"
 # Each is a skill, a multiple of the trained length, and the rows that the claim is about.
 CLAIMS = [
-    ("prefix_parity", 1, ["delta_negative", "delta", "decay", "rotary", "softmax"]),
-    ("cups", 1, ["delta_negative", "delta", "decay", "rotary", "softmax"]),
+    ("prefix_parity", 1, ["delta_negative", "delta", "decay", "softmax"]),
+    ("cups", 1, ["delta_negative", "delta", "decay", "softmax"]),
     ("flip_flop", 8, ["path", "rotary", "softmax"]),
     ("recall", 4, ["softmax", "linear", "delta", "decay"]),
 ]
@@ -35,14 +36,40 @@ CLAIMS = [
 
 @cache
 def card() -> Scorecard:
-    return signal_task.compare(CHOICES["mixer"], out=Path("sweeps", "scorecard"))
+    return signal_task.compare([*CHOICES["mixer"], "rotary"], out=Path("sweeps", "scorecard"))
+
+
+def table_of(found: Scorecard) -> str:
+    """The seconds are left out, as they belong to one machine at one time."""
+    header, rows = found.table
+    print("\n".join(found.notes))
+    return markdown(header[:-1], [row[:-1] for row in rows])
 
 
 def scorecard() -> Section:
-    """The seconds are left out, as they belong to one machine at one time."""
-    header, rows = card().table
-    print("\n".join(card().notes))
-    return markdown(header[:-1], [row[:-1] for row in rows]), overview(card(), card().tasks)
+    return table_of(card()), overview(card(), card().tasks)
+
+
+def harder() -> Section:
+    names = ["linear", "delta_negative", "gated_delta", "delta_product"]
+    tasks = ["overwrite", "hops", "word_problem"]
+    found = signal_task.compare(names, Path("sweeps", "harder"), tasks=tasks, lengths="4x")
+    return table_of(found), None
+
+
+def hops() -> Section:
+    vary = {"hops": [1, 2, 3], "num_enc_layers": [1, 2, 3]}
+    found = signal_task.compare(
+        ["softmax"], Path("sweeps", "harder"), tasks="hops", vary=vary, lengths="1x"
+    )
+    return table_of(found), None
+
+
+def state() -> Section:
+    names, vary = ["linear", "gla", "kda"], {"hidden": [16, 32, 64]}
+    found = signal_task.compare(names, Path("sweeps", "state"), tasks="recall", vary=vary)
+    print(found)
+    return "", by_state(state_panels(found), ["softmax", *names])
 
 
 def known() -> Section:
@@ -80,7 +107,7 @@ def first_letter() -> Section:
 def weights() -> Section:
     """Of each mixer's first flip-flop model, the head in which the last read weighs the bit of the
     last write most."""
-    figure, grid = new_figure(10, 7.6, columns=4, rows=3)
+    figure, grid = new_figure(10, 10, columns=4, rows=4)
     panels, bit = iter(grid), SHARED_INPUT.rindex("w") + 1
     for name in CHOICES["mixer"]:
         run = read_checkpoint(card().cells[name, "flip_flop"].runs[0][0].folder)

@@ -164,9 +164,7 @@ class DeltaProduct(Unbounded):
             k = F.normalize(self.features(k), dim=-1)
             beta = self.beta(wide_x).unflatten(1, (heads, r)).mT.flatten(2)[..., None]
             reads = q @ k.mT * causal_mask(n, x.device).repeat_interleave(r, 1)
-            weights = (
-                solve(beta * k @ k.mT, reads, left=False) * beta.mT
-            )  # (batch, heads, n, r × n)
+            weights = solve(beta * k @ k.mT, reads, left=False) * beta.mT  # (…, n, r × n)
             weights = report(weights.unflatten(-1, (n, r)).movedim(-1, 2).flatten(1, 2))
             mixed = (weights @ split_heads(v, heads * r)).unflatten(1, (heads, r)).sum(2)
         return self.output(self.finish(mixed).transpose(1, 2).flatten(2).to(x.dtype))

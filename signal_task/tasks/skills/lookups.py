@@ -71,9 +71,8 @@ class Recall(Skill):
         values = self.first_value + distinct(rng, size, written, self.classes - self.first_value)
         in_turn = keys if self.writes == 1 else rng.permuted(np.tile(keys, self.writes), axis=1)
         rows[:, 0 : 2 * written : 2], rows[:, 1 : 2 * written : 2] = in_turn, values
-        if self.options[
-            "filler"
-        ]:  # It is never one of the row's keys, as that would be a question.
+        if self.options["filler"]:
+            # It is never one of the row's keys, as that would be a question.
             filler = rng.integers(self.classes, size=(size, length - 2 * written))
             rows[:, 2 * written :] = filler * (filler[:, :, None] != keys[:, None]).all(2)
         # The earliest of exponential clocks are a draw without replacement, by the clocks' rates.
@@ -168,10 +167,8 @@ class Hops(Skill):
 
     def followed(self, tokens: Ids, hops: int) -> Ids:
         """Where so many links lead from each token."""
-        end, following = (
-            3 * self.links(tokens.shape[1]),
-            np.zeros((len(tokens), len(self.symbols)), int),
-        )
+        end = 3 * self.links(tokens.shape[1])
+        following = np.zeros((len(tokens), len(self.symbols)), int)
         np.put_along_axis(following, tokens[:, 0:end:3], tokens[:, 1:end:3], 1)
         for _ in range(hops):
             tokens = np.take_along_axis(following, tokens, 1)

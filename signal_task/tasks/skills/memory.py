@@ -131,9 +131,8 @@ class SelectiveCopy(Skill, BlankSlotTask):
 
     def parse(self, text: str) -> Ids:
         tokens, blank, count = super().parse(text), len(self.symbols) - 2, self.options["letters"]
-        if (tokens < blank).sum() != count or np.flatnonzero(tokens > blank).tolist() != [
-            len(tokens) - 1
-        ]:
+        marks = np.flatnonzero(tokens > blank).tolist()
+        if (tokens < blank).sum() != count or marks != [len(tokens) - 1]:
             raise UserError(f"an input is {count} letters among blanks, then |; not {quoted(text)}")
         return tokens
 
