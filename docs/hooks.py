@@ -21,7 +21,7 @@ LINK = re.compile(r"(?<=\]\()(?!http)[^)#\s]+(?=[)#])")
 
 
 def on_files(files: Any, config: Any) -> Any:
-    """Adds the README, the changelog, the API and its results, and each other file that a page links to."""
+    """Adds the README, the changelog, the API, its results, and each file that a page links to."""
     texts = {name: path.read_text("utf-8") for path, name in PAGES.items()}
     names = (f"::: signal_task.{name}" for name in signal_task.__all__)
     texts["api.md"] = "\n\n".join(["# API", *names])

@@ -22,6 +22,7 @@ from signal_task.config.settings import (
     TASK_OF_SETTING,
     TRANSFORMER,
     Settings,
+    names_in,
 )
 from signal_task.config.task_files import file_for
 from signal_task.config.values import coerce_all, typed_option
@@ -219,6 +220,12 @@ def unread(config: Config, layers: Sequence[Layer]) -> dict[str, str]:
             continue
         readers = ", ".join([f"task {config.task}", *model_parts(config)])
         found[name] = f"{name} does not apply: nothing in this run reads it ({readers})"
+        lacks_task = config.origins["task"] == DEFAULT and layers[i].origin.endswith(".yaml")
+        if lacks_task and name in ("curriculum", *names_in("task")):
+            found[name] = (
+                f"name a task with --task: {layers[i].origin} sets {name}, which the default task, "
+                f"{config.task}, does not read"
+            )
         if name.startswith(OPTION) and (option := name.removeprefix(OPTION)) not in known:
             hint = did_you_mean(option, known) or f"; this run has {', '.join(known) or 'none'}"
             found[name] = f"unknown option {quoted(option)}{hint}"
