@@ -1,5 +1,6 @@
 """A table for each question about mixers."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def table_of(found: Scorecard) -> str:
     """The seconds are left out, as they belong to one machine at one time."""
     header, rows = found.table
     print("\n".join(found.notes))
-    return markdown(header[:-1], [row[:-1] for row in rows])
+    return re.sub("(?<=[▲▼?±]) | (?=±)", "", markdown(header[:-1], [row[:-1] for row in rows]))
 
 
 def scorecard() -> Section:

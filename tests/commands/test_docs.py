@@ -83,7 +83,7 @@ def test_the_readme_then_the_pages_that_build_on_its_runs(clone):
 
 def test_the_manual_is_short_and_names_every_command_and_task():
     words = (word for page in PAGES for word in page.read_text("utf-8").split())
-    assert sum(bool(re.search(r"\w", word)) for word in words) <= 28_000
+    assert sum(1 for _ in words) < 33_000
     commands, tasks = ((ROOT / f"docs/{x}.md").read_text("utf-8") for x in ("commands", "tasks"))
     assert all(f"| `{name}`" in commands for name in COMMANDS)
     assert all(f"`{name}`" in commands for name in SETTINGS if name != "options")
