@@ -38,12 +38,11 @@ def examples():
 
 
 def test_each_example_input_is_read_by_its_task():
-    assert len(found := examples()) > 40 and ("selective_copy", "_B__AD_C|") in found
+    found = examples()
+    assert len(found) > 40 and ("selective_copy", "_B__AD_C|") in found
+    of_presets = re.findall(r"`([^`]+)` gives .*in its preset", PAGES["tasks.md"])
     for name, text in sorted(found):
-        needs_preset = f"`{text}` gives" in "".join(
-            re.findall(r".*in its preset", PAGES["tasks.md"])
-        )
-        config = signal_task.load_config(name) if needs_preset else Config(task=name)
+        config = signal_task.load_config(name) if text in of_presets else Config(task=name)
         assert len(make_task(config).parse(text))
 
 

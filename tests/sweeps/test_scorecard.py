@@ -105,6 +105,29 @@ def test_one_seed_gives_no_mark_and_no_legend_of_marks(card_of, tmp_path):
     assert "▲" not in scorecard_report._key(card) and "seed 0 alone" in card.legend[0]
 
 
+def test_a_cell_that_lacks_a_seed_establishes_nothing_however_many_it_has(card_of):
+    card = card_of(["path"], by_seed(softmax=[0.5] * 4, path=[1, 1, 1, PENDING]), seeds=4)
+    assert set(card.marks.values()) == {"?"}
+
+
+def test_a_size_that_helps_the_baseline_as_much_earns_no_mark(card_of):
+    assert not card_of(["path"], lambda job: job.config.hidden / 64, vary={"hidden": "32,64"}).marks
+
+
+def test_pictures_are_drawn_again_only_if_a_score_has_changed(card_of, tmp_path, monkeypatch):
+    drawn = []
+
+    def draw(card, _form):
+        drawn.append(card.names)
+        for file in ("report.html", "scorecard.png"):
+            (tmp_path / file).touch()
+
+    monkeypatch.setattr(scorecard_report, "write_pictures_and_page", draw)
+    for name in ("path", "path", "gla"):
+        card_of([name], lambda job: 1, draw=True)
+    assert drawn == [["softmax", "path"], ["softmax", "gla"]]
+
+
 def test_a_row_meets_the_baseline_of_its_own_size(card_of):
     def result(job):
         return job.config.hidden / 64 + 0.2 * (job.name == "path hidden=48")
