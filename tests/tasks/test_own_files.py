@@ -16,7 +16,7 @@ from signal_task.config.resolve import as_config
 from signal_task.shares import percent
 from signal_task.sweeps.plan import read_sweep
 from signal_task.sweeps.scores import percents
-from signal_task.sweeps.worker import run_job
+from signal_task.sweeps.worker import run_jobs
 from signal_task.tasks.batches import TrainingBatches
 from signal_task.tasks.files.readers import read_lines
 
@@ -159,7 +159,7 @@ def test_a_sweep_is_redone_when_a_file_that_its_plugin_imports_changes(
         plan = read_sweep(tmp_path / "plan.yaml")
         (job,) = plan_jobs(plan, tmp_path / "out")
         (ticket := tmp_path / "ticket").touch()
-        assert run_job(job, ticket).status == "done"
+        assert [x.status for x in run_jobs([job], ticket)] == ["done"]
         names.append(job.folder)
     assert names[0] != names[1]
 

@@ -130,7 +130,8 @@ def test_any_mixer_trains(registries, tmp_path, recording, monkeypatch, capsys, 
         assert [reason in line for line in lines] == [True] * bool(reason)
     if finish is not counts_its_calls:
         ordinary = weights(alone(config, tmp_path, callbacks=[LambdaCallback()]))
-        assert weights(folder).equal(ordinary) and weights(replayed).equal(ordinary)
+        assert_close(weights(folder), ordinary, atol=1e-4, rtol=0)  # A group pads its rows.
+        assert weights(replayed).equal(ordinary)
 
 
 def test_a_stop_leaves_nothing_of_a_run_and_a_group_shrinks_to_fit(tmp_path, monkeypatch):
