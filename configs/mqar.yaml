@@ -4,7 +4,6 @@ vocab_size: 8192
 min_len: 64
 max_len: 64
 pairs: 4
-pos_enc: none
 num_enc_layers: 1
 hidden: 64
 heads: 1

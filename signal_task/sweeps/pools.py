@@ -6,6 +6,7 @@ import time
 from asyncio import CancelledError
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
 
 from signal_task.errors import UserError
@@ -66,7 +67,9 @@ def run_here(jobs: list[Job], ticket: Path, stop: StopRequest, gpus: int = 0) ->
     try:
         for group in _shared_out(jobs, min(gpus, 1)):
             if not stop.requested():
-                yield from zip(group, run_jobs(group, ticket, bool(gpus), stop), strict=True)
+                # Loading a plugin again would take back a name that a notebook has used since.
+                loaded = [replace(job, plugins=()) for job in group]
+                yield from zip(group, run_jobs(loaded, ticket, bool(gpus), stop), strict=True)
     finally:
         torch.set_num_threads(threads)
 

@@ -183,13 +183,12 @@ def test_a_mixer_that_is_edited_in_a_notebook_is_trained_again(registries, tmp_p
         signal_task.compare("<b>mine", tmp_path, tasks="cups", **SHORT)
         return len(list(tmp_path.rglob("*.ckpt")))
 
+    monkeypatch.setattr("signal_task.plugins.LOADED", {})
+    (tmp_path / "namesake.py").write_text(PLUGIN)
+    signal_task.load_plugin(tmp_path / "namesake.py")  # The notebook's class must replace this one.
     first = PLUGIN.replace("0.5", "POWER") + "POWER = 0.5"
-    assert [*map(runs_after, [first, first + "  # again", "POWER = 1", "POWER = 0.5"])] == [
-        2,
-        2,
-        3,
-        3,
-    ]
+    cells = [first, first + "  # again", "POWER = 1", "POWER = 0.5"]
+    assert [*map(runs_after, cells)] == [2, 2, 3, 3]
 
 
 @pytest.mark.parametrize(("words", "cause"), [

@@ -159,7 +159,7 @@ def test_a_sweep_is_redone_when_a_file_that_its_plugin_imports_changes(
         plan = read_sweep(tmp_path / "plan.yaml")
         (job,) = plan_jobs(plan, tmp_path / "out")
         (ticket := tmp_path / "ticket").touch()
-        assert [x.status for x in run_jobs([job], ticket)] == ["done"]
+        assert [x.status for x in run_jobs([job], ticket, False)] == ["done"]
         names.append(job.folder)
     assert names[0] != names[1]
 
