@@ -68,7 +68,7 @@ def hops() -> Section:
 
 def state() -> Section:
     names, vary = ["linear", "gla", "kda"], {"hidden": [16, 32, 64]}
-    found = signal_task.compare(names, Path("sweeps", "state"), tasks="recall", vary=vary)
+    found = signal_task.compare(names, Path("sweeps", "scorecard"), tasks="recall", vary=vary)
     print(found)
     return "", by_state(state_panels(found), ["softmax", *names])
 
