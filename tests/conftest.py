@@ -16,7 +16,7 @@ from signal_task.checkpoints import read_checkpoint
 from signal_task.registry import BY_SETTING
 
 PATIENCE = int(os.environ.get("PAGE_MILLISECONDS", "60000"))
-SLOW_TO_TRAIN = {"turing_run", "binary_run"}
+SLOW_TO_TRAIN = {"turing_run", "binary_run", "subtraction_run"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -134,6 +134,7 @@ def test_the_scheme_of_the_how_to_sees_order(clone):
     assert "bigram model" in succeeds("test", "--ckpt", "lightning_logs/version_1", *SHORT["test"])
 
 
+@pytest.mark.slow
 def test_the_readmes_code_from_a_wheel_in_another_folder(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in ("signal_task", "configs"):

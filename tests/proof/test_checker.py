@@ -321,6 +321,7 @@ def randomly_damaged(model, rng):
     return model
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_neither_program_passes_a_model_that_brute_force_finds_wrong(tmp_path, bounds_alone):
     run, seen = signal_task.open_run(THREES), set()

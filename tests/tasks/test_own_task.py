@@ -151,6 +151,7 @@ def test_a_run_is_scored_by_its_own_task_or_refused(plugin, tmp_path):
     assert report("test", run, "--plugin", moved)["errors"] == errors
 
 
+@pytest.mark.slow
 def test_a_plugin_reaches_a_spawned_process(plugin, tmp_path):
     """As under `ddp_spawn`, which pickles the module and its data."""
     plugins.load_plugin(plugin(LAST, SCHEME)[1])
