@@ -26,6 +26,7 @@ from signal_task.views.charts.base import new_figure
 from signal_task.views.charts.scorecard import by_state
 
 SHARED_INPUT = "w0i1w1i0i0r1i0r"
+ONE_RATE = [0.01]  # that of `train`, for the tables beside the scorecard
 # Each is a skill, a multiple of the trained length, and the rows that the claim is about.
 CLAIMS = [
     ("prefix_parity", 1, ["delta_negative", "delta", "decay", "softmax"]),
@@ -54,21 +55,25 @@ def scorecard() -> Section:
 def harder() -> Section:
     names = ["linear", "delta_negative", "gated_delta", "delta_product"]
     tasks = ["overwrite", "hops", "word_problem"]
-    found = signal_task.compare(names, Path("sweeps", "harder"), tasks=tasks, lengths="4x")
+    found = signal_task.compare(
+        names, Path("sweeps", "harder"), tasks=tasks, rates=ONE_RATE, lengths="4x"
+    )
     return table_of(found), None
 
 
 def hops() -> Section:
     vary = {"hops": [1, 2, 3], "num_enc_layers": [1, 2, 3]}
     found = signal_task.compare(
-        ["softmax"], Path("sweeps", "harder"), tasks="hops", vary=vary, lengths="1x"
+        ["softmax"], Path("sweeps", "harder"), tasks="hops", vary=vary, rates=ONE_RATE, lengths="1x"
     )
     return table_of(found), None
 
 
 def state() -> Section:
     names, vary = ["linear", "gla", "kda"], {"hidden": [16, 32, 64]}
-    found = signal_task.compare(names, Path("sweeps", "scorecard"), tasks="recall", vary=vary)
+    found = signal_task.compare(
+        names, Path("sweeps", "scorecard"), tasks="recall", vary=vary, rates=ONE_RATE
+    )
     print(found)
     return "", by_state(state_panels(found), ["softmax", *names])
 
