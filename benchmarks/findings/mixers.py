@@ -62,7 +62,7 @@ def harder() -> Section:
 
 
 def hops() -> Section:
-    vary = {"hops": [1, 2, 3], "num_enc_layers": [1, 2, 3]}
+    vary = {"hops": [1, 2], "num_enc_layers": [1, 2]}
     found = signal_task.compare(
         ["softmax"], Path("sweeps", "harder"), tasks="hops", vary=vary, rates=ONE_RATE, lengths="1x"
     )
